@@ -1,0 +1,13 @@
+import os
+
+import pytest
+
+pytest.register_assert_rewrite("support")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def private_home(tmp_path_factory):
+    """Keep perf's cache of binaries, which pdata also searches, out of the user's home."""
+    os.environ.setdefault("RUSTUP_HOME", os.path.expanduser("~/.rustup"))
+    os.environ["HOME"] = str(tmp_path_factory.mktemp("home"))
+    os.environ.pop("DEBUGINFOD_URLS", None)
