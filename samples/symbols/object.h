@@ -1,0 +1,156 @@
+// Objects: the bodies of code that a recording refers to, and all that can be learnt about them.
+//
+// An object answers from a chain of sources, the first with an answer winning: what the recording
+// embeds, then what the live system offers (capture and archive only), then files on this host
+// that are proven to match. It loads them at the first question.
+//
+// A place in an object has two coordinates. The *offset* follows from a sample and a map alone:
+// the file offset in a mapped file, and the run-time address in everything else. The *address*
+// is what the object's own tables use: the ELF virtual address in a mapped file, and again the
+// run-time address in everything else. Replay aggregates by offset; questions take addresses.
+//
+// Any thread may ask. Answers live as long as the set of objects. Questions are not cheap: ask
+// once per distinct key. A lack of memory makes an answer unknown, and objects_check() fail.
+#pragma once
+
+#include "format/recording.h"
+
+enum object_kind {
+	OBJECT_FILE,
+	OBJECT_VDSO,
+	OBJECT_KERNEL,
+	OBJECT_MODULE,
+	OBJECT_JIT,	  // A process's generated code.
+	OBJECT_BPF,	  // One version of a BPF function, trampoline or dispatcher.
+	OBJECT_STUB,	  // One version of other generated kernel code, such as a kprobe slot.
+	OBJECT_ANONYMOUS, // Memory that holds no known code: the stack, the heap.
+};
+
+// What the recording says about an object. Equal identities are one object.
+struct object_identity {
+	enum object_kind kind;
+	struct span path; // As in the map, or the kernel's name for generated code.
+	struct span build_id;
+	uint32_t major, minor;
+	uint64_t inode, inode_generation;
+	int32_t pid;		     // Of an OBJECT_JIT.
+	uint64_t start, size, pgoff; // Of kernel code of every kind, as its record has them.
+	uint64_t from, until;	     // Of generated code; 0 and UINT64_MAX where it has no bound.
+};
+
+struct object {
+	struct object_identity identity;
+	uint32_t index;	   // Dense, within its set.
+	const char *path;  // As `perf script` prints it.
+	const char *name;  // As `perf report` prints it.
+	int32_t mapped_by; // The first process that mapped it.
+	bool has_versions; // Its code changes over time; see object_at().
+			   // The rest is private to samples/symbols/.
+};
+
+struct symbol {
+	uint64_t address, size;
+	const char *name; // As the object has it; see symbol_display_name().
+};
+
+// A source position. `function` is set for code inlined at that position's address.
+struct source_frame {
+	const char *function, *file;
+	uint32_t line, column;
+};
+
+// A loadable part of an ELF file.
+struct segment {
+	uint64_t offset, address, size;
+};
+
+enum object_need {
+	NEED_NAMES,
+	NEED_CODE,
+	NEED_LINES,
+	NEED_UNWIND,
+};
+
+// Why an object cannot answer, for the user.
+struct shortfall {
+	const char *cause, *remedy;
+};
+
+// One way to answer. Any member may be NULL. Calls are made under the object's lock.
+struct object_source {
+	size_t (*segments)(void *state, const struct segment **ret);
+	const struct symbol *(*symbol)(void *state, uint64_t address);
+	size_t (*symbols)(void *state, const struct symbol **ret);
+	struct span (*code)(void *state, uint64_t address, uint64_t size);
+	size_t (*frames)(void *state, uint64_t address, const struct source_frame **ret);
+	const char *(*source_text)(void *state, const char *file, uint32_t line);
+	const char *(*data_name)(void *state, uint64_t address);
+	struct span (*unwind_row)(void *state, uint64_t address);
+	bool (*shortfall)(void *state, enum object_need need, struct shortfall *ret);
+	void (*destroy)(void *state);
+};
+
+// The object owns `state` from here on, even after an error.
+MUST_USE struct pdata_error *object_add_source(struct object *object,
+					       const struct object_source *source, void *state);
+// Add an ELF file, if it matches the identity, and its debug files. Takes the descriptor.
+MUST_USE struct pdata_error *object_add_elf(struct object *object, int fd, const char *path);
+MUST_USE struct pdata_error *object_add_elf_image(struct object *object, struct span image);
+// Add symbols, known to be the recorded ones, as /proc/kallsyms or perf-PID.map has them.
+MUST_USE struct pdata_error *object_add_kallsyms(struct object *object, struct span text);
+MUST_USE struct pdata_error *object_add_jit_map(struct object *object, struct span text);
+
+struct object_options {
+	bool file_only;
+	bool debuginfod;
+	bool no_demangle;
+	const char *symfs, *kallsyms, *vmlinux, *buildid_dir;
+	const char *folder; // Of a directory recording.
+
+	// Lets capture and archive add sources from the live system as an object loads.
+	struct pdata_error *(*add_live_sources)(void *context, struct object *object);
+	void *live_context;
+};
+
+struct objects;
+
+MUST_USE struct pdata_error *objects_create(const struct recording *recording,
+					    const struct object_options *options,
+					    struct objects **ret);
+void objects_destroy(struct objects *objects);
+MUST_USE struct pdata_error *objects_check(const struct objects *objects);
+
+// The object with this identity, made if it is new. A missing build id is taken from BUILD_ID.
+MUST_USE struct pdata_error *objects_intern(struct objects *objects,
+					    const struct object_identity *identity, int32_t pid,
+					    struct object **ret);
+size_t objects_count(const struct objects *objects);
+struct object *objects_get(const struct objects *objects, size_t index);
+
+// For an object with versions, the one that held the offset at that time, or else itself.
+struct object *object_at(struct object *object, uint64_t offset, uint64_t time);
+
+enum arch object_arch(struct object *object);
+size_t object_segments(struct object *object, const struct segment **ret);
+bool object_address(struct object *object, uint64_t offset, uint64_t *ret);
+
+// The function that holds the address, or NULL. One function is always one pointer.
+const struct symbol *object_symbol(struct object *object, uint64_t address);
+// Every known function, by address.
+size_t object_symbols(struct object *object, const struct symbol *const **ret);
+// Demangled, as perf shows it.
+const char *symbol_display_name(struct object *object, const struct symbol *symbol);
+
+// All `size` bytes, or the empty span.
+struct span object_code(struct object *object, uint64_t address, uint64_t size);
+// Innermost first; the last is in the symbol itself. 0 where there is no line information.
+size_t object_frames(struct object *object, uint64_t address, const struct source_frame **ret);
+const char *object_source_text(struct object *object, const char *file, uint32_t line);
+// The name of what is not a function: a variable, a GOT slot, a BPF map. NULL if unknown.
+const char *object_data_name(struct object *object, uint64_t address);
+// How to find the caller, in the portable form of format/sections/unwind_row.h; or empty.
+struct span object_unwind_row(struct object *object, uint64_t address);
+
+struct shortfall object_shortfall(struct object *object, enum object_need need);
+// A file in use that nothing in the recording could confirm, or NULL.
+const char *object_unverified_file(struct object *object);

@@ -1,0 +1,60 @@
+// What the reading commands share: their options, and opening and closing their input.
+#pragma once
+
+#include "samples/replay/replay.h"
+#include "tools/cli/command.h"
+
+struct input_settings {
+	const char *path;
+	uint64_t threads;
+	struct selection selection;
+	struct object_options objects;
+};
+
+// Options over a struct input_settings.
+extern const struct option_spec input_options[], selection_options[], lookup_options[];
+
+// For a command whose settings have a member `input`.
+#define INPUT_GROUP(settings) \
+	{ \
+		"Input", input_options, offsetof(settings, input) \
+	}
+#define SELECTION_GROUP(settings) \
+	{ \
+		"Selecting samples", selection_options, offsetof(settings, input) \
+	}
+#define LOOKUP_GROUP(settings) \
+	{ \
+		"Finding names and code", lookup_options, offsetof(settings, input) \
+	}
+
+// Take the input from a bare operand, for commands that have no other.
+MUST_USE struct pdata_error *input_from_operand(struct input_settings *settings,
+						const struct invocation *invocation);
+
+// The path to read: perf.data unless one was given.
+const char *input_path(const struct input_settings *settings);
+
+struct replay_options input_replay_options(const struct input_settings *settings,
+					   const struct reader *reader);
+
+// Zeroed, it is closed.
+struct input {
+	struct reader *reader;
+	struct recording *recording;
+	struct replay *replay;
+};
+
+MUST_USE struct pdata_error *input_open(struct input *input, const struct input_settings *settings,
+					const struct reader_options *options);
+// Open it and start a replay.
+MUST_USE struct pdata_error *input_open_replay(struct input *input,
+					       const struct input_settings *settings);
+void input_deinit(struct input *input);
+
+// Call when the work is done: warns of each fault, and sets the exit status if there was one.
+MUST_USE struct pdata_error *input_finish(struct input *input, struct invocation *invocation);
+
+// Refuse an output that is the input itself, which is never changed.
+MUST_USE struct pdata_error *input_protect(const struct input_settings *settings,
+					   const char *output);

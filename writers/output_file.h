@@ -1,0 +1,28 @@
+// An output that appears only once it is whole, private to its owner.
+#pragma once
+
+#include "format/base/bytes.h"
+#include "format/base/error.h"
+
+// Zeroed, it is closed.
+struct output_file {
+	int fd;
+	const char *name; // For messages.
+	bool is_stream;	  // Standard output, a FIFO or a device: written directly, and cannot seek.
+	bool owns_fd;
+	char *path, *temporary;
+};
+
+// `path` may be "-" for standard output. A link at `path` is replaced, not followed.
+MUST_USE struct pdata_error *output_file_open(struct output_file *file, const char *path);
+
+// Sync the file and put it in place.
+MUST_USE struct pdata_error *output_file_commit(struct output_file *file);
+
+// Without a commit, leaves nothing behind.
+void output_file_deinit(struct output_file *file);
+
+// All of the bytes, or an error.
+MUST_USE struct pdata_error *write_all(int fd, const char *name, struct span bytes);
+MUST_USE struct pdata_error *write_all_at(int fd, const char *name, uint64_t offset,
+					  struct span bytes);
