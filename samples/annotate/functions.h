@@ -1,0 +1,45 @@
+// A profile's samples, gathered by the function that they fell in.
+#pragma once
+
+#include "samples/profile/profile.h"
+
+struct tally {
+	uint64_t samples, period;
+};
+
+static inline void tally_add(struct tally *sum, struct tally more)
+{
+	sum->samples = add_saturating(sum->samples, more.samples);
+	sum->period = add_saturating(sum->period, more.period);
+}
+
+// Samples of one event at one address. Several hits may share both.
+struct hit {
+	uint64_t address;
+	uint32_t event;
+	struct tally tally;
+};
+
+struct function {
+	struct object *object;
+	const struct symbol *symbol;
+	VECTOR(struct hit) hits;
+	double share; // The greatest fraction that it has of any event's period.
+};
+
+// Zeroed, it is empty.
+struct functions {
+	VECTOR(struct function) all;
+	VECTOR(struct tally) totals; // By event, of the whole profile.
+	struct table by_symbol;
+};
+
+void functions_deinit(struct functions *functions);
+
+// Gather the functions of every sampled object, hottest first.
+MUST_USE struct pdata_error *functions_gather(struct functions *functions,
+					      const struct profile *profile);
+
+// NULL if the function has no samples.
+const struct function *functions_find(const struct functions *functions,
+				      const struct symbol *symbol);

@@ -1,0 +1,22 @@
+// What the addresses in a function's instructions stand for. An annotation names a target from
+// these answers alone, so a recording that embeds them annotates the same anywhere.
+#pragma once
+
+#include "samples/disasm/flow.h"
+#include "samples/replay/replay.h"
+
+// A function's machine code. The bytes are empty if its object has none.
+struct code function_code(struct replay *replay, struct object *object,
+			  const struct symbol *symbol);
+
+// Has a symbol or a data name, or else no object.
+struct reference {
+	struct object *object;	     // Kernel code of every kind can refer to another object.
+	uint64_t address;	     // In that object.
+	const struct symbol *symbol; // From object_symbol().
+	const char *data_name;	     // From object_data_name().
+};
+
+// What an instruction of the object refers to.
+struct reference reference_resolve(struct replay *replay, struct object *object,
+				   const struct flow *flow);

@@ -1,0 +1,64 @@
+// The length of each instruction, where it sends control and what address it names. This needs no
+// library, and alone decides where instructions start, so every build of pdata agrees on that.
+//
+//	struct flow_walk walk = {.code = code};
+//	for (struct flow flow; flow_next(&walk, &flow);) ...
+#pragma once
+
+#include "format/arch.h"
+
+// A run of machine code that starts on an instruction.
+struct code {
+	enum arch arch;
+	enum byte_order order; // Of its machine. Only ppc64 has code in both orders.
+	bool thumb;	       // On arm.
+	uint64_t address;
+	struct span bytes;
+};
+
+enum flow_kind {
+	FLOW_NEXT, // Goes on to the next instruction.
+	FLOW_CALL,
+	FLOW_JUMP,
+	FLOW_BRANCH, // A conditional jump or return.
+	FLOW_RETURN,
+	FLOW_TRAP,    // Such as int3, ud2 and brk.
+	FLOW_INVALID, // Bytes that start no instruction, or one that the code's end cuts short.
+};
+
+// What an instruction's `target` is.
+enum flow_reference {
+	REFERS_NOWHERE,
+	REFERS_CODE,	 // Where a call or a jump goes.
+	REFERS_DATA,	 // An address relative to the program counter.
+	REFERS_CONSTANT, // A constant that may be an address, such as a BPF map's.
+};
+
+struct flow {
+	uint64_t address;
+	struct span bytes; // Never empty.
+	enum flow_kind kind;
+	enum flow_reference refers;
+	// An address that is built up in a register (adrp and add, movk and blr, auipc and jalr)
+	// belongs to the instruction that completes it.
+	uint64_t target;
+	// On x86, the bytes that spell the target. The length does not depend on their values.
+	uint8_t target_offset, target_size;
+};
+
+// Set `code` and zero the rest.
+struct flow_walk {
+	struct code code;
+	size_t offset;
+	uint32_t known; // A bit for each register whose value the preceding instructions built.
+	uint64_t registers[32];
+};
+
+// False at the end of the code. The instructions cover all of it, whatever it holds.
+bool flow_next(struct flow_walk *walk, struct flow *ret);
+
+// Whether control never passes to the instruction that follows.
+static inline bool flow_stops(enum flow_kind kind)
+{
+	return kind == FLOW_JUMP || kind == FLOW_RETURN || kind == FLOW_TRAP;
+}
