@@ -11,6 +11,11 @@ struct location {
 	bool is_return;
 };
 
+// The address to ask the object about: for a return address, one inside the call.
+bool location_address(const struct location *location, uint64_t *ret);
+// The function that holds it, or NULL.
+const struct symbol *location_symbol(const struct location *location);
+
 // Indexes of locations, innermost first.
 struct stack {
 	const uint32_t *locations;

@@ -5,12 +5,8 @@
 #pragma once
 
 #include "readers/container/reader.h"
+#include "samples/replay/selection.h"
 #include "samples/symbols/object.h"
-
-// Which samples to take, as the user wrote it, in perf's syntax. NULL takes all.
-struct selection {
-	const char *time, *pids, *tids, *comms, *cpus, *events;
-};
 
 struct replay_options {
 	struct object_options objects;
@@ -20,7 +16,7 @@ struct replay_options {
 	void (*progress)(const char *what, uint64_t done, uint64_t total);
 };
 
-// A thread under one name. Lives as long as the replay.
+// A thread under one name. Lives as long as the replay; in a live one, as long as the visit.
 struct thread {
 	int32_t pid, tid;
 	const char *comm;
@@ -41,14 +37,19 @@ struct replayed_sample {
 	const struct event *event; // A sample that reads its group is replayed once per member.
 	const struct thread *thread;
 	uint64_t period;
-	struct frame leaf;	    // At the sample's ip.
+	uint64_t moment;   // Its time, or where side records have no times, its place in the file.
+	uint64_t sequence; // Grows from each sample of a run to the next.
+	struct frame leaf; // At the sample's ip.
 	const struct frame *frames; // Innermost first; none without a call chain.
 	size_t depth;
+	bool truncated; // The stack stops short of the outermost frame.
 };
 
 // What a profile is missing.
 struct losses {
-	uint64_t lost_records, lost_samples, throttles, truncated_stacks, truncated_aux;
+	uint64_t lost_records, lost_samples, throttles, truncated_aux;
+	uint64_t truncated_stacks; // Among the samples of the last run that read stacks.
+	uint64_t map_timeouts;	   // Processes whose maps the recorder gave up reading.
 };
 
 struct replay;
@@ -64,9 +65,53 @@ struct objects *replay_objects(const struct replay *replay);
 const struct losses *replay_losses(const struct replay *replay);
 void replay_time_range(const struct replay *replay, uint64_t *first, uint64_t *last);
 
-// What was at an address of a process, or of the kernel, at a time.
+uint64_t replay_sample_count(const struct replay *replay); // Selected or not.
+const struct selector *replay_selector(const struct replay *replay);
+
+// What was at an address of a process, or of the kernel, at a moment. Any thread may ask.
 struct frame replay_locate(struct replay *replay, int32_t pid, enum cpu_mode mode, uint64_t ip,
-			   uint64_t time);
+			   uint64_t moment);
+// A thread under the name that it had at a moment, or NULL if no record tells of it.
+const struct thread *replay_thread(const struct replay *replay, int32_t tid, uint64_t moment);
 
 // The next selected sample in time order, or NULL at the end; borrowed until the next call.
 MUST_USE struct pdata_error *replay_next(struct replay *replay, const struct replayed_sample **ret);
+
+// A record other than a sample, for visitors that ask for them.
+struct replayed_record {
+	const struct record *record;
+	const struct event *event;
+	struct sample_id id;
+	const struct thread *thread; // As it was just before the record; NULL if unknown.
+};
+
+// What to do with each selected sample. Workers visit batches of samples side by side.
+struct visitor {
+	bool in_order;	     // Batches, and the samples in each, follow time instead of the file.
+	bool stacks;	     // Otherwise call chains are not even read.
+	uint64_t side_types; // A bit for each type of kernel record that `record` is to get.
+	void *context;
+
+	// `worker` is below replay_workers(), and no two calls at once have the same.
+	struct pdata_error *(*sample)(void *context, unsigned worker,
+				      const struct replayed_sample *sample, struct buffer *out);
+	struct pdata_error *(*record)(void *context, unsigned worker,
+				      const struct replayed_record *record, struct buffer *out);
+	// Gets what was appended to `out`, batch by batch in order, on the calling thread.
+	// Optional.
+	struct pdata_error *(*emit)(void *context, struct span bytes);
+};
+
+unsigned replay_workers(const struct replay *replay);
+MUST_USE struct pdata_error *replay_run(struct replay *replay, const struct visitor *visitor);
+
+// A live replay has no reader and one worker: records are pushed into it as they come.
+// The recording must hold all its events already, and outlast the replay.
+MUST_USE struct pdata_error *replay_open_live(const struct recording *recording,
+					      const struct replay_options *options,
+					      struct replay **ret);
+// Copies the record. Any type may be pushed, in any order.
+MUST_USE struct pdata_error *replay_push(struct replay *replay, const struct record *record);
+// Call after each round of reading every buffer. Visits, in time order, the samples that were
+// settled by the previous call, so two calls in a row visit all; then forgets dead processes.
+MUST_USE struct pdata_error *replay_advance(struct replay *replay, const struct visitor *visitor);

@@ -1,0 +1,52 @@
+// Which samples to take: --time, --pid, --tid, --comm, --cpu and --event, in perf's syntax.
+#pragma once
+
+#include "format/recording.h"
+
+// As the user wrote it. NULL takes all. Lists are separated by commas.
+struct selection {
+	// "START,STOP" in seconds, either of which may be left out, with spaces between several;
+	// or parts of the recording: "10%/2" for its second tenth, "0%-10%,30%-40%".
+	const char *time;
+	const char *pids, *tids, *comms;
+	const char *cpus;   // "0,2-3"
+	const char *events; // "cycles" also takes cycles:u and cpu_core/cycles/.
+};
+
+// Both ends are included.
+struct range {
+	uint64_t first, last;
+};
+
+typedef VECTOR(struct range) range_vector;
+
+// A parsed selection. Zeroed, it takes all. Any thread may ask it.
+struct selector {
+	range_vector times, pids, tids, cpus;
+	VECTOR(bool) events; // By index.
+	const char *comms;
+};
+
+// `span` holds the times of the first and last samples, which percentages refer to. If it is NULL
+// they are taken from the recording's features. Bad syntax, an event that the recording lacks and
+// a field that no event samples are each an ERROR_USAGE. The selection's text must outlast this.
+MUST_USE struct pdata_error *selector_init(struct selector *selector,
+					   const struct selection *selection,
+					   const struct recording *recording,
+					   const struct range *span);
+void selector_deinit(struct selector *selector);
+
+bool ranges_hold(const range_vector *ranges, uint64_t value); // No ranges hold everything.
+
+static inline bool selector_takes_event(const struct selector *selector, const struct event *event)
+{
+	return !selector->events.count ||
+	       (event->index < selector->events.count && selector->events.items[event->index]);
+}
+
+// For a sample or a sample_id of the event. What the event does not sample matches no list.
+bool selector_takes(const struct selector *selector, const struct event *event, int32_t pid,
+		    int32_t tid, int32_t cpu, uint64_t time);
+
+// A thread's name at a time comes from replay_thread().
+bool selector_takes_comm(const struct selector *selector, const char *comm);

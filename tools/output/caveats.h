@@ -1,0 +1,46 @@
+// What a result leaves out: how much was lost, throttled, truncated, unverified or unresolved,
+// with the cause and the remedy. Gathered from any number of recordings, and told the same way by
+// every command. Zeroed, there are none. The text is copied, so recordings may be closed.
+#pragma once
+
+#include "format/base/interner.h"
+#include "samples/profile/profile.h"
+#include "tools/output/json.h"
+
+// An object with samples that it cannot name.
+struct unresolved {
+	const char *path, *cause, *remedy; // The remedy may be NULL.
+	uint64_t samples;		   // Taken in it.
+	uint64_t callers;		   // Frames further out on the stacks of samples.
+};
+
+struct caveats {
+	uint64_t samples; // All that were selected.
+	struct losses losses;
+	VECTOR(struct unresolved) unresolved;
+	VECTOR(const char *) unverified; // Files in use that no recording could confirm.
+	struct interner strings, unresolved_keys;
+};
+
+void caveats_deinit(struct caveats *caveats);
+
+// Add all that there is to say of a profile and its replay. Call it after the names have been
+// looked up, since that is what brings files into use.
+MUST_USE struct pdata_error *caveats_add_profile(struct caveats *caveats,
+						 const struct profile *profile);
+
+// The parts of that, for commands that build no profile. `object` is NULL for unmapped addresses.
+MUST_USE struct pdata_error *caveats_add_replay(struct caveats *caveats, struct replay *replay,
+						uint64_t samples);
+MUST_USE struct pdata_error *caveats_add_unresolved(struct caveats *caveats, struct object *object,
+						    uint64_t samples, uint64_t callers);
+
+// One message for each caveat, the gravest first, each ending in a NUL. A message may have several
+// lines, and holds text from the recording as it is.
+void caveats_describe(struct caveats *caveats, struct buffer *messages);
+
+// Those messages as warnings on standard error.
+MUST_USE struct pdata_error *caveats_warn(struct caveats *caveats);
+
+// The member "caveats" of an open object; see docs/reporting.md.
+void caveats_json(struct caveats *caveats, struct json *json);
