@@ -5,15 +5,17 @@
 // that are proven to match. It loads them at the first question.
 //
 // A place in an object has two coordinates. The *offset* follows from a sample and a map alone:
-// the file offset in a mapped file, and the run-time address in everything else. The *address*
-// is what the object's own tables use: the ELF virtual address in a mapped file, and again the
-// run-time address in everything else. Replay aggregates by offset; questions take addresses.
+// the file offset in a mapped file or vdso, and the run-time address in everything else. The
+// *address* is what the object's own tables use: the ELF virtual address in a mapped file or vdso,
+// and again the run-time address in everything else.
+// Replay aggregates by offset; questions take addresses.
 //
 // Any thread may ask. Answers live as long as the set of objects. Questions are not cheap: ask
 // once per distinct key. A lack of memory makes an answer unknown, and objects_check() fail.
 #pragma once
 
 #include "format/recording.h"
+#include "readers/symbols/symbol.h"
 
 enum object_kind {
 	OBJECT_FILE,
@@ -45,23 +47,11 @@ struct object {
 	const char *name;  // As `perf report` prints it.
 	int32_t mapped_by; // The first process that mapped it.
 	bool has_versions; // Its code changes over time; see object_at().
-			   // The rest is private to samples/symbols/.
 };
 
-struct symbol {
-	uint64_t address, size;
-	const char *name; // As the object has it; see symbol_display_name().
-};
-
-// A source position. `function` is set for code inlined at that position's address.
-struct source_frame {
-	const char *function, *file;
-	uint32_t line, column;
-};
-
-// A loadable part of an ELF file.
-struct segment {
-	uint64_t offset, address, size;
+// Generated code that shared its addresses with other code at other times.
+struct code_version {
+	uint64_t start, size, from, until;
 };
 
 enum object_need {
@@ -86,6 +76,8 @@ struct object_source {
 	const char *(*source_text)(void *state, const char *file, uint32_t line);
 	const char *(*data_name)(void *state, uint64_t address);
 	struct span (*unwind_row)(void *state, uint64_t address);
+	// Of an OBJECT_JIT. The first source with this member answers, even if with none.
+	size_t (*versions)(void *state, const struct code_version **ret);
 	bool (*shortfall)(void *state, enum object_need need, struct shortfall *ret);
 	void (*destroy)(void *state);
 };
@@ -99,6 +91,8 @@ MUST_USE struct pdata_error *object_add_elf_image(struct object *object, struct 
 // Add symbols, known to be the recorded ones, as /proc/kallsyms or perf-PID.map has them.
 MUST_USE struct pdata_error *object_add_kallsyms(struct object *object, struct span text);
 MUST_USE struct pdata_error *object_add_jit_map(struct object *object, struct span text);
+// Add the names, code and lines in a process's jit-PID.dump. The descriptor stays open.
+MUST_USE struct pdata_error *object_add_jitdump(struct object *object, int fd, const char *path);
 
 struct object_options {
 	bool file_only;
@@ -128,6 +122,8 @@ size_t objects_count(const struct objects *objects);
 struct object *objects_get(const struct objects *objects, size_t index);
 
 // For an object with versions, the one that held the offset at that time, or else itself.
+// A version's identity is its object's, with the bounds of its code_version. It joins the set when
+// it is first asked for, so its index depends on the order of the questions. This call is cheap.
 struct object *object_at(struct object *object, uint64_t offset, uint64_t time);
 
 enum arch object_arch(struct object *object);
@@ -138,8 +134,13 @@ bool object_address(struct object *object, uint64_t offset, uint64_t *ret);
 const struct symbol *object_symbol(struct object *object, uint64_t address);
 // Every known function, by address.
 size_t object_symbols(struct object *object, const struct symbol *const **ret);
+// Whether only its bounds are known, from unwind tables. Its name is then "unnamed@0xADDRESS", and
+// gives way to a real one from any later source.
+bool symbol_is_unnamed(const struct symbol *symbol);
 // Demangled, as perf shows it.
 const char *symbol_display_name(struct object *object, const struct symbol *symbol);
+// Likewise for the function of a source_frame.
+const char *object_display_name(struct object *object, const char *name);
 
 // All `size` bytes, or the empty span.
 struct span object_code(struct object *object, uint64_t address, uint64_t size);

@@ -1,0 +1,20 @@
+// What every reader of symbols and lines gives.
+#pragma once
+
+#include "format/base/macros.h"
+
+struct symbol {
+	uint64_t address, size;
+	const char *name; // As the object has it; see symbol_display_name().
+};
+
+// A source position. `function` is set for code inlined at that position's address.
+struct source_frame {
+	const char *function, *file;
+	uint32_t line, column;
+};
+
+// A loadable part of an ELF file.
+struct segment {
+	uint64_t offset, address, size;
+};

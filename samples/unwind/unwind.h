@@ -1,0 +1,51 @@
+// Turns the registers and stack bytes that a sample saved into a call chain.
+//
+// It follows each object's unwind rows, and the frame pointer through code that has none. x86-64,
+// i386 and arm64 recordings unwind on any host. An unwinder belongs to one thread; it remembers
+// every row that it has used, so keep it for as long as there are samples.
+#pragma once
+
+#include "samples/symbols/object.h"
+
+struct unwound_frame {
+	struct object *object; // NULL where nothing was mapped; the offset is then the ip.
+	uint64_t offset;
+	uint64_t ip;
+	bool is_return; // False for the first frame, and for one that a signal interrupted.
+};
+
+enum unwind_end {
+	UNWIND_COMPLETE,     // At the outermost frame, or at the depth that was asked for.
+	UNWIND_OUT_OF_STACK, // The sample saved too few bytes.
+	UNWIND_NO_ROW,	     // The last frame has no row, and no usable frame pointer.
+	UNWIND_LOST,	    // A row led to no mapped code, or needed a register that was not saved.
+	UNWIND_UNSUPPORTED, // Not an architecture that pdata unwinds; there is at most one frame.
+};
+
+struct unwound_stack {
+	const struct unwound_frame *frames; // Innermost first, from the saved user ip on.
+	size_t depth;			    // 0 if the sample has no user registers.
+	enum unwind_end end;
+};
+
+struct unwind_request {
+	const struct attr *attr;
+	const struct sample *sample;
+	unsigned max_depth; // 0 for no limit.
+
+	// The object mapped at an ip of the sample's process at the sample's time, or NULL.
+	struct object *(*locate)(void *context, uint64_t ip, uint64_t *offset);
+	void *context;
+};
+
+struct unwinder;
+
+// `arch` is the recording's. The 32-bit processes of an x86-64 recording unwind as i386.
+MUST_USE struct pdata_error *unwinder_create(enum arch arch, struct unwinder **ret);
+void unwinder_destroy(struct unwinder *unwinder);
+DEFINE_GUARD(unwinder_guard, struct unwinder, unwinder_destroy)
+
+// The frames are borrowed until the next call. Fails only for lack of memory.
+MUST_USE struct pdata_error *unwinder_run(struct unwinder *unwinder,
+					  const struct unwind_request *request,
+					  struct unwound_stack *ret);
