@@ -1,0 +1,64 @@
+// An excerpt: the part of an object that a recording embeds, in memory. It is an OBJECT section
+// decoded, or one in the making.
+#pragma once
+
+#include "format/base/interner.h"
+#include "format/sections/object.h"
+#include "samples/symbols/object.h"
+
+// What is known of `size` bytes from an address. Its list says which member counts.
+struct place {
+	uint64_t address, size;
+	union {
+		const char *name;
+		struct span bytes;
+		struct {
+			const struct source_frame *frames;
+			size_t depth;
+		};
+	};
+};
+
+typedef VECTOR(struct place) place_vector;
+
+enum place_list {
+	PLACES_SYMBOLS,	    // name
+	PLACES_DATA_NAMES,  // name
+	PLACES_CODE,	    // bytes
+	PLACES_MASKS,	    // name, of the target; "" if it had none
+	PLACES_UNWIND_ROWS, // bytes
+	PLACES_LINES,	    // frames
+	PLACE_LISTS,
+};
+
+struct source_line {
+	const char *file, *text;
+	uint32_t line;
+};
+
+// Zeroed, it is empty. What is not in its arena it borrows, from a section or from an object.
+struct excerpt {
+	struct object_heading heading;
+	VECTOR(struct segment) segments;
+	place_vector places[PLACE_LISTS];
+	VECTOR(struct source_line) source_lines;
+	struct arena arena;
+};
+
+void excerpt_deinit(struct excerpt *excerpt);
+
+// Fill an empty excerpt. A section that breaks the format's rules is an ERROR_FORMAT.
+MUST_USE struct pdata_error *excerpt_decode(struct excerpt *excerpt, struct span section);
+
+// Put the lists in order after adding to them, joining neighbours that say the same.
+void excerpt_tidy(struct excerpt *excerpt);
+
+// These three need a tidy excerpt.
+MUST_USE struct pdata_error *excerpt_encode(const struct excerpt *excerpt, struct buffer *out);
+// The place that holds an address, or NULL. Of several, the one that starts last.
+const struct place *excerpt_find(const struct excerpt *excerpt, enum place_list list,
+				 uint64_t address);
+const char *excerpt_source_text(const struct excerpt *excerpt, const char *file, uint32_t line);
+
+struct object_heading heading_of_identity(const struct object_identity *identity);
+struct object_identity identity_of_heading(const struct object_heading *heading);
