@@ -68,6 +68,7 @@ struct shortfall {
 
 // One way to answer. Any member may be NULL. Calls are made under the object's lock.
 struct object_source {
+	enum arch (*arch)(void *state); // ARCH_UNKNOWN passes the question on.
 	size_t (*segments)(void *state, const struct segment **ret);
 	const struct symbol *(*symbol)(void *state, uint64_t address);
 	size_t (*symbols)(void *state, const struct symbol **ret);
@@ -148,6 +149,7 @@ struct span object_code(struct object *object, uint64_t address, uint64_t size);
 size_t object_frames(struct object *object, uint64_t address, const struct source_frame **ret);
 const char *object_source_text(struct object *object, const char *file, uint32_t line);
 // The name of what is not a function: a variable, a GOT slot, a BPF map. NULL if unknown.
+// It is mangled, and may end in "+0x8" or "@got"; object_display_name() takes that.
 const char *object_data_name(struct object *object, uint64_t address);
 // How to find the caller, in the portable form of format/sections/unwind_row.h; or empty.
 struct span object_unwind_row(struct object *object, uint64_t address);
