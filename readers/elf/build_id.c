@@ -40,7 +40,7 @@ static struct build_id search_range(Elf *elf, uint64_t offset, uint64_t size)
 }
 
 // Sections come first, since a debug file's program headers describe another file.
-static struct build_id search_and_end(Elf *elf)
+struct build_id build_id_of_elf(Elf *elf)
 {
 	struct build_id id = {0};
 	GElf_Shdr section;
@@ -51,6 +51,12 @@ static struct build_id search_and_end(Elf *elf)
 	for (int i = 0; !id.size && gelf_getphdr(elf, i, &segment); i++)
 		if (segment.p_type == PT_NOTE)
 			id = search_range(elf, segment.p_offset, segment.p_filesz);
+	return id;
+}
+
+static struct build_id search_and_end(Elf *elf)
+{
+	struct build_id id = build_id_of_elf(elf);
 	elf_end(elf);
 	return id;
 }

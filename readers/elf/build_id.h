@@ -23,6 +23,8 @@ struct build_id build_id_of_notes(struct span notes, enum byte_order order);
 // From an ELF file, of which only the headers and notes are read. The descriptor stays open.
 struct build_id build_id_of_file(int fd);
 struct build_id build_id_of_image(struct span image);
+struct Elf;
+struct build_id build_id_of_elf(struct Elf *elf);
 
 // Whether a recorded id, which may have been cut or padded with zeros to 20 bytes, is `actual`.
 bool build_id_matches(struct span recorded, struct span actual);

@@ -18,3 +18,8 @@ struct source_frame {
 struct segment {
 	uint64_t offset, address, size;
 };
+
+static inline bool range_holds(uint64_t start, uint64_t size, uint64_t address)
+{
+	return address >= start && address - start < size;
+}

@@ -17,6 +17,7 @@
 #include "format/recording.h"
 #include "readers/symbols/symbol.h"
 
+// These numbers are stored in recordings.
 enum object_kind {
 	OBJECT_FILE,
 	OBJECT_VDSO,
@@ -69,10 +70,12 @@ struct shortfall {
 // One way to answer. Any member may be NULL. Calls are made under the object's lock.
 struct object_source {
 	enum arch (*arch)(void *state); // ARCH_UNKNOWN passes the question on.
+	struct span (*build_id)(void *state);
 	size_t (*segments)(void *state, const struct segment **ret);
 	const struct symbol *(*symbol)(void *state, uint64_t address);
 	size_t (*symbols)(void *state, const struct symbol **ret);
 	struct span (*code)(void *state, uint64_t address, uint64_t size);
+	bool (*masked)(void *state, uint64_t address, uint64_t size, const char **target_name);
 	size_t (*frames)(void *state, uint64_t address, const struct source_frame **ret);
 	const char *(*source_text)(void *state, const char *file, uint32_t line);
 	const char *(*data_name)(void *state, uint64_t address);
@@ -128,6 +131,8 @@ struct object *objects_get(const struct objects *objects, size_t index);
 struct object *object_at(struct object *object, uint64_t offset, uint64_t time);
 
 enum arch object_arch(struct object *object);
+// The whole id of the code that was found, or else the recorded one.
+struct span object_build_id(struct object *object);
 size_t object_segments(struct object *object, const struct segment **ret);
 bool object_address(struct object *object, uint64_t offset, uint64_t *ret);
 
@@ -145,6 +150,10 @@ const char *object_display_name(struct object *object, const char *name);
 
 // All `size` bytes, or the empty span.
 struct span object_code(struct object *object, uint64_t address, uint64_t size);
+// Whether redaction masked an address within these bytes of code, and the name of what it pointed
+// to, or NULL.
+bool object_masked(struct object *object, uint64_t address, uint64_t size,
+		   const char **target_name);
 // Innermost first; the last is in the symbol itself. 0 where there is no line information.
 size_t object_frames(struct object *object, uint64_t address, const struct source_frame **ret);
 const char *object_source_text(struct object *object, const char *file, uint32_t line);

@@ -1,0 +1,126 @@
+#include "readers/elf/symbols.h"
+
+static size_t symbol_size(const struct elf_file *file)
+{
+	return file->word_size == 8 ? sizeof(Elf64_Sym) : sizeof(Elf32_Sym);
+}
+
+struct pdata_error *elf_symbols_open(struct elf_file *file, struct elf_section *section,
+				     struct elf_symbols *ret)
+{
+	*ret = (struct elf_symbols){.file = file};
+	if (!section)
+		return NULL;
+	TRY(elf_section_read(file, section, &ret->entries));
+	TRY(elf_section_read(file, elf_section_at(file, section->link), &ret->strings));
+	ret->count = ret->entries.size / symbol_size(file);
+	return NULL;
+}
+
+// gelf_getsym() would do, but it costs a copy of the table and a call for each of 100,000 symbols.
+struct elf_symbol elf_symbols_get(const struct elf_symbols *symbols, size_t index)
+{
+	const struct elf_file *file = symbols->file;
+	struct elf_symbol symbol = {.name = ""};
+	if (index >= symbols->count)
+		return symbol;
+	const uint8_t *entry = symbols->entries.data + index * symbol_size(file);
+	// The classes have the same two groups of fields after the name, in opposite orders.
+	const uint8_t *traits = entry + (file->word_size == 8 ? 4 : 12);
+	const uint8_t *extent = entry + (file->word_size == 8 ? 8 : 4);
+	uint32_t name = load_u32(entry, file->order);
+	if (name < symbols->strings.size)
+		symbol.name = (const char *)symbols->strings.data + name;
+	symbol.type = GELF_ST_TYPE(traits[0]);
+	symbol.binding = GELF_ST_BIND(traits[0]);
+	symbol.visibility = GELF_ST_VISIBILITY(traits[1]);
+	symbol.address = load_uint(extent, file->word_size, file->order);
+	symbol.size = load_uint(extent + file->word_size, file->word_size, file->order);
+
+	uint16_t section = load_u16(traits + 2, file->order);
+	if (section && section < SHN_LORESERVE && section < file->sections.count)
+		symbol.section = &file->sections.items[section];
+	if (symbol.section && file->type == ET_REL)
+		symbol.address += symbol.section->address;
+	if (file->machine == EM_ARM && symbol.type == STT_FUNC)
+		symbol.address &= ~BIT(0); // Which marks Thumb code.
+	return symbol;
+}
+
+bool elf_next_relocation(const struct elf_file *file, const struct elf_section *section,
+			 struct cursor *c, struct elf_relocation *ret)
+{
+	unsigned type_bits = file->word_size == 8 ? 32 : 8;
+	ret->place = cursor_uint(c, file->word_size);
+	uint64_t info = cursor_uint(c, file->word_size);
+	ret->type = info % BIT(type_bits);
+	ret->symbol = info >> type_bits;
+	ret->addend = 0;
+	if (section->type == SHT_RELA)
+		ret->addend = sign_extend(cursor_uint(c, file->word_size), file->word_size * 8);
+	return !c->overrun;
+}
+
+static bool is_wanted(const struct elf_symbol *symbol, bool code)
+{
+	if (!symbol->section || !symbol->section->is_placed ||
+	    code != !!(symbol->section->flags & SHF_EXECINSTR))
+		return false;
+	switch (symbol->type) {
+	case STT_FUNC:
+	case STT_GNU_IFUNC:
+	case STT_OBJECT:
+		return symbol->name[0];
+	case STT_NOTYPE:
+		// '$' starts Arm's mapping symbols, and ".L" an assembler's own labels.
+		return symbol->visibility != STV_HIDDEN && symbol->visibility != STV_INTERNAL &&
+		       symbol->name[0] && symbol->name[0] != '$' &&
+		       strncmp(symbol->name, ".L", 2) != 0;
+	default:
+		return false;
+	}
+}
+
+static struct symbol_entry entry_of(const struct elf_symbol *symbol, bool code, uint64_t shift)
+{
+	struct symbol_entry entry = {
+		.symbol = {symbol->address + shift, symbol->size, symbol->name},
+		.binding = symbol->binding == STB_WEAK	   ? BINDING_WEAK
+			   : symbol->binding == STB_GLOBAL ? BINDING_GLOBAL
+							   : BINDING_LOCAL,
+		.open_ended = !symbol->size,
+	};
+	const struct elf_section *section = symbol->section;
+	if (entry.open_ended && range_holds(section->address, section->size, symbol->address))
+		entry.symbol.size = code ? section->size - (symbol->address - section->address) : 1;
+	return entry;
+}
+
+static struct pdata_error *add_symbols(struct elf_file *file, bool code, uint64_t shift,
+				       struct symbol_table *table)
+{
+	struct elf_section *section = elf_section_of_type(file, SHT_SYMTAB);
+	struct elf_symbols symbols;
+	TRY(elf_symbols_open(file, section ? section : elf_section_of_type(file, SHT_DYNSYM),
+			     &symbols));
+	if (code)
+		TRY(vector_reserve(&table->entries, table->entries.count + symbols.count));
+	for (size_t i = 0; i < symbols.count; i++) {
+		struct elf_symbol symbol = elf_symbols_get(&symbols, i);
+		if (is_wanted(&symbol, code))
+			TRY(symbol_table_add(table, entry_of(&symbol, code, shift)));
+	}
+	return NULL;
+}
+
+struct pdata_error *elf_add_functions(struct elf_file *file, uint64_t shift,
+				      struct symbol_table *table)
+{
+	return add_symbols(file, true, shift, table);
+}
+
+struct pdata_error *elf_add_variables(struct elf_file *file, uint64_t shift,
+				      struct symbol_table *table)
+{
+	return add_symbols(file, false, shift, table);
+}
