@@ -16,6 +16,9 @@ struct code {
 	struct span bytes;
 };
 
+// The byte order of its instruction words.
+enum byte_order code_order(const struct code *code);
+
 enum flow_kind {
 	FLOW_NEXT, // Goes on to the next instruction.
 	FLOW_CALL,
@@ -23,6 +26,7 @@ enum flow_kind {
 	FLOW_BRANCH, // A conditional jump or return.
 	FLOW_RETURN,
 	FLOW_TRAP,    // Such as int3, ud2 and brk.
+	FLOW_LITERAL, // A constant among the instructions, on arm.
 	FLOW_INVALID, // Bytes that start no instruction, or one that the code's end cuts short.
 };
 
@@ -50,8 +54,16 @@ struct flow {
 struct flow_walk {
 	struct code code;
 	size_t offset;
-	uint32_t known; // A bit for each register whose value the preceding instructions built.
-	uint64_t registers[32];
+	union { // What the preceding instructions have told.
+		struct {
+			uint32_t known; // A bit for each register.
+			uint64_t values[32];
+		} registers;
+		struct {
+			unsigned conditional;  // How many instructions an IT has yet to govern.
+			uint64_t literals[32]; // A bit for each word ahead that is loaded as data.
+		} arm;
+	};
 };
 
 // False at the end of the code. The instructions cover all of it, whatever it holds.
