@@ -35,5 +35,5 @@ struct object *generated_code_find(const struct generated_code *code, uint64_t a
 				   uint64_t time);
 
 // NULL for an object that is not generated code.
-const struct code_version *generated_code_version(const struct generated_code *code,
-						  const struct object *object);
+const struct generated_version *generated_code_version(const struct generated_code *code,
+						       const struct object *object);

@@ -12,7 +12,7 @@ struct bytecode_run {
 	struct span instructions; // Eight bytes each, in the recording's byte order.
 };
 
-struct code_version {
+struct generated_version {
 	struct object *object;
 	// A time at which it lived. What it calls, such as the programs behind a trampoline, is
 	// what generated_code_find() gives for the call's target at this time.
@@ -29,4 +29,4 @@ struct code_version {
 };
 
 // The name of a map that the version's bytecode refers to by id, or NULL.
-const char *code_version_map_name(const struct code_version *version, uint32_t map_id);
+const char *generated_version_map_name(const struct generated_version *version, uint32_t map_id);
