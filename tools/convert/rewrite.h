@@ -1,0 +1,36 @@
+// Copies a recording's records under a new header: the loop that convert, repair and archive share.
+//
+//	AUTO(recording_deinit) struct recording copy = {0};
+//	TRY(rewrite_prepare(reader, &copy));
+//	... change the copy's events, features and sections ...
+//	TRY(rewrite_to_path(reader, &copy, path, &options));
+#pragma once
+
+#include "readers/container/reader.h"
+#include "writers/writer.h"
+
+struct rewrite_options {
+	struct writer_options writer;
+	// Copy compressed records as they are, in place of those inside them. Only for an
+	// undamaged single file, with no `edit` and no compression by the writer.
+	bool verbatim;
+	// Optional. Sees each record to be copied, and may set it to another, or to NULL to leave
+	// it out. Records of a known type are sure to decode.
+	struct pdata_error *(*edit)(void *context, const struct record **record);
+	void *context;
+};
+
+// Read a rewindable reader to its end, so that its faults are known, and copy what it describes,
+// less the damaged features and what says that it is a directory.
+MUST_USE struct pdata_error *rewrite_prepare(struct reader *reader, struct recording *ret);
+
+// Left out are compressed records (not their contents), damaged records, which become faults of
+// the reader, and those that only carried events, features or sections. `path` may be "-", and
+// is replaced only once it is whole. `edit` may go on changing the recording's features and
+// sections, unless the output is a pipe.
+MUST_USE struct pdata_error *rewrite_to_path(struct reader *reader, struct recording *recording,
+					     const char *path,
+					     const struct rewrite_options *options);
+
+// The zstd level of a recording's records, or 0 if they are not compressed.
+int rewrite_level_of(const struct recording *recording);
