@@ -46,6 +46,7 @@ struct flow {
 	// An address that is built up in a register (adrp and add, movk and blr, auipc and jalr)
 	// belongs to the instruction that completes it.
 	uint64_t target;
+	bool through_register;
 	// On x86, the bytes that spell the target. The length does not depend on their values.
 	uint8_t target_offset, target_size;
 };

@@ -56,6 +56,7 @@ static inline void register_forget(struct flow_walk *walk, unsigned number)
 static inline void flow_refer_through(struct flow *flow, enum flow_reference refers,
 				      const struct flow_walk *walk, unsigned base, int64_t distance)
 {
-	if (register_is_known(walk, base))
+	flow->through_register = register_is_known(walk, base);
+	if (flow->through_register)
 		flow_refer(flow, refers, walk->registers.values[base] + distance);
 }
