@@ -7,6 +7,11 @@
 #include "format/base/buffer.h"
 #include "format/base/vector.h"
 
+enum {
+	BTF_POINTER_SIZE = 8, // BPF is a 64-bit machine on every host.
+	LIMIT_BTF_DEPTH = 32, // Of typedefs, arrays and members within one another.
+};
+
 enum type_kind {
 	TYPE_VOID,
 	TYPE_INT,

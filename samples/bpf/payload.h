@@ -27,5 +27,5 @@ bool event_is_bpf_output(const struct event *event);
 const struct payload_type *payload_type_of(const struct payload_types *types,
 					   const struct event *event, struct span payload);
 
-// If the payload is printable text followed by nothing but NULs, that text; otherwise empty.
+// If the payload is three or more printable characters and then only padding, those; else empty.
 struct span payload_as_text(struct span payload);
