@@ -2,25 +2,33 @@
 #pragma once
 
 #include "samples/embed/excerpt.h"
-#include "samples/replay/replay.h"
+#include "samples/profile/profile.h"
+
+// The recording holds the code of such an object in other ways than an OBJECT section.
+static inline bool object_is_kernel_generated(const struct object *object)
+{
+	return object->identity.kind == OBJECT_BPF || object->identity.kind == OBJECT_STUB;
+}
 
 struct embed_options {
 	bool no_code;
 	bool no_unwind_rows;
 	bool with_source;
+	bool with_bpf; // Also what the recording's BPF features and images say already.
 };
 
 // Zeroed, it is empty. It borrows from the replay.
 struct embedding {
 	struct replay *replay;
 	VECTOR(struct excerpt *) excerpts; // By object index; NULL where nothing is needed.
-	VECTOR(struct excerpt *) others;   // Embedded already, of objects that no sample needs.
+	VECTOR(struct span) others; // The recording's sections for objects that no sample needs.
 };
 
 void embedding_deinit(struct embedding *embedding);
 
-// Gather what the replay's samples need. Nothing that its recording embeds already is lost.
-MUST_USE struct pdata_error *embedding_gather(struct embedding *embedding, struct replay *replay,
+// Gather what the samples need, from a profile with stacks. Nothing that its recording embeds
+// already is lost.
+MUST_USE struct pdata_error *embedding_gather(struct embedding *embedding, const struct profile *profile,
 					      const struct embed_options *options);
 
 // Replace a recording's OBJECT sections, and give BUILD_ID an entry for each embedded file.

@@ -6,6 +6,10 @@
 #include "format/sections/object.h"
 #include "samples/symbols/object.h"
 
+enum {
+	LIMIT_NESTED_PLACES = 256, // How many places may start within one that is still found.
+};
+
 // What is known of `size` bytes from an address. Its list says which member counts.
 struct place {
 	uint64_t address, size;
@@ -53,6 +57,8 @@ MUST_USE struct pdata_error *excerpt_decode(struct excerpt *excerpt, struct span
 // Put the lists in order after adding to them, joining neighbours that say the same.
 void excerpt_tidy(struct excerpt *excerpt);
 
+bool excerpt_is_empty(const struct excerpt *excerpt);
+
 // These three need a tidy excerpt.
 MUST_USE struct pdata_error *excerpt_encode(const struct excerpt *excerpt, struct buffer *out);
 // The place that holds an address, or NULL. Of several, the one that starts last.
@@ -61,4 +67,3 @@ const struct place *excerpt_find(const struct excerpt *excerpt, enum place_list 
 const char *excerpt_source_text(const struct excerpt *excerpt, const char *file, uint32_t line);
 
 struct object_heading heading_of_identity(const struct object_identity *identity);
-struct object_identity identity_of_heading(const struct object_heading *heading);

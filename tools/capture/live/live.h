@@ -11,8 +11,9 @@ struct live;
 
 // For a recording that is being made here and now. Holds files on a thread of its own.
 MUST_USE struct pdata_error *live_create(struct live **ret);
-// For a finished recording, which must outlast it and may come from anywhere.
-MUST_USE struct pdata_error *live_create_for(struct reader *reader, struct live **ret);
+// For a finished recording, which may come from anywhere. `path` is where it is kept.
+MUST_USE struct pdata_error *live_create_for(const struct recording *recording, const char *path,
+					     struct live **ret);
 void live_destroy(struct live *live);
 DEFINE_GUARD(live_guard, struct live, live_destroy)
 
@@ -23,11 +24,16 @@ MUST_USE struct pdata_error *live_describe_origin(struct recording *recording);
 // them, so it may be called while draining a ring.
 MUST_USE struct pdata_error *live_notice(struct live *live, struct span records);
 
-// Make the objects of a replay that is yet to be opened ask the running system.
+// Make the objects of a replay that is yet to be opened ask the running system. Close the replay
+// before destroying `live`.
 void live_connect(struct live *live, struct object_options *options);
 
 // Why this is not known to be the recorded boot, or NULL if it is.
 const char *live_doubt(const struct live *live);
+
+// Add to `out` the sampled BPF code that a finished recording lacks, where it is still loaded.
+MUST_USE struct pdata_error *live_add_bpf(struct live *live, const struct profile *profile,
+					  struct recording *out);
 
 // End a capture: read the stream so far, a file or a pipe's bytes, from offset 0 of `fd`, and add
 // what its samples need to `recording`, for writer_finish() to write. Warns of what is missing.

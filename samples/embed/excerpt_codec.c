@@ -1,0 +1,269 @@
+// Between an excerpt and the bytes of its OBJECT section.
+#include "samples/embed/excerpt.h"
+
+static const struct {
+	layout_fn *item;
+	size_t member;
+} lists[PLACE_LISTS] = {
+	[PLACES_SYMBOLS] = {object_name_layout, offsetof(struct object_section, symbols)},
+	[PLACES_DATA_NAMES] = {object_name_layout, offsetof(struct object_section, data_names)},
+	[PLACES_CODE] = {object_bytes_layout, offsetof(struct object_section, code)},
+	[PLACES_MASKS] = {object_name_layout, offsetof(struct object_section, masks)},
+	[PLACES_UNWIND_ROWS] = {object_bytes_layout, offsetof(struct object_section, unwind_rows)},
+	[PLACES_LINES] = {object_line_layout, offsetof(struct object_section, lines)},
+};
+
+static struct list *list_in(struct object_section *section, enum place_list list)
+{
+	return (struct list *)((char *)section + lists[list].member);
+}
+
+// An item of any list of places. All start alike.
+union item {
+	struct object_name named;
+	struct object_bytes bytes;
+	struct object_line line;
+};
+
+struct decoder {
+	struct excerpt *excerpt;
+	VECTOR(const char *) strings; // The first is NULL, which stands for none.
+};
+
+static void decoder_deinit(struct decoder *decoder)
+{
+	vector_deinit(&decoder->strings);
+}
+
+static struct pdata_error *malformed(const char *what)
+{
+	return error_new(ERROR_FORMAT, "an OBJECT section %s", what);
+}
+
+static struct pdata_error *decode_text(struct decoder *decoder, struct span text, const char **ret)
+{
+	*ret = arena_copy(&decoder->excerpt->arena, text);
+	return *ret ? NULL : error_no_memory();
+}
+
+static struct pdata_error *look_up(const struct decoder *decoder, uint64_t number, const char **ret)
+{
+	if (number >= decoder->strings.count)
+		return malformed("refers to a string that it lacks");
+	*ret = decoder->strings.items[number];
+	return NULL;
+}
+
+static struct pdata_error *decode_strings(struct decoder *decoder, const struct list *list)
+{
+	TRY(vector_append(&decoder->strings, NULL));
+	struct list_items items = list_items(list, object_string_layout, NULL);
+	for (struct object_string item; list_next(&items, &item);) {
+		const char *text;
+		TRY(decode_text(decoder, item.value, &text));
+		TRY(vector_append(&decoder->strings, text));
+	}
+	return NULL;
+}
+
+static struct pdata_error *decode_frames(struct decoder *decoder, const struct list *list,
+					 struct place *place)
+{
+	if (!list->count)
+		return malformed("has a line with no frames");
+	struct source_frame *frames =
+		arena_array(&decoder->excerpt->arena, list->count, sizeof(*frames));
+	if (!frames)
+		return error_no_memory();
+	place->frames = frames;
+	place->depth = list->count;
+
+	struct list_items items = list_items(list, object_frame_layout, NULL);
+	for (struct object_frame item; list_next(&items, &item); frames++) {
+		TRY(look_up(decoder, item.function, &frames->function));
+		TRY(look_up(decoder, item.file, &frames->file));
+		frames->line = item.line;
+		frames->column = item.column;
+	}
+	return NULL;
+}
+
+static struct pdata_error *decode_places(struct decoder *decoder, enum place_list list,
+					 const struct list *stored)
+{
+	uint64_t address = 0;
+	struct list_items items = list_items(stored, lists[list].item, NULL);
+	for (union item item; list_next(&items, &item);) {
+		struct place place = {.size = item.named.size};
+		if (__builtin_add_overflow(address, item.named.advance, &address) ||
+		    !range_fits(address, place.size, UINT64_MAX))
+			return malformed("runs past the last address");
+		place.address = address;
+
+		if (lists[list].item == object_name_layout)
+			TRY(decode_text(decoder, item.named.name, &place.name));
+		else if (lists[list].item == object_line_layout)
+			TRY(decode_frames(decoder, &item.line.frames, &place));
+		else
+			place.bytes = item.bytes.bytes;
+		if (list == PLACES_CODE && place.bytes.size != place.size)
+			return malformed("has code of another size than it claims");
+		TRY(vector_append(&decoder->excerpt->places[list], place));
+	}
+	return NULL;
+}
+
+static struct pdata_error *decode_source_lines(struct decoder *decoder, const struct list *list)
+{
+	struct list_items items = list_items(list, object_source_line_layout, NULL);
+	for (struct object_source_line item; list_next(&items, &item);) {
+		struct source_line line = {.line = item.line};
+		TRY(look_up(decoder, item.file, &line.file));
+		if (!line.file)
+			return malformed("has a source line of no file");
+		TRY(decode_text(decoder, item.text, &line.text));
+		TRY(vector_append(&decoder->excerpt->source_lines, line));
+	}
+	return NULL;
+}
+
+struct pdata_error *excerpt_decode(struct excerpt *excerpt, struct span bytes)
+{
+	struct object_section section;
+	struct cursor c = cursor_over(bytes, ORDER_LITTLE);
+	if (!object_heading_decode(bytes, &excerpt->heading) ||
+	    !layout_decode(object_section_layout, NULL, &c, &section))
+		return malformed("is cut short");
+
+	struct list_items items = list_items(&section.segments, object_segment_layout, NULL);
+	for (struct object_segment item; list_next(&items, &item);) {
+		TRY(vector_append(&excerpt->segments,
+				  (struct segment){item.offset, item.address, item.size}));
+	}
+
+	AUTO(decoder_deinit) struct decoder decoder = {.excerpt = excerpt};
+	TRY(decode_strings(&decoder, &section.strings));
+	for (int list = 0; list < PLACE_LISTS; list++)
+		TRY(decode_places(&decoder, list, list_in(&section, list)));
+	TRY(decode_source_lines(&decoder, &section.source_lines));
+	excerpt_tidy(excerpt);
+	return NULL;
+}
+
+struct encoder {
+	struct interner strings;
+	struct buffer frames; // Of the line at hand.
+	struct buffer heading, segments, places[PLACE_LISTS], source_lines, string_list;
+};
+
+static void encoder_deinit(struct encoder *encoder)
+{
+	interner_deinit(&encoder->strings);
+	buffer_deinit(&encoder->frames);
+	buffer_deinit(&encoder->heading);
+	buffer_deinit(&encoder->segments);
+	for (int list = 0; list < PLACE_LISTS; list++)
+		buffer_deinit(&encoder->places[list]);
+	buffer_deinit(&encoder->source_lines);
+	buffer_deinit(&encoder->string_list);
+}
+
+static struct pdata_error *number_string(struct encoder *encoder, const char *text, uint64_t *ret)
+{
+	*ret = 0;
+	if (!text)
+		return NULL;
+	uint32_t id;
+	TRY(interner_add(&encoder->strings, span_of_string(text), &id));
+	*ret = id + 1;
+	return NULL;
+}
+
+static struct pdata_error *finish_list(const struct buffer *items, size_t count, struct list *ret)
+{
+	*ret = list_of_buffer(items, count);
+	return buffer_check(items);
+}
+
+static struct pdata_error *encode_frames(struct encoder *encoder, const struct place *place,
+					 struct list *ret)
+{
+	size_t depth = MIN(place->depth, UINT16_MAX);
+	encoder->frames.size = 0;
+	for (const struct source_frame *frame = place->frames; frame < place->frames + depth;
+	     frame++) {
+		struct object_frame item = {.line = frame->line, .column = frame->column};
+		TRY(number_string(encoder, frame->function, &item.function));
+		TRY(number_string(encoder, frame->file, &item.file));
+		layout_encode(object_frame_layout, NULL, &item, &encoder->frames);
+	}
+	return finish_list(&encoder->frames, depth, ret);
+}
+
+static struct pdata_error *encode_places(struct encoder *encoder, enum place_list list,
+					 const place_vector *places, struct list *ret)
+{
+	uint64_t address = 0;
+	vector_for_each(place, places) {
+		uint64_t size = MIN(place->size, UINT64_MAX - place->address);
+		union item item = {.named = {.advance = place->address - address, .size = size}};
+		address = place->address;
+
+		if (lists[list].item == object_name_layout)
+			item.named.name = span_of_string(place->name);
+		else if (lists[list].item == object_line_layout)
+			TRY(encode_frames(encoder, place, &item.line.frames));
+		else
+			item.bytes.bytes = place->bytes;
+		layout_encode(lists[list].item, NULL, &item, &encoder->places[list]);
+	}
+	return finish_list(&encoder->places[list], places->count, ret);
+}
+
+static struct pdata_error *encode_segments(struct encoder *encoder, const struct excerpt *excerpt,
+					   struct list *ret)
+{
+	vector_for_each(segment, &excerpt->segments) {
+		struct object_segment item = {0, segment->offset, segment->address, segment->size};
+		layout_encode(object_segment_layout, NULL, &item, &encoder->segments);
+	}
+	return finish_list(&encoder->segments, excerpt->segments.count, ret);
+}
+
+static struct pdata_error *encode_source_lines(struct encoder *encoder,
+					       const struct excerpt *excerpt, struct list *ret)
+{
+	vector_for_each(line, &excerpt->source_lines) {
+		struct object_source_line item = {.line = line->line,
+						  .text = span_of_string(line->text)};
+		TRY(number_string(encoder, line->file, &item.file));
+		layout_encode(object_source_line_layout, NULL, &item, &encoder->source_lines);
+	}
+	return finish_list(&encoder->source_lines, excerpt->source_lines.count, ret);
+}
+
+static struct pdata_error *encode_strings(struct encoder *encoder, struct list *ret)
+{
+	vector_for_each(text, &encoder->strings.keys) {
+		struct object_string item = {.value = *text};
+		layout_encode(object_string_layout, NULL, &item, &encoder->string_list);
+	}
+	return finish_list(&encoder->string_list, encoder->strings.keys.count, ret);
+}
+
+struct pdata_error *excerpt_encode(const struct excerpt *excerpt, struct buffer *out)
+{
+	AUTO(encoder_deinit) struct encoder encoder = {0};
+	struct object_section section = {0};
+
+	layout_encode(object_heading_layout, NULL, &excerpt->heading, &encoder.heading);
+	TRY(finish_list(&encoder.heading, 1, &section.heading));
+	TRY(encode_segments(&encoder, excerpt, &section.segments));
+	for (int list = 0; list < PLACE_LISTS; list++)
+		TRY(encode_places(&encoder, list, &excerpt->places[list], list_in(&section, list)));
+	TRY(encode_source_lines(&encoder, excerpt, &section.source_lines));
+	TRY(encode_strings(&encoder, &section.strings));
+
+	layout_encode(object_section_layout, NULL, &section, out);
+	return buffer_check(out);
+}

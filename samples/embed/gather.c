@@ -1,0 +1,317 @@
+// Asks the objects what the commands will ask them.
+#include "samples/annotate/annotation.h"
+#include "samples/annotate/reference.h"
+#include "samples/embed/embed.h"
+#include "samples/embed/embedded.h"
+
+struct gatherer {
+	struct embedding *embedding;
+	const struct embed_options *options;
+	bool unwinds;
+	struct table named, walked; // Of symbols, by pointer.
+};
+
+static void gatherer_deinit(struct gatherer *gatherer)
+{
+	table_deinit(&gatherer->named);
+	table_deinit(&gatherer->walked);
+}
+
+static void excerpt_destroy(struct excerpt *excerpt)
+{
+	if (excerpt)
+		excerpt_deinit(excerpt);
+	free(excerpt);
+}
+
+void embedding_deinit(struct embedding *embedding)
+{
+	vector_for_each(excerpt, &embedding->excerpts)
+		excerpt_destroy(*excerpt);
+	vector_deinit(&embedding->excerpts);
+	vector_deinit(&embedding->others);
+}
+
+static bool is_mapped_file(const struct object *object)
+{
+	return object->identity.kind == OBJECT_FILE || object->identity.kind == OBJECT_VDSO;
+}
+
+static struct pdata_error *excerpt_of(struct gatherer *gatherer, struct object *object,
+				      struct excerpt **ret)
+{
+	struct embedding *embedding = gatherer->embedding;
+	if (object->index >= embedding->excerpts.count)
+		TRY(vector_resize(&embedding->excerpts, object->index + 1));
+	struct excerpt **slot = &embedding->excerpts.items[object->index];
+	if (!*slot)
+		*slot = calloc(1, sizeof(**slot));
+	*ret = *slot;
+	return *ret ? NULL : error_no_memory();
+}
+
+static bool is_wanted(const struct gatherer *gatherer, const struct object *object)
+{
+	return gatherer->options->with_bpf || !object_is_kernel_generated(object);
+}
+
+static struct pdata_error *keep(struct gatherer *gatherer, struct object *object,
+				enum place_list list, struct place place)
+{
+	if (!is_wanted(gatherer, object))
+		return NULL;
+	struct excerpt *excerpt;
+	TRY(excerpt_of(gatherer, object, &excerpt));
+	return vector_append(&excerpt->places[list], place);
+}
+
+static struct pdata_error *note_once(struct table *seen, const struct symbol *symbol, bool *is_new)
+{
+	*is_new = !table_find(seen, (uintptr_t)symbol);
+	return *is_new ? table_set(seen, (uintptr_t)symbol, 1) : NULL;
+}
+
+static struct pdata_error *keep_symbol(struct gatherer *gatherer, struct object *object,
+				       const struct symbol *symbol)
+{
+	bool is_new = false;
+	if (symbol)
+		TRY(note_once(&gatherer->named, symbol, &is_new));
+	if (!is_new)
+		return NULL;
+	return keep(gatherer, object, PLACES_SYMBOLS,
+		    (struct place){symbol->address, symbol->size, .name = symbol->name});
+}
+
+static struct pdata_error *keep_lines(struct gatherer *gatherer, struct object *object,
+				      uint64_t address, uint64_t size)
+{
+	if (!is_wanted(gatherer, object))
+		return NULL;
+	struct place place = {address, size};
+	place.depth = object_frames(object, address, &place.frames);
+	if (!place.depth)
+		return NULL;
+	TRY(keep(gatherer, object, PLACES_LINES, place));
+	if (!gatherer->options->with_source || !place.frames->file)
+		return NULL;
+
+	struct source_line line = {.file = place.frames->file, .line = place.frames->line};
+	line.text = object_source_text(object, line.file, line.line);
+	struct excerpt *excerpt;
+	TRY(excerpt_of(gatherer, object, &excerpt));
+	return line.text ? vector_append(&excerpt->source_lines, line) : NULL;
+}
+
+static struct pdata_error *keep_target(struct gatherer *gatherer, struct object *object,
+				       const struct flow *flow)
+{
+	struct reference target = reference_resolve(gatherer->embedding->replay, object, flow);
+	if (!target.data_name)
+		return keep_symbol(gatherer, target.object, target.symbol);
+	return keep(gatherer, target.object, PLACES_DATA_NAMES,
+		    (struct place){target.address, 1, .name = target.data_name});
+}
+
+// All that an annotation of the function shows.
+static struct pdata_error *keep_function(struct gatherer *gatherer, struct object *object,
+					 const struct symbol *symbol)
+{
+	bool is_new;
+	TRY(note_once(&gatherer->walked, symbol, &is_new));
+	if (!is_new || symbol->size > LIMIT_FUNCTION_SIZE)
+		return NULL;
+	struct flow_walk walk = {.code = function_code(gatherer->embedding->replay, object, symbol)};
+	struct span bytes = walk.code.bytes;
+	if (!bytes.size)
+		return NULL;
+
+	TRY(keep(gatherer, object, PLACES_CODE,
+		 (struct place){walk.code.address, bytes.size, .bytes = bytes}));
+	for (struct flow flow; flow_next(&walk, &flow);) {
+		TRY(keep_lines(gatherer, object, flow.address, flow.bytes.size));
+		if (flow.refers != REFERS_NOWHERE)
+			TRY(keep_target(gatherer, object, &flow));
+	}
+	return NULL;
+}
+
+static struct pdata_error *keep_location(struct gatherer *gatherer, const struct location *location)
+{
+	struct object *object = location->object;
+	uint64_t address;
+	if (!object || !is_wanted(gatherer, object) || !location_address(location, &address))
+		return NULL;
+
+	// Even where nothing has a name, the segments say what the address is.
+	struct excerpt *excerpt;
+	TRY(excerpt_of(gatherer, object, &excerpt));
+	TRY(keep_symbol(gatherer, object, object_symbol(object, address)));
+	// perf names the return address itself, which after a last call is in the next function.
+	if (location->is_return)
+		TRY(keep_symbol(gatherer, object, object_symbol(object, address + 1)));
+	TRY(keep_lines(gatherer, object, address, 1));
+
+	if (!gatherer->unwinds || location->mode != MODE_USER)
+		return NULL;
+	struct place row = {address, 1, .bytes = object_unwind_row(object, address)};
+	return row.bytes.size ? keep(gatherer, object, PLACES_UNWIND_ROWS, row) : NULL;
+}
+
+static struct pdata_error *keep_sampled_functions(struct gatherer *gatherer,
+						  const struct profile *profile)
+{
+	AUTO_FREE bool *seen = calloc(profile->locations.count + 1, sizeof(*seen));
+	if (!seen)
+		return error_no_memory();
+	vector_for_each(row, &profile->rows) {
+		if (seen[row->leaf])
+			continue;
+		seen[row->leaf] = true;
+		const struct location *leaf = &profile->locations.items[row->leaf];
+		const struct symbol *symbol = location_symbol(leaf);
+		if (symbol)
+			TRY(keep_function(gatherer, leaf->object, symbol));
+	}
+	return NULL;
+}
+
+static bool some_event_samples(const struct recording *recording, uint64_t fields)
+{
+	vector_for_each(event, &recording->events) {
+		if ((*event)->attr.sample_type & fields)
+			return true;
+	}
+	return false;
+}
+
+static struct pdata_error *keep_branch_end(struct gatherer *gatherer, struct interner *seen,
+					   const struct replayed_sample *sample, uint64_t ip)
+{
+	// A branch has no mode of its own, and may cross from one to the other.
+	struct replay *replay = gatherer->embedding->replay;
+	struct frame end = replay_locate(replay, sample->thread->pid, MODE_USER, ip, sample->moment);
+	if (!end.object)
+		end = replay_locate(replay, sample->thread->pid, MODE_KERNEL, ip, sample->moment);
+
+	uint64_t key[] = {(uintptr_t)end.object, end.offset};
+	size_t known = seen->keys.count;
+	uint32_t id;
+	TRY(interner_add(seen, span_of(key, sizeof(key)), &id));
+	struct location location = {end.object, end.offset, end.mode};
+	return id == known ? keep_location(gatherer, &location) : NULL;
+}
+
+static struct pdata_error *keep_branches(struct gatherer *gatherer)
+{
+	AUTO(interner_deinit) struct interner seen = {0};
+	for (;;) {
+		const struct replayed_sample *sample;
+		TRY(replay_next(gatherer->embedding->replay, &sample));
+		if (!sample)
+			return NULL;
+		struct list_items items = list_items(&sample->fields->branches, branch_layout, NULL);
+		for (struct branch branch; list_next(&items, &branch);) {
+			TRY(keep_branch_end(gatherer, &seen, sample, branch.from));
+			TRY(keep_branch_end(gatherer, &seen, sample, branch.to));
+		}
+	}
+}
+
+static struct pdata_error *describe(struct excerpt *excerpt, struct object *object)
+{
+	excerpt->heading = heading_of_identity(&object->identity);
+	excerpt->heading.elf_machine = arch_elf_machine(object_arch(object));
+	if (object_unverified_file(object))
+		excerpt->heading.flags |= OBJECT_UNVERIFIED;
+	if (!is_mapped_file(object))
+		return NULL;
+
+	excerpt->heading.file_build_id = object_build_id(object);
+	const struct segment *segments;
+	size_t count = object_segments(object, &segments);
+	for (size_t i = 0; i < count; i++)
+		TRY(vector_append(&excerpt->segments, segments[i]));
+	return NULL;
+}
+
+// Add what an earlier embedding holds and this one has not asked for.
+static struct pdata_error *inherit(struct excerpt *excerpt, struct span section)
+{
+	// The places that are taken over point into the arena.
+	AUTO(excerpt_deinit) struct excerpt earlier = {.arena = excerpt->arena};
+	struct pdata_error *error = excerpt_decode(&earlier, section);
+	excerpt->arena = earlier.arena;
+	earlier.arena = (struct arena){0};
+	if (error)
+		return error_forgive(error);
+
+	excerpt->heading.flags |= earlier.heading.flags;
+	for (int list = 0; list < PLACE_LISTS; list++) {
+		place_vector *places = &earlier.places[list];
+		size_t missing = 0;
+		vector_for_each(place, places) {
+			// A function that had no name may have gained one.
+			if (list != PLACES_SYMBOLS || !excerpt_find(excerpt, list, place->address))
+				places->items[missing++] = *place;
+		}
+		for (size_t i = 0; i < missing; i++)
+			TRY(vector_append(&excerpt->places[list], places->items[i]));
+	}
+	vector_for_each(line, &earlier.source_lines)
+		TRY(vector_append(&excerpt->source_lines, *line));
+	excerpt_tidy(excerpt);
+	return NULL;
+}
+
+static struct pdata_error *complete_excerpts(struct embedding *embedding)
+{
+	const struct recording *recording = replay_recording(embedding->replay);
+	AUTO(embedded_guard) struct embedded *embedded = NULL;
+	TRY(embedded_create(recording, &embedded));
+	AUTO(table_deinit) struct table inherited = {0};
+
+	for (size_t i = 0; i < embedding->excerpts.count; i++) {
+		struct excerpt *excerpt = embedding->excerpts.items[i];
+		if (!excerpt)
+			continue;
+		struct object *object = objects_get(replay_objects(embedding->replay), i);
+		TRY(describe(excerpt, object));
+		excerpt_tidy(excerpt);
+
+		struct span section;
+		TRY(embedded_find(embedded, &object->identity, &section));
+		if (section.size) {
+			TRY(inherit(excerpt, section));
+			TRY(table_set(&inherited, (uintptr_t)section.data, 1));
+		}
+	}
+	vector_for_each(section, &recording->sections) {
+		if (section->kind == SECTION_OBJECT &&
+		    !table_find(&inherited, (uintptr_t)section->bytes.data))
+			TRY(vector_append(&embedding->others, section->bytes));
+	}
+	return NULL;
+}
+
+struct pdata_error *embedding_gather(struct embedding *embedding, const struct profile *profile,
+				     const struct embed_options *options)
+{
+	embedding->replay = profile->replay;
+	const struct recording *recording = replay_recording(profile->replay);
+	AUTO(gatherer_deinit) struct gatherer gatherer = {
+		.embedding = embedding,
+		.options = options,
+		.unwinds = !options->no_unwind_rows &&
+			   some_event_samples(recording, SAMPLE_STACK_USER),
+	};
+
+	vector_for_each(location, &profile->locations)
+		TRY(keep_location(&gatherer, location));
+	if (!options->no_code)
+		TRY(keep_sampled_functions(&gatherer, profile));
+	if (some_event_samples(recording, SAMPLE_BRANCH_STACK))
+		TRY(keep_branches(&gatherer));
+	TRY(complete_excerpts(embedding));
+	return objects_check(replay_objects(profile->replay));
+}

@@ -1,0 +1,18 @@
+// Keeps the files that processes map within reach, while a capture runs. Any thread may call.
+#pragma once
+
+#include "samples/symbols/object.h"
+
+struct holder;
+
+MUST_USE struct pdata_error *holder_create(struct holder **ret);
+void holder_destroy(struct holder *holder);
+
+// Queue the maps among these records for the holder's thread.
+MUST_USE struct pdata_error *holder_notice(struct holder *holder, struct span records);
+
+// Give a file or a process's generated code what was held for it.
+MUST_USE struct pdata_error *holder_add_sources(struct holder *holder, struct object *object);
+
+// Add the names in an open perf-PID.map, if `fd` is not -1. The descriptor stays open.
+MUST_USE struct pdata_error *add_jit_map_file(struct object *object, int fd);
