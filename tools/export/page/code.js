@@ -1,0 +1,123 @@
+// The panel that shows a function's code, or says why it can't.
+
+import { fill, find, make } from "./dom.js";
+import { formatPlural, formatShare } from "./format.js";
+import { ListingTable } from "./listing.js";
+import { loadListings } from "./profile.js";
+
+/** @import { Scene } from "./main.js" */
+/** @import { Listing } from "./profile.js" */
+/** @import { Navigate } from "./view.js" */
+
+/**
+ * The bodies of code that the function was seen in, heaviest first. There are several if it was
+ * loaded more than once, or inlined.
+ * @param {Scene} scene
+ */
+function bodiesOf({ profile: { places, nodes, func: funcOf }, selection, func }) {
+  const bodies = [
+    ...new Set(places.body.filter((body, i) => body >= 0 && places.func[i] === func)),
+  ];
+  const indexes = new Map(bodies.map((body, index) => [body, index]));
+  const { total } = selection.sumBy(bodies.length, (node) =>
+    funcOf[node] === func ? (indexes.get(places.body[nodes.place[node]]) ?? -1) : -1,
+  );
+  return bodies
+    .map((body, index) => ({ body, period: total.period[index] }))
+    .sort((a, b) => b.period - a.period);
+}
+
+/**
+ * @param {number | undefined} body
+ * @param {Listing | undefined} listing
+ */
+function whyNoCode(body, listing) {
+  if (body === undefined) return ["These addresses have no symbol, so there is no code to show."];
+  if (listing) return listing.problem.map((text) => text.replace(/^./, (c) => c.toUpperCase()));
+  return [
+    "This function is too cold for its code to be in the page, which is kept small.",
+    "pdata annotate shows it from the recording.",
+  ];
+}
+
+export class CodePanel {
+  name = find("code-name", HTMLElement);
+  facts = find("code-facts", HTMLElement);
+  bodies = find("body", HTMLSelectElement);
+  byLine = find("by-line", HTMLButtonElement);
+  content = find("listing", HTMLElement);
+  /** @type {ReturnType<typeof loadListings> | undefined} */
+  listings;
+  /** @type {unknown[]} What the content was made from. */
+  shown = [];
+
+  /**
+   * @param {Scene} scene
+   * @param {Navigate} navigate
+   */
+  constructor(scene, navigate) {
+    this.scene = scene;
+    this.navigate = navigate;
+    this.functionsByName = new Map(scene.profile.functions.map(({ name }, func) => [name, func]));
+    this.bodies.addEventListener("change", () => {
+      navigate({ func: this.scene.func, body: Number(this.bodies.value) });
+    });
+    this.byLine.addEventListener("click", () => navigate({ lines: !this.scene.view.lines }));
+  }
+
+  /** @param {Scene} scene */
+  async show(scene) {
+    this.scene = scene;
+    const listingOf = await (this.listings ??= loadListings());
+    const wanted = [scene.selection, scene.func, scene.view.body, scene.view.lines];
+    if (scene !== this.scene || wanted.every((value, i) => value === this.shown[i])) return;
+    this.shown = wanted;
+
+    const bodies = bodiesOf(scene);
+    const body = (bodies.find((each) => each.body === scene.view.body) ?? bodies.at(0))?.body;
+    const listing = body === undefined ? undefined : listingOf(body);
+    const options = bodies.map((each) => {
+      const where = listingOf(each.body);
+      const label = where ? `${where.name} at ${where.address}` : "left out";
+      const share = formatShare(each.period, scene.selection.period);
+      return new Option(`${share}  ${label}`, String(each.body), false, each.body === body);
+    });
+    fill(this.bodies, options);
+    this.bodies.hidden = bodies.length < 2;
+    this.showHeading(listing);
+
+    if (body !== undefined && listing?.instructions.length) return this.showListing(body, listing);
+    const reasons = scene.func < 0 ? ["No samples are selected."] : whyNoCode(body, listing);
+    this.content.replaceChildren(...reasons.map((text) => make("p", "notice", text)));
+  }
+
+  /** @param {Listing | undefined} listing */
+  showHeading(listing) {
+    const { profile, selection, func, view } = this.scene;
+    const { name = "", kind = "thread", dso = "" } = profile.functions[func] ?? {};
+    this.name.className = `marked ${kind}`;
+    this.name.textContent = this.name.title = name;
+    const facts = [formatPlural(selection.functions.self.samples[func] ?? 0, "sample")];
+    if (listing && listing.name !== name) facts.push(`inlined in ${listing.name}`);
+    if (listing) facts.push(`${formatPlural(listing.size, "byte")} at ${listing.address}`);
+    if (dso && dso !== name) facts.push(dso);
+    this.facts.textContent = this.facts.title = facts.join("  ·  ");
+    this.byLine.hidden = !listing?.lines.length;
+    this.byLine.setAttribute("aria-pressed", String(view.lines));
+  }
+
+  /**
+   * @param {number} body
+   * @param {Listing} listing
+   */
+  showListing(body, listing) {
+    const byLine = this.scene.view.lines && listing.lines.length > 0;
+    const table = new ListingTable(this.scene.selection, body, listing, byLine, (name) => {
+      const func = this.functionsByName.get(name);
+      return func === undefined ? undefined : () => this.navigate({ func, body: -1 });
+    });
+    this.content.replaceChildren(table.element);
+    const hottest = table.hottestRow()?.offsetTop ?? 0;
+    this.content.scrollTo(0, hottest - this.content.clientHeight / 2);
+  }
+}

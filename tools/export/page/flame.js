@@ -1,0 +1,171 @@
+// The flame graph: an element for each frame that is wide enough to see.
+
+import { fill, find, make, makeTabStop } from "./dom.js";
+import { formatPeriod, formatPlural, formatShare, formatTime } from "./format.js";
+import { FrameTree } from "./frames.js";
+
+/** @import { Frame } from "./frames.js" */
+/** @import { Scene } from "./main.js" */
+/** @import { Navigate } from "./view.js" */
+
+/** @typedef {{frame: Frame, left: number, width: number}} Box In fractions of the graph. */
+
+const NARROWEST_BOX = 2; // Pixels.
+const NARROWEST_LABEL = 24;
+const MOST_BOXES = 4000;
+
+/**
+ * From -1 to 1, so that neighbours of one kind differ a little.
+ * @param {number} func
+ */
+function shadeOf(func) {
+  return ((((func + 1) * 0.618034) % 1) * 2 - 1).toFixed(2);
+}
+
+export class FlameGraph {
+  graph = find("flame", HTMLElement);
+  status = find("status", HTMLElement);
+  /** @type {Map<Frame, HTMLElement>} */
+  elements = new Map();
+  /** @type {Map<EventTarget | null, Frame>} */
+  frames = new Map();
+
+  /**
+   * @param {Scene} scene
+   * @param {Navigate} navigate
+   */
+  constructor(scene, navigate) {
+    this.scene = scene;
+    this.navigate = navigate;
+    this.tree = new FrameTree(scene.selection, scene.view.invert);
+    this.zoomed = this.tree.root;
+
+    /** @param {Event} event */
+    const describe = (event) => this.describe(this.frames.get(event.target));
+    this.graph.addEventListener("mouseover", describe);
+    this.graph.addEventListener("focusin", describe);
+    this.graph.addEventListener("mouseleave", () => this.describe());
+    this.graph.addEventListener("click", (event) => this.choose(this.frames.get(event.target)));
+    this.graph.addEventListener("keydown", (event) => this.onKey(event));
+    addEventListener("resize", () => this.show(this.scene));
+  }
+
+  /** @param {Scene} scene */
+  show(scene) {
+    const { selection, view } = (this.scene = scene);
+    if (this.tree.selection !== selection || this.tree.inverted !== view.invert) {
+      this.tree = new FrameTree(selection, view.invert);
+    }
+    const before = this.zoomed;
+    const hadFocus = this.graph.contains(document.activeElement);
+    this.zoomed = this.tree.follow(view.zoom);
+    this.elements.clear();
+    this.frames.clear();
+
+    const pixels = this.graph.clientWidth || 1;
+    const boxes = this.layOut(NARROWEST_BOX / pixels);
+    const elements = boxes.map((box) => this.draw(box, pixels));
+    fill(this.graph, elements);
+    const widest = elements[this.zoomed.depth];
+    makeTabStop(this.graph, widest, hadFocus);
+    if (this.zoomed !== before) {
+      this.graph.scrollTop = widest.offsetTop - this.graph.clientHeight / 3;
+    }
+    this.describe();
+  }
+
+  /**
+   * The way down to the zoomed frame, then all below it, level by level.
+   * @param {number} narrowest
+   * @returns {Box[]}
+   */
+  layOut(narrowest) {
+    const boxes = [];
+    for (let frame = this.zoomed.parent; frame; frame = frame.parent) {
+      boxes.push({ frame, left: 0, width: 1 });
+    }
+    boxes.reverse().push({ frame: this.zoomed, left: 0, width: 1 });
+    for (let i = this.zoomed.depth; i < boxes.length; i++) {
+      let { left } = boxes[i];
+      for (const frame of this.tree.childrenOf(boxes[i].frame)) {
+        const width = frame.period / (this.zoomed.period || 1);
+        if (width < narrowest) break;
+        boxes.push({ frame, left, width });
+        left += width;
+      }
+      if (boxes.length - this.zoomed.depth > MOST_BOXES) return this.layOut(narrowest * 1.5);
+    }
+    return boxes;
+  }
+
+  /**
+   * @param {Box} box
+   * @param {number} pixels
+   */
+  draw({ frame, left, width }, pixels) {
+    const { profile, view, matches } = this.scene;
+    const { name, kind } = profile.functions[frame.func] ?? { name: "all", kind: "thread" };
+    const element = make("div", `frame ${kind}`, width * pixels < NARROWEST_LABEL ? "" : name);
+    if (frame.depth < this.zoomed.depth) element.classList.add("above");
+    if (matches?.[frame.func]) element.classList.add("match");
+    if (frame.parent && frame.func === view.func) element.classList.add("chosen");
+    element.style.cssText = `left: ${100 * left}%; width: ${100 * width}%;
+      --depth: ${frame.depth}; --shade: ${shadeOf(frame.func)}`;
+    element.title = `${name}\n${formatShare(frame.period, this.tree.root.period)}`;
+    element.setAttribute("role", "treeitem");
+    element.setAttribute("aria-level", String(frame.depth + 1));
+    this.elements.set(frame, element);
+    this.frames.set(element, frame);
+    return element;
+  }
+
+  /** Fill the status line. */
+  describe(frame = this.zoomed) {
+    const { profile, selection, view } = this.scene;
+    const func = profile.functions[frame.func];
+    const facts = [
+      formatShare(frame.period, selection.period),
+      formatPlural(frame.samples, "sample"),
+      formatPeriod(frame.period, selection.event),
+    ];
+    if (func?.dso) facts.push(func.dso);
+    if (view.to - view.from < profile.slices) {
+      const time = (/** @type {number} */ at) =>
+        formatTime((profile.duration * at) / profile.slices);
+      facts.push(`from ${time(view.from)} to ${time(view.to)}`);
+    }
+    if (!func) facts.push("click a frame to zoom in and see its code");
+    const details = make("span", "faint", `   ${facts.join("  ·  ")}`);
+    this.status.replaceChildren(make("b", "", func?.name ?? "all"), details);
+  }
+
+  /** @param {Frame | undefined} frame */
+  choose(frame) {
+    if (!frame) return;
+    const isCode = frame.parent && this.scene.profile.functions[frame.func].kind !== "thread";
+    this.navigate({ zoom: frame.path(), ...(isCode && { func: frame.func, body: -1 }) });
+  }
+
+  /** @param {KeyboardEvent} event */
+  onKey(event) {
+    const frame = this.frames.get(event.target);
+    if (!frame || event.altKey) return;
+    const level = [...this.elements.keys()].filter((each) => each.depth === frame.depth);
+    /** @type {Record<string, Frame | undefined>} */
+    const moves = {
+      ArrowUp: frame.parent,
+      ArrowDown: frame.children?.find((child) => this.elements.has(child)),
+      ArrowLeft: level[level.indexOf(frame) - 1],
+      ArrowRight: level[level.indexOf(frame) + 1],
+    };
+    if (event.key === "Enter" || event.key === " ") {
+      this.choose(frame);
+    } else if (event.key in moves) {
+      const next = this.elements.get(moves[event.key] ?? frame);
+      if (next) makeTabStop(this.graph, next, true);
+    } else {
+      return;
+    }
+    event.preventDefault();
+  }
+}
