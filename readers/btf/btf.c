@@ -222,6 +222,21 @@ bool btf_types_size(const struct btf_types *btf, uint32_t id, uint64_t *ret)
 	return false;
 }
 
+// `kinds` has a bit for each kind that will do.
+static uint32_t find_named(const struct btf_types *btf, uint32_t kinds, const char *name)
+{
+	for (uint32_t id = 1; *name && id <= btf_types_count(btf); id++)
+		if (kinds & BIT(info_kind(type_word(btf, id, 1))) &&
+		    !strcmp(btf_types_string(btf, type_word(btf, id, 0)), name))
+			return id;
+	return 0;
+}
+
+uint32_t btf_types_find_section(const struct btf_types *btf, const char *name)
+{
+	return find_named(btf, BIT(TYPE_SECTION), name);
+}
+
 uint32_t btf_types_find(const struct btf_types *btf, const char *name)
 {
 	static const struct {
@@ -234,16 +249,11 @@ uint32_t btf_types_find(const struct btf_types *btf, const char *name)
 		{"", BIT(TYPE_TYPEDEF) | BIT(TYPE_INT) | BIT(TYPE_FLOAT)},
 		{"", BIT(TYPE_STRUCT) | BIT(TYPE_UNION) | BIT(TYPE_ENUM) | BIT(TYPE_ENUM64)},
 	};
-	for (size_t i = 0; i < ARRAY_SIZE(spellings); i++) {
+	uint32_t id = 0;
+	for (size_t i = 0; !id && i < ARRAY_SIZE(spellings); i++) {
 		size_t length = strlen(spellings[i].keyword);
-		if (strncmp(name, spellings[i].keyword, length) != 0 || !name[length])
-			continue;
-		for (uint32_t id = 1; id <= btf_types_count(btf); id++) {
-			struct type_info type = btf_types_get(btf, id);
-			if (spellings[i].kinds & BIT(type.kind) &&
-			    !strcmp(type.name, name + length))
-				return id;
-		}
+		if (!strncmp(name, spellings[i].keyword, length))
+			id = find_named(btf, spellings[i].kinds, name + length);
 	}
-	return 0;
+	return id;
 }

@@ -86,6 +86,8 @@ bool btf_types_size(const struct btf_types *btf, uint32_t id, uint64_t *ret);
 
 // The id of "struct NAME", "union NAME", "enum NAME" or a bare NAME; 0 if there is none.
 uint32_t btf_types_find(const struct btf_types *btf, const char *name);
+// The id of a section of variables, such as ".bss"; or 0.
+uint32_t btf_types_find_section(const struct btf_types *btf, const char *name);
 
 // As bpftool spells it, such as "FUNC_PROTO".
 const char *type_kind_name(enum type_kind kind);

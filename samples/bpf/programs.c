@@ -1,0 +1,223 @@
+#include "samples/bpf/programs.h"
+
+#include <stdio.h>
+
+void programs_deinit(struct programs *programs)
+{
+	table_for_each(slot, &programs->btf_by_id)
+		if (slot->pointer)
+			btf_types_deinit(slot->pointer);
+	table_deinit(&programs->btf_by_id);
+	table_deinit(&programs->by_id);
+	vector_deinit(&programs->all);
+	arena_deinit(&programs->arena);
+}
+
+static struct pdata_error *program_with_id(struct programs *programs, uint32_t id,
+					   struct program **ret)
+{
+	struct table_slot *slot = table_insert(&programs->by_id, id);
+	if (!slot)
+		return error_no_memory();
+	if (!slot->pointer) {
+		struct program *program = arena_new(&programs->arena, struct program);
+		if (!program)
+			return error_no_memory();
+		*program = (struct program){id, .unload_time = UINT64_MAX};
+		TRY(vector_append(&programs->all, program));
+		slot->pointer = program;
+	}
+	*ret = slot->pointer;
+	return NULL;
+}
+
+static struct pdata_error *keep(struct programs *programs, struct span *bytes)
+{
+	bytes->data = arena_copy(&programs->arena, *bytes);
+	return bytes->data ? NULL : error_no_memory();
+}
+
+static void set_tag(struct program *program, struct span tag)
+{
+	snprintf(program->tag, sizeof(program->tag), "%016llx",
+		 (unsigned long long)load_u64(tag.data, ORDER_BIG));
+}
+
+struct pdata_error *programs_note_event(struct programs *programs,
+					const struct bpf_event_record *event, uint64_t time)
+{
+	struct program *program;
+	TRY(program_with_id(programs, event->id, &program));
+	set_tag(program, event->tag);
+	if (event->subtype == BPF_EVENT_LOAD) {
+		// One that was loaded as the recorder started is announced twice.
+		program->load_time = MAX(program->load_time, time);
+		program->was_loaded = true;
+	} else if (event->subtype == BPF_EVENT_UNLOAD && time) {
+		program->unload_time = time;
+	}
+	return NULL;
+}
+
+static struct pdata_error *take_btf(struct programs *programs, const struct recording *recording)
+{
+	struct btf_feature feature;
+	struct btf_entry entry;
+	if (!feature_decode(recording, FEATURE_BPF_BTF, &feature))
+		return NULL;
+	for (struct list_items it = list_items(&feature.blobs, btf_entry_layout, NULL);
+	     list_next(&it, &entry);) {
+		struct table_slot *slot = table_insert(&programs->btf_by_id, entry.id);
+		if (slot && slot->pointer)
+			continue;
+		if (!slot || !(slot->pointer = arena_new(&programs->arena, struct btf_types)))
+			return error_no_memory();
+		TRY(keep(programs, &entry.data));
+		// Damaged BTF costs the source lines and nothing else.
+		TRY(error_forgive(btf_types_init(slot->pointer, entry.data)));
+	}
+	return NULL;
+}
+
+static struct pdata_error *take_contents(struct programs *programs,
+					 const struct recording *recording)
+{
+	struct bpf_programs_feature feature;
+	struct bpf_entry entry;
+	if (!feature_decode(recording, FEATURE_BPF_PROG_INFO, &feature))
+		return NULL;
+	for (struct list_items it = list_items(&feature.programs, bpf_entry_layout, NULL);
+	     list_next(&it, &entry);) {
+		struct bpf_contents contents;
+		struct program *program;
+		bpf_entry_contents(&entry, &contents);
+		if (!contents.info.tag.size)
+			continue;
+		TRY(program_with_id(programs, contents.info.id, &program));
+		if (program->described)
+			continue;
+		TRY(keep(programs, &entry.info.bytes));
+		TRY(keep(programs, &entry.data));
+		bpf_entry_contents(&entry, &program->contents);
+		set_tag(program, contents.info.tag);
+		program->described = true;
+	}
+	return NULL;
+}
+
+static struct pdata_error *take_maps(struct programs *programs, struct program *program,
+				     const struct list *maps)
+{
+	size_t count = MIN(maps->count, LIMIT_BPF_MAPS);
+	program->map_count = 0;
+	if (count &&
+	    !(program->maps = arena_array(&programs->arena, count, sizeof(*program->maps))))
+		return error_no_memory();
+	struct program_map map;
+	for (struct list_items it = list_items(maps, program_map_layout, NULL);
+	     program->map_count < count && list_next(&it, &map);) {
+		TRY(keep(programs, &map.name));
+		program->maps[program->map_count++] =
+			(struct named_map){map.id, (const char *)map.name.data};
+	}
+	return NULL;
+}
+
+static struct pdata_error *take_sections(struct programs *programs,
+					 const struct recording *recording)
+{
+	struct program_section section;
+	for (size_t at = programs->sections_read;
+	     recording_next_section(recording, SECTION_PROGRAM, &at, &section);) {
+		struct program *program;
+		TRY(program_with_id(programs, section.id, &program));
+		TRY(keep(programs, &section.target));
+		TRY(keep(programs, &section.reason));
+		TRY(take_maps(programs, program, &section.maps));
+		program->explained = true;
+		program->status = section.status;
+		program->target = section.target;
+		program->reason = section.reason;
+	}
+	return NULL;
+}
+
+// In a stream a program's BTF may come after it, so a program may be split twice.
+static struct pdata_error *split_new_programs(struct programs *programs)
+{
+	vector_for_each(each, &programs->all) {
+		struct program *program = *each;
+		const struct table_slot *btf =
+			table_find(&programs->btf_by_id, program->contents.info.btf_id);
+		if (!program->described || (program->functions && (program->btf || !btf)))
+			continue;
+		program->btf = btf ? btf->pointer : NULL;
+		TRY(program_split(program, &programs->arena));
+	}
+	return NULL;
+}
+
+struct pdata_error *programs_update(struct programs *programs, const struct recording *recording,
+				    bool *changed)
+{
+	size_t info_size = recording->features[FEATURE_BPF_PROG_INFO].bytes.size;
+	size_t btf_size = recording->features[FEATURE_BPF_BTF].bytes.size;
+	if (info_size == programs->info_size && btf_size == programs->btf_size &&
+	    recording->sections.count == programs->sections_read)
+		return NULL;
+
+	*changed = true;
+	TRY(take_btf(programs, recording));
+	TRY(take_contents(programs, recording));
+	TRY(take_sections(programs, recording));
+	programs->info_size = info_size;
+	programs->btf_size = btf_size;
+	programs->sections_read = recording->sections.count;
+	return split_new_programs(programs);
+}
+
+const char *program_map_name(const struct program *program, uint32_t map_id)
+{
+	for (size_t i = 0; i < program->map_count; i++)
+		if (program->maps[i].id == map_id && *program->maps[i].name)
+			return program->maps[i].name;
+	return NULL;
+}
+
+const char *program_type_name(uint32_t type)
+{
+	static const char *const names[] = {NULL,
+					    "socket_filter",
+					    "kprobe",
+					    "sched_cls",
+					    "sched_act",
+					    "tracepoint",
+					    "xdp",
+					    "perf_event",
+					    "cgroup_skb",
+					    "cgroup_sock",
+					    "lwt_in",
+					    "lwt_out",
+					    "lwt_xmit",
+					    "sock_ops",
+					    "sk_skb",
+					    "cgroup_device",
+					    "sk_msg",
+					    "raw_tracepoint",
+					    "cgroup_sock_addr",
+					    "lwt_seg6local",
+					    "lirc_mode2",
+					    "sk_reuseport",
+					    "flow_dissector",
+					    "cgroup_sysctl",
+					    "raw_tracepoint_writable",
+					    "cgroup_sockopt",
+					    "tracing",
+					    "struct_ops",
+					    "ext",
+					    "lsm",
+					    "sk_lookup",
+					    "syscall",
+					    "netfilter"};
+	return type < ARRAY_SIZE(names) ? names[type] : NULL;
+}
