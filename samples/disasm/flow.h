@@ -38,6 +38,12 @@ enum flow_reference {
 	REFERS_CONSTANT, // A constant that may be an address, such as a BPF map's.
 };
 
+// A number that an x86 instruction spells in whole bytes. Its length does not depend on them.
+struct flow_number {
+	int64_t value;	      // Sign-extended.
+	uint8_t offset, size; // The size is 0 if there is none.
+};
+
 struct flow {
 	uint64_t address;
 	struct span bytes; // Never empty.
@@ -47,8 +53,7 @@ struct flow {
 	// belongs to the instruction that completes it.
 	uint64_t target;
 	bool through_register;
-	// On x86, the bytes that spell the target. The length does not depend on their values.
-	uint8_t target_offset, target_size;
+	struct flow_number displacement, immediate; // A jump's distance is its immediate.
 };
 
 // Set `code` and zero the rest.

@@ -58,12 +58,6 @@ static const uint8_t gone_in_long_mode[] = {
 };
 // clang-format on
 
-// A number in the instruction, sign-extended.
-struct number {
-	int64_t value;
-	uint8_t offset, size;
-};
-
 struct decoding {
 	struct cursor *c;
 	bool long_mode;
@@ -72,7 +66,7 @@ struct decoding {
 	enum map map;
 	uint8_t opcode, modrm;
 	bool rip_relative;
-	struct number displacement, immediate;
+	struct flow_number displacement, immediate;
 };
 
 static uint8_t peek(const struct cursor *c)
@@ -80,9 +74,9 @@ static uint8_t peek(const struct cursor *c)
 	return cursor_left(c) ? *c->pos : 0;
 }
 
-static struct number take_number(struct cursor *c, size_t size)
+static struct flow_number take_number(struct cursor *c, size_t size)
 {
-	struct number number = {.offset = cursor_offset(c), .size = size};
+	struct flow_number number = {.offset = cursor_offset(c), .size = size};
 	number.value = sign_extend(cursor_uint(c, size), 8 * size);
 	return number;
 }
@@ -273,17 +267,9 @@ static enum flow_kind kind_of(const struct decoding *d, enum shape shape)
 }
 
 // The kernel's image and modules lie where a negative 32-bit number points.
-static bool may_be_kernel_address(struct number number)
+static bool may_be_kernel_address(struct flow_number number)
 {
 	return number.size == 4 && number.value < -(int64_t)MIB(16);
-}
-
-static void refer(struct flow *flow, enum flow_reference refers, struct number number,
-		  uint64_t base)
-{
-	flow_refer(flow, refers, base + number.value);
-	flow->target_offset = number.offset;
-	flow->target_size = number.size;
 }
 
 static void find_target(const struct decoding *d, enum shape shape, struct flow *flow)
@@ -292,13 +278,13 @@ static void find_target(const struct decoding *d, enum shape shape, struct flow 
 	bool is_push = d->map == MAP_PLAIN && d->opcode == 0x68;
 	bool fills_word = d->rex_w || is_push || !d->long_mode;
 	if (shape == SHORT_DISTANCE || shape == DISTANCE || is_xbegin(d))
-		refer(flow, REFERS_CODE, d->immediate, end);
+		flow_refer(flow, REFERS_CODE, end + d->immediate.value);
 	else if (d->rip_relative)
-		refer(flow, REFERS_DATA, d->displacement, end);
+		flow_refer(flow, REFERS_DATA, end + d->displacement.value);
 	else if (d->immediate.size == 8 || (fills_word && may_be_kernel_address(d->immediate)))
-		refer(flow, REFERS_CONSTANT, d->immediate, 0);
+		flow_refer(flow, REFERS_CONSTANT, d->immediate.value);
 	else if (may_be_kernel_address(d->displacement))
-		refer(flow, REFERS_CONSTANT, d->displacement, 0);
+		flow_refer(flow, REFERS_CONSTANT, d->displacement.value);
 }
 
 void flow_decode_x86(struct flow_walk *walk, struct cursor *c, struct flow *flow)
@@ -313,5 +299,7 @@ void flow_decode_x86(struct flow_walk *walk, struct cursor *c, struct flow *flow
 		return;
 	}
 	flow->kind = kind_of(&d, shape);
+	flow->displacement = d.displacement;
+	flow->immediate = d.immediate;
 	find_target(&d, shape, flow);
 }
