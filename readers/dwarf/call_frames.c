@@ -54,6 +54,8 @@ uint64_t call_frames_pointer(const struct call_frames *frames, struct cursor *c,
 
 static bool read_header(const struct call_frames *frames, uint64_t offset, struct entry_header *ret)
 {
+	if (!frames->bytes.data)
+		return false;
 	struct cursor c = cursor_over(frames->bytes, frames->order);
 	cursor_span(&c, offset);
 	uint64_t size = cursor_u32(&c);

@@ -50,11 +50,6 @@ struct object {
 	bool has_versions; // Its code changes over time; see object_at().
 };
 
-// Generated code that shared its addresses with other code at other times.
-struct code_version {
-	uint64_t start, size, from, until;
-};
-
 enum object_need {
 	NEED_NAMES,
 	NEED_CODE,
@@ -80,8 +75,6 @@ struct object_source {
 	const char *(*source_text)(void *state, const char *file, uint32_t line);
 	const char *(*data_name)(void *state, uint64_t address);
 	struct span (*unwind_row)(void *state, uint64_t address);
-	// Of an OBJECT_JIT. The first source with this member answers, even if with none.
-	size_t (*versions)(void *state, const struct code_version **ret);
 	bool (*shortfall)(void *state, enum object_need need, struct shortfall *ret);
 	void (*destroy)(void *state);
 };
@@ -119,6 +112,8 @@ void objects_destroy(struct objects *objects);
 MUST_USE struct pdata_error *objects_check(const struct objects *objects);
 
 // The object with this identity, made if it is new. A missing build id is taken from BUILD_ID.
+// Members that do not apply to the kind are ignored, and an `until` of 0 is no bound. A vdso's
+// `start` only tells whether it is a 32-bit process's.
 MUST_USE struct pdata_error *objects_intern(struct objects *objects,
 					    const struct object_identity *identity, int32_t pid,
 					    struct object **ret);
@@ -126,7 +121,7 @@ size_t objects_count(const struct objects *objects);
 struct object *objects_get(const struct objects *objects, size_t index);
 
 // For an object with versions, the one that held the offset at that time, or else itself.
-// A version's identity is its object's, with the bounds of its code_version. It joins the set when
+// A version's identity is its object's, with start, size, from and until set. It joins the set when
 // it is first asked for, so its index depends on the order of the questions. This call is cheap.
 struct object *object_at(struct object *object, uint64_t offset, uint64_t time);
 

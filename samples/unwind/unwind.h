@@ -19,7 +19,7 @@ enum unwind_end {
 	UNWIND_OUT_OF_STACK, // The sample saved too few bytes.
 	UNWIND_NO_ROW,	     // The last frame has no row, and no usable frame pointer.
 	UNWIND_LOST,	    // A row led to no mapped code, or needed a register that was not saved.
-	UNWIND_UNSUPPORTED, // Not an architecture that pdata unwinds; there is at most one frame.
+	UNWIND_UNSUPPORTED, // Not an architecture that pdata unwinds; there are no frames.
 };
 
 struct unwound_stack {

@@ -1,0 +1,358 @@
+#include "readers/dwarf/lines.h"
+
+#if HAVE_DW
+
+#include <dwarf.h>
+#include <elfutils/libdw.h>
+
+#include "format/base/table.h"
+#include "readers/dwarf/sections.h"
+#include "readers/symbols/sort.h"
+
+enum {
+	LIMIT_DWARF_NESTING = 256,
+	LIMIT_OVERLAPPING_RANGES = 16,
+};
+
+#define NO_CALLER SIZE_MAX
+
+// Addresses that belong to a unit, a function or an inlined call.
+struct range {
+	uint64_t start, end;
+	size_t owner;
+};
+
+typedef VECTOR(struct range) range_vector;
+
+struct inlined_call {
+	Dwarf_Die die;
+	size_t caller;
+	bool is_described;
+	const char *function;
+	struct source_frame site;
+};
+
+struct function {
+	Dwarf_Die die;
+	bool is_indexed;
+	size_t first_range, end_range; // In call_ranges, callers before their callees.
+};
+
+enum reach {
+	REACH_NONE,
+	REACH_OUTER, // Functions that are not inside another.
+	REACH_ALL,
+};
+
+struct unit {
+	Dwarf_Die die;
+	enum reach indexed;
+	range_vector function_ranges;
+};
+
+struct dwarf_lines {
+	Dwarf *dwarf, *supplement;
+	bool has_code_at_zero;
+	VECTOR(struct unit) units;
+	VECTOR(struct function) functions;
+	VECTOR(struct inlined_call) calls;
+	range_vector unit_ranges, call_ranges;
+	struct table paths; // From libdw's strings to whole paths.
+	struct arena arena;
+};
+
+void dwarf_lines_close(struct dwarf_lines *lines)
+{
+	if (!lines)
+		return;
+	dwarf_end(lines->dwarf);
+	dwarf_end(lines->supplement);
+	vector_for_each(unit, &lines->units)
+		vector_deinit(&unit->function_ranges);
+	vector_deinit(&lines->units);
+	vector_deinit(&lines->functions);
+	vector_deinit(&lines->calls);
+	vector_deinit(&lines->unit_ranges);
+	vector_deinit(&lines->call_ranges);
+	table_deinit(&lines->paths);
+	arena_deinit(&lines->arena);
+	free(lines);
+}
+
+DEFINE_GUARD(lines_guard, struct dwarf_lines, dwarf_lines_close)
+
+// Linkers leave the ranges of discarded code at address 0 or 1.
+static struct pdata_error *add_ranges(const struct dwarf_lines *lines, Dwarf_Die *die, size_t owner,
+				      range_vector *ranges)
+{
+	Dwarf_Addr base, start, end;
+	for (ptrdiff_t at = 0; (at = dwarf_ranges(die, at, &base, &start, &end)) > 0;)
+		if (start < end && (start > 1 || lines->has_code_at_zero))
+			TRY(vector_append(ranges, (struct range){start, end, owner}));
+	return NULL;
+}
+
+static const struct range *find_range(const range_vector *ranges, uint64_t address)
+{
+	size_t rank = vector_rank(ranges, start, address);
+	for (size_t tried = 0; rank && tried < LIMIT_OVERLAPPING_RANGES; rank--, tried++)
+		if (address < ranges->items[rank - 1].end)
+			return &ranges->items[rank - 1];
+	return NULL;
+}
+
+// Clang writes no .debug_aranges, so each unit is asked for its own ranges.
+static struct pdata_error *index_units(struct dwarf_lines *lines)
+{
+	struct unit unit = {0};
+	for (Dwarf_CU *cu = NULL;
+	     dwarf_get_units(lines->dwarf, cu, &cu, NULL, NULL, &unit.die, NULL) == 0;) {
+		if (!unit.die.addr)
+			continue;
+		TRY(vector_append(&lines->units, unit));
+		TRY(add_ranges(lines, &unit.die, lines->units.count - 1, &lines->unit_ranges));
+	}
+	return vector_sort_by_address(&lines->unit_ranges);
+}
+
+static struct pdata_error *begin(struct elf_file *file, Dwarf **ret)
+{
+	TRY(dwarf_prepare_sections(file));
+	*ret = dwarf_begin_elf(file->elf, DWARF_C_READ, NULL);
+	return *ret ? NULL : error_new(ERROR_FORMAT, "%s: %s", file->path, dwarf_errmsg(-1));
+}
+
+struct pdata_error *dwarf_lines_open(struct elf_file *file, struct elf_file *supplement,
+				     struct dwarf_lines **ret)
+{
+	AUTO(lines_guard) struct dwarf_lines *lines = calloc(1, sizeof(*lines));
+	if (!lines)
+		return error_no_memory();
+	lines->has_code_at_zero = file->type == ET_REL;
+	TRY(begin(file, &lines->dwarf));
+	if (supplement)
+		TRY(error_forgive(begin(supplement, &lines->supplement)));
+	if (lines->supplement)
+		dwarf_setalt(lines->dwarf, lines->supplement);
+	TRY(index_units(lines));
+	*ret = HAND_OVER(lines);
+	return NULL;
+}
+
+#define for_each_child(child, parent) \
+	Dwarf_Die child; \
+	for (int status_ = dwarf_child((parent), &child); status_ == 0; \
+	     status_ = dwarf_siblingof(&child, &child))
+
+static bool may_hold_functions(int tag, enum reach reach)
+{
+	switch (tag) {
+	case DW_TAG_namespace:
+	case DW_TAG_module:
+		return true;
+	case DW_TAG_class_type:
+	case DW_TAG_structure_type:
+	case DW_TAG_union_type:
+	case DW_TAG_enumeration_type:
+	case DW_TAG_subprogram:
+	case DW_TAG_lexical_block:
+		return reach == REACH_ALL;
+	default:
+		return false;
+	}
+}
+
+// NOLINTNEXTLINE(misc-no-recursion): the depth is limited.
+static struct pdata_error *index_functions(struct dwarf_lines *lines, struct unit *unit,
+					   Dwarf_Die *parent, unsigned depth)
+{
+	for_each_child(child, parent) {
+		int tag = dwarf_tag(&child);
+		if (tag == DW_TAG_subprogram &&
+		    (dwarf_hasattr(&child, DW_AT_low_pc) || dwarf_hasattr(&child, DW_AT_ranges))) {
+			TRY(vector_append(&lines->functions, (struct function){child}));
+			TRY(add_ranges(lines, &child, lines->functions.count - 1,
+				       &unit->function_ranges));
+		}
+		if (depth < LIMIT_DWARF_NESTING && may_hold_functions(tag, unit->indexed))
+			TRY(index_functions(lines, unit, &child, depth + 1));
+	}
+	return NULL;
+}
+
+// Types make up most of a unit and seldom hold code, so they are searched only after a miss.
+static struct pdata_error *find_function(struct dwarf_lines *lines, struct unit *unit,
+					 uint64_t address, struct function **ret)
+{
+	const struct range *range;
+	while (!(range = find_range(&unit->function_ranges, address)) &&
+	       unit->indexed != REACH_ALL) {
+		unit->indexed++;
+		unit->function_ranges.count = 0;
+		TRY(index_functions(lines, unit, &unit->die, 0));
+		TRY(vector_sort_by_address(&unit->function_ranges));
+	}
+	*ret = range ? &lines->functions.items[range->owner] : NULL;
+	return NULL;
+}
+
+// NOLINTNEXTLINE(misc-no-recursion): the depth is limited.
+static struct pdata_error *index_calls(struct dwarf_lines *lines, Dwarf_Die *parent, size_t caller,
+				       unsigned depth)
+{
+	if (depth == LIMIT_DWARF_NESTING)
+		return NULL;
+	for_each_child(child, parent) {
+		int tag = dwarf_tag(&child);
+		if (tag == DW_TAG_inlined_subroutine) {
+			size_t call = lines->calls.count;
+			TRY(vector_append(&lines->calls, (struct inlined_call){child, caller}));
+			TRY(add_ranges(lines, &child, call, &lines->call_ranges));
+			TRY(index_calls(lines, &child, call, depth + 1));
+		} else if (tag == DW_TAG_lexical_block || tag == DW_TAG_try_block ||
+			   tag == DW_TAG_catch_block) {
+			TRY(index_calls(lines, &child, caller, depth + 1));
+		}
+	}
+	return NULL;
+}
+
+static struct pdata_error *find_innermost_call(struct dwarf_lines *lines, struct unit *unit,
+					       uint64_t address, size_t *ret)
+{
+	*ret = NO_CALLER;
+	struct function *function;
+	TRY(find_function(lines, unit, address, &function));
+	if (!function)
+		return NULL;
+	if (!function->is_indexed) {
+		function->first_range = lines->call_ranges.count;
+		TRY(index_calls(lines, &function->die, NO_CALLER, 0));
+		function->end_range = lines->call_ranges.count;
+		function->is_indexed = true;
+	}
+	for (size_t i = function->end_range; i > function->first_range && *ret == NO_CALLER; i--) {
+		const struct range *range = &lines->call_ranges.items[i - 1];
+		if (address >= range->start && address < range->end)
+			*ret = range->owner;
+	}
+	return NULL;
+}
+
+static const char *text_attribute(Dwarf_Die *die, unsigned name)
+{
+	Dwarf_Attribute attribute;
+	return dwarf_formstring(dwarf_attr_integrate(die, name, &attribute));
+}
+
+static Dwarf_Word number_attribute(Dwarf_Die *die, unsigned name)
+{
+	Dwarf_Attribute attribute;
+	Dwarf_Word value;
+	return dwarf_formudata(dwarf_attr(die, name, &attribute), &value) == 0 ? value : 0;
+}
+
+static struct pdata_error *whole_path(struct dwarf_lines *lines, struct unit *unit,
+				      const char *path, const char **ret)
+{
+	*ret = path;
+	if (!path || path[0] == '/')
+		return NULL;
+	struct table_slot *slot = table_insert(&lines->paths, (uintptr_t)path);
+	if (slot && !slot->pointer) {
+		const char *folder = text_attribute(&unit->die, DW_AT_comp_dir);
+		bool is_whole = !folder || strncmp(path, folder, strlen(folder)) == 0;
+		slot->pointer = is_whole ? (char *)path
+					 : arena_printf(&lines->arena, "%s/%s", folder, path);
+	}
+	*ret = slot ? slot->pointer : NULL;
+	return *ret ? NULL : error_no_memory();
+}
+
+static struct pdata_error *describe_call(struct dwarf_lines *lines, struct unit *unit,
+					 struct inlined_call *call)
+{
+	static const unsigned names[] = {DW_AT_linkage_name, DW_AT_MIPS_linkage_name, DW_AT_name};
+	for (size_t i = 0; i < ARRAY_SIZE(names) && !call->function; i++)
+		call->function = text_attribute(&call->die, names[i]);
+	if (!call->function)
+		call->function = "[unknown]";
+	call->site.line = number_attribute(&call->die, DW_AT_call_line);
+	call->site.column = number_attribute(&call->die, DW_AT_call_column);
+	Dwarf_Files *files;
+	const char *path = NULL;
+	if (dwarf_getsrcfiles(&unit->die, &files, NULL) == 0)
+		path = dwarf_filesrc(files, number_attribute(&call->die, DW_AT_call_file), NULL,
+				     NULL);
+	TRY(whole_path(lines, unit, path ? path : "??", &call->site.file));
+	call->is_described = true;
+	return NULL;
+}
+
+static struct pdata_error *find_position(struct dwarf_lines *lines, struct unit *unit,
+					 uint64_t address, struct source_frame *ret)
+{
+	Dwarf_Line *row = dwarf_getsrc_die(&unit->die, address);
+	int line, column;
+	if (!row || dwarf_lineno(row, &line) || dwarf_linecol(row, &column))
+		return NULL;
+	ret->line = line;
+	ret->column = column;
+	return whole_path(lines, unit, dwarf_linesrc(row, NULL, NULL), &ret->file);
+}
+
+struct pdata_error *dwarf_lines_find(struct dwarf_lines *lines, uint64_t address,
+				     const struct source_frame **ret, size_t *count)
+{
+	*count = 0;
+	const struct range *range = find_range(&lines->unit_ranges, address);
+	if (!range)
+		return NULL;
+	struct unit *unit = &lines->units.items[range->owner];
+	struct source_frame position = {0};
+	TRY(find_position(lines, unit, address, &position));
+	if (!position.file)
+		return NULL;
+
+	size_t innermost, depth = 0;
+	TRY(find_innermost_call(lines, unit, address, &innermost));
+	for (size_t i = innermost; i != NO_CALLER; i = lines->calls.items[i].caller)
+		depth++;
+	struct source_frame *frames = arena_array(&lines->arena, depth + 1, sizeof(*frames));
+	if (!frames)
+		return error_no_memory();
+	*ret = frames;
+	*frames = position;
+	for (size_t i = innermost; i != NO_CALLER; i = lines->calls.items[i].caller) {
+		struct inlined_call *call = &lines->calls.items[i];
+		if (!call->is_described)
+			TRY(describe_call(lines, unit, call));
+		frames->function = call->function;
+		*++frames = call->site;
+	}
+	*count = depth + 1;
+	return NULL;
+}
+
+#else
+
+struct pdata_error *dwarf_lines_open(struct elf_file *file, struct elf_file *supplement,
+				     struct dwarf_lines **ret)
+{
+	return error_remedy(
+		error_new(ERROR_UNSUPPORTED, "this build of pdata reads no source lines"),
+		"build it with libdw");
+}
+
+void dwarf_lines_close(struct dwarf_lines *lines)
+{
+}
+
+struct pdata_error *dwarf_lines_find(struct dwarf_lines *lines, uint64_t address,
+				     const struct source_frame **ret, size_t *count)
+{
+	*count = 0;
+	return NULL;
+}
+
+#endif

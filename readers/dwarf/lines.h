@@ -1,0 +1,17 @@
+// Source lines and inlined calls from DWARF, through libdw. Each compilation unit, and each
+// function in it, is indexed when an address first falls there. One thread at a time may ask.
+#pragma once
+
+#include "readers/elf/file.h"
+
+struct dwarf_lines;
+
+// `supplement` is the file that .gnu_debugaltlink names, or NULL. The files must outlast the
+// result.
+MUST_USE struct pdata_error *dwarf_lines_open(struct elf_file *file, struct elf_file *supplement,
+					      struct dwarf_lines **ret);
+void dwarf_lines_close(struct dwarf_lines *lines);
+
+// Innermost first; the last has no function. They last until the lines are closed.
+MUST_USE struct pdata_error *dwarf_lines_find(struct dwarf_lines *lines, uint64_t address,
+					      const struct source_frame **ret, size_t *count);

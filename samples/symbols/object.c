@@ -1,0 +1,348 @@
+// An object's chain of sources, and the questions that are put to it.
+#include "readers/symbols/demangle.h"
+#include "samples/embed/embedded.h"
+#include "samples/symbols/state.h"
+
+// Lock the object and visit each link whose source has this member, loading stages as needed.
+#define for_each_answerer(link, state, member) \
+	LOCK(&(state)->lock); \
+	struct link link; \
+	for (size_t at_ = 0; link_at((state), at_, &link); at_++) \
+		if (link.source->member)
+
+bool state_succeeds(struct object_state *state, struct pdata_error *error)
+{
+	if (!error)
+		return true;
+	if (error->code == ERROR_NO_MEMORY) {
+		state->set->out_of_memory = true;
+	} else if (!state->refusal.cause) {
+		const char *remedy = error->remedy ? error->remedy : "replace it with a good copy";
+		state->refusal = (struct shortfall){
+			state_allocated(state,
+					arena_copy(&state->arena, span_of_string(error->message))),
+			state_allocated(state, arena_copy(&state->arena, span_of_string(remedy))),
+		};
+	}
+	error_destroy(error);
+	return false;
+}
+
+void *state_allocated(struct object_state *state, void *pointer)
+{
+	if (!pointer)
+		state->set->out_of_memory = true;
+	return pointer;
+}
+
+static const struct symbol *own_symbol(void *symbol, uint64_t address)
+{
+	const struct symbol *own = symbol;
+	return range_holds(own->address, own->size, address) ? own : NULL;
+}
+
+static size_t own_symbols(void *symbol, const struct symbol **ret)
+{
+	*ret = symbol;
+	return 1;
+}
+
+// Generated kernel code is one function, named by its record, unless a source knows better.
+static struct pdata_error *add_own_symbol(struct object_state *state)
+{
+	static const struct object_source source = {.symbol = own_symbol, .symbols = own_symbols};
+	vector_for_each(link, &state->chain)
+		if (link->source->symbol)
+			return NULL;
+	struct symbol *symbol = arena_new(&state->arena, struct symbol);
+	if (!symbol)
+		return error_no_memory();
+	const struct object_identity *identity = &state->object.identity;
+	*symbol = (struct symbol){identity->start, identity->size, state->object.path};
+	return object_add_source(&state->object, &source, symbol);
+}
+
+static struct pdata_error *add_files(struct object_state *state)
+{
+	enum object_kind kind = state->object.identity.kind;
+	if (kind == OBJECT_BPF || kind == OBJECT_STUB)
+		return add_own_symbol(state);
+	if (kind == OBJECT_JIT)
+		TRY(jit_add_files(state));
+	if (kind == OBJECT_ANONYMOUS || state->set->options.file_only)
+		return NULL;
+	if (kind == OBJECT_KERNEL)
+		TRY(kernel_add_files(state));
+	else if (kind == OBJECT_MODULE)
+		TRY(module_add_files(state));
+	else if (kind != OBJECT_JIT)
+		TRY(elf_add_files(state));
+	return source_files_add(state);
+}
+
+bool state_load_stage(struct object_state *state)
+{
+	const struct object_options *options = &state->set->options;
+	if (state->next_stage == STAGE_DONE)
+		return false;
+	switch (state->next_stage++) {
+	case STAGE_EMBEDDED:
+		state_succeeds(state, embedded_add_source(state->set->embedded, &state->object));
+		state_succeeds(state, simpleperf_add_source(state));
+		break;
+	case STAGE_LIVE:
+		if (options->add_live_sources && !state->parent)
+			state_succeeds(state, options->add_live_sources(options->live_context,
+									&state->object));
+		break;
+	default:
+		state_succeeds(state, add_files(state));
+	}
+	return true;
+}
+
+// The link is copied, as a question may lengthen the chain.
+static bool link_at(struct object_state *state, size_t index, struct link *ret)
+{
+	while (index >= state->chain.count)
+		if (!state_load_stage(state))
+			return false;
+	*ret = state->chain.items[index];
+	return true;
+}
+
+struct pdata_error *object_add_source(struct object *object, const struct object_source *source,
+				      void *source_state)
+{
+	struct object_state *state = state_of(object);
+	LOCK(&state->lock);
+	if (state->next_stage == STAGE_EMBEDDED)
+		state_load_stage(state);
+	struct pdata_error *error =
+		vector_append(&state->chain, (struct link){source, source_state});
+	if (error && source->destroy)
+		source->destroy(source_state);
+	return error;
+}
+
+static bool is_mapped_file(const struct object *object)
+{
+	return object->identity.kind == OBJECT_FILE || object->identity.kind == OBJECT_VDSO;
+}
+
+enum arch object_arch(struct object *object)
+{
+	struct object_state *state = state_of(object);
+	bool runs_in_kernel = !is_mapped_file(object) && object->identity.kind != OBJECT_JIT;
+	if (runs_in_kernel && state->set->arch != ARCH_UNKNOWN)
+		return state->set->arch;
+	for_each_answerer(link, state, arch) {
+		enum arch arch = link.source->arch(link.state);
+		if (arch != ARCH_UNKNOWN)
+			return arch;
+	}
+	return state->set->arch;
+}
+
+struct span object_build_id(struct object *object)
+{
+	for_each_answerer(link, state_of(object), build_id) {
+		struct span id = link.source->build_id(link.state);
+		if (id.size)
+			return id;
+	}
+	return object->identity.build_id;
+}
+
+size_t object_segments(struct object *object, const struct segment **ret)
+{
+	*ret = NULL;
+	if (!is_mapped_file(object))
+		return 0;
+	for_each_answerer(link, state_of(object), segments) {
+		size_t count = link.source->segments(link.state, ret);
+		if (count)
+			return count;
+	}
+	return 0;
+}
+
+bool object_address(struct object *object, uint64_t offset, uint64_t *ret)
+{
+	*ret = offset;
+	if (!is_mapped_file(object))
+		return true;
+	const struct segment *segments;
+	size_t count = object_segments(object, &segments);
+	for (size_t i = 0; i < count; i++) {
+		if (range_holds(segments[i].offset, segments[i].size, offset)) {
+			*ret = segments[i].address + (offset - segments[i].offset);
+			return true;
+		}
+	}
+	return false;
+}
+
+bool symbol_is_unnamed(const struct symbol *symbol)
+{
+	return strncmp(symbol->name, UNNAMED_PREFIX, strlen(UNNAMED_PREFIX)) == 0;
+}
+
+const struct symbol *object_symbol(struct object *object, uint64_t address)
+{
+	const struct symbol *unnamed = NULL;
+	for_each_answerer(link, state_of(object), symbol) {
+		const struct symbol *symbol = link.source->symbol(link.state, address);
+		if (symbol && !symbol_is_unnamed(symbol))
+			return symbol;
+		unnamed = unnamed ? unnamed : symbol;
+	}
+	return unnamed;
+}
+
+static int compare_symbols(const void *a, const void *b)
+{
+	const struct symbol *const *first = a, *const *second = b;
+	return COMPARE((*first)->address, (*second)->address);
+}
+
+// Each symbol is looked up again, which drops aliases and those that an earlier source hides.
+static struct pdata_error *list_symbols(struct object_state *state)
+{
+	for_each_answerer(link, state, symbols) {
+		const struct symbol *symbols;
+		size_t count = link.source->symbols(link.state, &symbols);
+		for (size_t i = 0; i < count; i++) {
+			const struct symbol *found =
+				object_symbol(&state->object, symbols[i].address);
+			if (found && found->address == symbols[i].address)
+				TRY(vector_append(&state->listed, found));
+		}
+	}
+	vector_sort(&state->listed, compare_symbols);
+	size_t kept = 0;
+	vector_for_each(symbol, &state->listed)
+		if (!kept || state->listed.items[kept - 1] != *symbol)
+			state->listed.items[kept++] = *symbol;
+	state->listed.count = kept;
+	return NULL;
+}
+
+size_t object_symbols(struct object *object, const struct symbol *const **ret)
+{
+	struct object_state *state = state_of(object);
+	LOCK(&state->lock);
+	if (!state->listed.count)
+		state_succeeds(state, list_symbols(state));
+	*ret = state->listed.items;
+	return state->listed.count;
+}
+
+const char *object_display_name(struct object *object, const char *name)
+{
+	struct object_state *state = state_of(object);
+	if (state->set->options.no_demangle || !name)
+		return name;
+	LOCK(&state->lock);
+	struct table_slot *slot =
+		state_allocated(state, table_insert(&state->display_names, (uintptr_t)name));
+	if (!slot)
+		return name;
+	if (!slot->pointer) {
+		AUTO(buffer_deinit) struct buffer text = {0};
+		if (!demangle(name, &text))
+			slot->pointer = (char *)name;
+		else if (state_succeeds(state, buffer_check(&text)))
+			slot->pointer = state_allocated(
+				state, arena_copy(&state->arena, buffer_span(&text)));
+	}
+	return slot->pointer ? slot->pointer : name;
+}
+
+const char *symbol_display_name(struct object *object, const struct symbol *symbol)
+{
+	return object_display_name(object, symbol->name);
+}
+
+struct span object_code(struct object *object, uint64_t address, uint64_t size)
+{
+	for_each_answerer(link, state_of(object), code) {
+		struct span code = link.source->code(link.state, address, size);
+		if (code.size)
+			return code;
+	}
+	return span_of(NULL, 0);
+}
+
+// Only a recording can mask code, so this loads no stage that is not loaded already.
+bool object_masked(struct object *object, uint64_t address, uint64_t size, const char **target_name)
+{
+	struct object_state *state = state_of(object);
+	LOCK(&state->lock);
+	if (state->next_stage == STAGE_EMBEDDED)
+		state_load_stage(state);
+	*target_name = NULL;
+	vector_for_each(link, &state->chain)
+		if (link->source->masked &&
+		    link->source->masked(link->state, address, size, target_name))
+			return true;
+	return false;
+}
+
+size_t object_frames(struct object *object, uint64_t address, const struct source_frame **ret)
+{
+	for_each_answerer(link, state_of(object), frames) {
+		size_t count = link.source->frames(link.state, address, ret);
+		if (count)
+			return count;
+	}
+	*ret = NULL;
+	return 0;
+}
+
+const char *object_source_text(struct object *object, const char *file, uint32_t line)
+{
+	for_each_answerer(link, state_of(object), source_text) {
+		const char *text = file ? link.source->source_text(link.state, file, line) : NULL;
+		if (text)
+			return text;
+	}
+	return NULL;
+}
+
+const char *object_data_name(struct object *object, uint64_t address)
+{
+	for_each_answerer(link, state_of(object), data_name) {
+		const char *name = link.source->data_name(link.state, address);
+		if (name)
+			return name;
+	}
+	return NULL;
+}
+
+struct span object_unwind_row(struct object *object, uint64_t address)
+{
+	for_each_answerer(link, state_of(object), unwind_row) {
+		struct span row = link.source->unwind_row(link.state, address);
+		if (row.size)
+			return row;
+	}
+	return span_of(NULL, 0);
+}
+
+struct shortfall object_shortfall(struct object *object, enum object_need need)
+{
+	struct object_state *state = state_of(object);
+	struct shortfall shortfall;
+	for_each_answerer(link, state, shortfall)
+		if (link.source->shortfall(link.state, need, &shortfall))
+			return shortfall;
+	return state->refusal.cause ? state->refusal : state_general_shortfall(state, need);
+}
+
+const char *object_unverified_file(struct object *object)
+{
+	struct object_state *state = state_of(object);
+	LOCK(&state->lock);
+	return state->unverified;
+}

@@ -1,0 +1,120 @@
+// Whether a file on this host is the one that was recorded.
+#include <sys/ioctl.h>
+#include <sys/stat.h>
+
+#include "readers/file.h"
+#include "samples/symbols/search.h"
+
+#define GET_INODE_GENERATION _IOR('v', 1, long)
+#define FIND_THE_OLD_ONE "put the recorded build under --symfs, or use --debuginfod"
+#define NAME_IT "if it is the same build, say so with --symfs /"
+
+static bool can_run(enum arch kernel, enum arch code)
+{
+	return kernel == code || kernel == ARCH_UNKNOWN ||
+	       (kernel == ARCH_X86_64 && code == ARCH_I386) ||
+	       (kernel == ARCH_ARM64 && code == ARCH_ARM);
+}
+
+struct pdata_error *proof_check_identity(struct object_state *state, const struct elf_file *file)
+{
+	struct span recorded = state->object.identity.build_id,
+		    found = build_id_span(&file->build_id);
+	if (build_id_matches(recorded, found))
+		return NULL;
+	if (recorded.size)
+		return error_remedy(error_new(ERROR_NOT_FOUND,
+					      "%s has build id %s, but %s was recorded", file->path,
+					      found.size ? build_id_text(found).hex : "none",
+					      build_id_text(recorded).hex),
+				    state->object.identity.kind == OBJECT_KERNEL
+					    ? "give --vmlinux or --kallsyms the recorded kernel's"
+					    : FIND_THE_OLD_ONE);
+	if (can_run(state->set->arch, file->arch))
+		return NULL;
+	return error_remedy(error_new(ERROR_NOT_FOUND, "%s is for %s, but the recording is from %s",
+				      file->path, arch_name(file->arch),
+				      arch_name(state->set->arch)),
+			    "put the recording host's files under --symfs");
+}
+
+// Devices are not compared: overlays, subvolumes and reboots all change them.
+static bool is_same_inode(const struct object_identity *identity, int fd)
+{
+	struct stat status;
+	if (fstat(fd, &status) || status.st_ino != identity->inode)
+		return false;
+	union {
+		long room;
+		uint32_t value;
+	} generation = {0};
+	return !identity->inode_generation || ioctl(fd, GET_INODE_GENERATION, &generation) ||
+	       generation.value == (uint32_t)identity->inode_generation;
+}
+
+// A file that is overwritten keeps its inode.
+static bool is_newer_than_recording(const struct object_state *state, int fd)
+{
+	const char *name = state->set->recording->name;
+	struct stat file, recording;
+	if (!name || fstat(fd, &file) || stat(name, &recording) || !S_ISREG(recording.st_mode))
+		return false;
+	if (file.st_mtim.tv_sec != recording.st_mtim.tv_sec)
+		return file.st_mtim.tv_sec > recording.st_mtim.tv_sec;
+	return file.st_mtim.tv_nsec > recording.st_mtim.tv_nsec;
+}
+
+static struct pdata_error *note_unverified(struct object_state *state, const char *path)
+{
+	state->unverified = arena_copy(&state->arena, span_of_string(path));
+	return state->unverified ? NULL : error_no_memory();
+}
+
+struct pdata_error *proof_check_without_id(struct object_state *state, const struct elf_file *file,
+					   bool is_named)
+{
+	const struct object_identity *identity = &state->object.identity;
+	bool same_inode = identity->inode && is_same_inode(identity, file->fd);
+	if (same_inode && !is_newer_than_recording(state, file->fd))
+		return NULL;
+	if (is_named || (!identity->inode && identity->kind == OBJECT_FILE))
+		return note_unverified(state, file->path);
+	const char *cause = same_inode	      ? "has changed since the recording"
+			    : identity->inode ? "is not the inode that was mapped"
+					      : "may belong to another kernel";
+	return error_remedy(error_new(ERROR_NOT_FOUND, "%s %s, and no build id was recorded",
+				      file->path, cause),
+			    NAME_IT);
+}
+
+static bool is_namesake(const struct object_identity *a, const struct object_identity *b)
+{
+	return a != b && a->kind == b->kind && a->major == b->major && a->minor == b->minor &&
+	       span_equal(a->path, b->path);
+}
+
+// perf reads build ids when it stops, from whichever file has the path then.
+struct pdata_error *proof_check_not_replaced(struct object_state *state)
+{
+	const struct object_identity *identity = &state->object.identity;
+	if (!state->id_is_by_path || !identity->build_id.size || !identity->inode)
+		return NULL;
+	bool is_last = true;
+	{
+		LOCK(&state->set->lock);
+		for (size_t i = state->object.index + 1; i < state->set->all.count; i++)
+			is_last &=
+				!is_namesake(identity, &state->set->all.items[i]->object.identity);
+	}
+	if (is_last)
+		return NULL;
+	AUTO_CLOSE int fd = -1;
+	TRY(error_forgive(file_open_regular(state->object.path, &fd, NULL)));
+	if (fd >= 0 && is_same_inode(identity, fd))
+		return NULL;
+	return error_remedy(
+		error_new(ERROR_NOT_FOUND,
+			  "%s was replaced while recording, and the build id is a later file's",
+			  state->object.path),
+		"record with `pdata capture` or `perf record --buildid-mmap`");
+}

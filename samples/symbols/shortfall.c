@@ -1,0 +1,88 @@
+// What to tell the user of an object for which nothing was found, and nothing refused.
+#include "readers/elf/build_id.h"
+#include "samples/symbols/state.h"
+
+#define ARCHIVE_THERE "run `pdata archive` on the recording host"
+
+static const char *const missing[] = {
+	[NEED_NAMES] = "the recording embeds no names for it",
+	[NEED_CODE] = "the recording embeds no code for it",
+	[NEED_LINES] = "the recording embeds no source lines for it",
+	[NEED_UNWIND] = "the recording embeds no unwind rows for it",
+};
+
+static struct shortfall of_jit(const struct object_state *state, enum object_need need)
+{
+	if (need == NEED_NAMES && (state->has_jit_map || state->jitdump))
+		return (struct shortfall){"the process did not list the code at these addresses",
+					  "see that its runtime lists stubs and interpreters too"};
+	if (need == NEED_NAMES)
+		return (struct shortfall){
+			"the process left no perf-PID.map or jitdump for its generated code",
+			"have it write one (node --perf-basic-prof, python -X perf, java -XX:+DumpPerfMapAtExit), and copy that beside the recording"};
+	return (struct shortfall){
+		"only a jitdump holds generated code and its lines",
+		"record with -k mono while the process writes one (node --perf-prof)"};
+}
+
+static struct shortfall of_kernel(const struct object_state *state, enum object_need need)
+{
+	bool is_module = state->object.identity.kind == OBJECT_MODULE;
+	if (need == NEED_NAMES && state->kallsyms)
+		return (struct shortfall){"its kallsyms lists no function at these addresses",
+					  ARCHIVE_THERE ", as root and before it reboots"};
+	if (need == NEED_NAMES)
+		return (struct shortfall){
+			is_module
+				? "no kallsyms of the recorded boot, or matching module file, was found"
+				: "no kallsyms or vmlinux of the recorded kernel was found",
+			ARCHIVE_THERE ", or give its /proc/kallsyms to --kallsyms"};
+	if (is_module)
+		return (struct shortfall){"no module file with the recorded build id was found",
+					  ARCHIVE_THERE ", or put the module under --symfs"};
+	return (struct shortfall){"no vmlinux of the recorded kernel was found",
+				  ARCHIVE_THERE ", or use --vmlinux or --debuginfod"};
+}
+
+static struct shortfall of_file(struct object_state *state)
+{
+	struct span id = state->object.identity.build_id;
+	if (!id.size)
+		return (struct shortfall){
+			"the file is not there, and the recording has no build id for it",
+			"put a copy under --symfs, or " ARCHIVE_THERE};
+	const char *cause = state_allocated(
+		state, arena_printf(&state->arena, "no file with build id %s was found",
+				    build_id_text(id).hex));
+	return (struct shortfall){cause ? cause : "no matching file was found",
+				  "use --symfs, --buildid-dir or --debuginfod, or " ARCHIVE_THERE};
+}
+
+struct shortfall state_general_shortfall(struct object_state *state, enum object_need need)
+{
+	enum object_kind kind = state->object.identity.kind;
+	if (kind == OBJECT_ANONYMOUS)
+		return (struct shortfall){
+			"this memory holds no known code",
+			"if it is in call chains, build with frame pointers or record with --call-graph dwarf"};
+	if (kind == OBJECT_BPF || kind == OBJECT_STUB)
+		return (struct shortfall){missing[need], "record with `pdata capture` as root"};
+	if (state->set->options.file_only)
+		return (struct shortfall){missing[need],
+					  "leave out --file-only, or " ARCHIVE_THERE};
+	switch (kind) {
+	case OBJECT_JIT:
+		return of_jit(state, need);
+	case OBJECT_KERNEL:
+	case OBJECT_MODULE:
+		return of_kernel(state, need);
+	case OBJECT_VDSO:
+		return (struct shortfall){
+			state->object.identity.build_id.size
+				? "this host's vdso has another build id"
+				: "the recording has no build id to check this host's vdso by",
+			ARCHIVE_THERE};
+	default:
+		return of_file(state);
+	}
+}
