@@ -54,10 +54,10 @@ uint64_t call_frames_pointer(const struct call_frames *frames, struct cursor *c,
 
 static bool read_header(const struct call_frames *frames, uint64_t offset, struct entry_header *ret)
 {
-	if (!frames->bytes.data)
+	if (offset >= frames->bytes.size)
 		return false;
-	struct cursor c = cursor_over(frames->bytes, frames->order);
-	cursor_span(&c, offset);
+	const uint8_t *start = frames->bytes.data;
+	struct cursor c = {start, start + offset, start + frames->bytes.size, frames->order};
 	uint64_t size = cursor_u32(&c);
 	size_t id_size = 4;
 	if (size == UINT32_MAX) {

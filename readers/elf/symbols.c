@@ -42,8 +42,8 @@ struct elf_symbol elf_symbols_get(const struct elf_symbols *symbols, size_t inde
 		symbol.section = &file->sections.items[section];
 	if (symbol.section && file->type == ET_REL)
 		symbol.address += symbol.section->address;
-	if (file->machine == EM_ARM && symbol.type == STT_FUNC)
-		symbol.address &= ~BIT(0); // Which marks Thumb code.
+	symbol.thumb = file->machine == EM_ARM && symbol.type == STT_FUNC && symbol.address % 2;
+	symbol.address -= symbol.thumb;
 	return symbol;
 }
 
@@ -84,7 +84,7 @@ static bool is_wanted(const struct elf_symbol *symbol, bool code)
 static struct symbol_entry entry_of(const struct elf_symbol *symbol, bool code, uint64_t shift)
 {
 	struct symbol_entry entry = {
-		.symbol = {symbol->address + shift, symbol->size, symbol->name},
+		.symbol = {symbol->address + shift, symbol->size, symbol->name, symbol->thumb},
 		.binding = symbol->binding == STB_WEAK	   ? BINDING_WEAK
 			   : symbol->binding == STB_GLOBAL ? BINDING_GLOBAL
 							   : BINDING_LOCAL,

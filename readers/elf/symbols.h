@@ -9,6 +9,7 @@ struct elf_symbol {
 	const char *name;
 	uint64_t address, size;
 	uint8_t type, binding, visibility;
+	bool thumb;
 	const struct elf_section *section; // NULL if it is undefined or absolute.
 };
 

@@ -6,6 +6,7 @@
 struct symbol {
 	uint64_t address, size;
 	const char *name; // As the object has it; see symbol_display_name().
+	bool thumb;	  // 32-bit Arm code in the Thumb encoding.
 };
 
 // A source position. `function` is set for code inlined at that position's address.
