@@ -9,6 +9,7 @@
 
 #include "tools/capture/settings.h"
 #include "tools/capture/sink.h"
+#include "tools/capture/totals.h"
 
 struct session;
 
@@ -25,12 +26,12 @@ DEFINE_GUARD(session_guard, struct session, session_close)
 // that adds to it takes a recording_copy().
 const struct recording *session_recording(const struct session *session);
 
-// Start sampling what already runs, and describe it: the kernel, modules, BPF programs, threads
-// and maps. Call it again to begin another recording of the same session.
+// Describe what exists already: the kernel, modules, BPF programs, threads and maps. Call it again
+// to begin another recording of the same session.
 MUST_USE struct pdata_error *session_describe(struct session *session,
 					      const struct capture_sink *sink);
 
-// Let the command run.
+// Start sampling, and let the command run.
 MUST_USE struct pdata_error *session_start(struct session *session);
 
 // Sleep until a buffer wants draining, the target ends, a signal is handled, `fd` is readable
@@ -41,18 +42,18 @@ MUST_USE struct pdata_error *session_wait(struct session *session, int fd, int m
 MUST_USE struct pdata_error *session_drain(struct session *session,
 					   const struct capture_sink *sink);
 
+// With `overwrite`, a drain leaves the samples where they are. This hands over the newest, less
+// those that it has handed over before.
+MUST_USE struct pdata_error *session_snapshot(struct session *session,
+					      const struct capture_sink *sink);
+
 // Whether the command, or without one every thread of the target, has exited.
 bool session_ended(struct session *session);
 
 // Stop sampling. A command that still runs is sent SIGTERM.
 void session_stop(struct session *session);
 
-struct capture_totals {
-	uint64_t samples, lost, throttles;
-	uint64_t trace_bytes, truncated_traces;
-	uint64_t first_time, last_time; // Of the samples since session_describe(), or 0.
-};
-
+// Since the last session_describe().
 const struct capture_totals *session_totals(const struct session *session);
 
 // After the last drain: add a LOST_SAMPLES record for each event that the kernel says lost some.

@@ -26,11 +26,11 @@ struct call_graph_setting {
 // Zeroed, these are the defaults.
 struct capture_settings {
 	VECTOR(struct event_argument) events;
-	uint64_t frequency, period;
+	uint64_t frequency, period; // A frequency of UINT64_MAX is the highest allowed.
 	struct call_graph_setting call_graph;
 	uint64_t branches; // As attr.branch_sample_type.
 	bool data_addresses, weights, raw_samples, sample_cpu;
-	bool switch_events, namespaces, all_cgroups;
+	bool switch_events, namespaces;
 	bool all_user, all_kernel;
 	bool has_clock;
 	int clock;
@@ -39,6 +39,10 @@ struct capture_settings {
 
 	bool all_cpus, no_inherit, no_bpf;
 	const char *cpus, *pids, *tids, *cgroup;
+
+	// No option of these groups sets the rest.
+	bool no_kernel_code; // Name generated kernel code, but do not read it.
+	bool keeps_stdout;   // Standard output is taken: the command's goes to standard error.
 };
 
 // Options over a struct capture_settings.
@@ -55,3 +59,18 @@ extern const struct option_spec capture_event_options[], capture_target_options[
 	}
 
 void capture_settings_deinit(struct capture_settings *settings);
+
+// These serve the options, and an event's terms of the same meaning.
+MUST_USE struct pdata_error *call_graph_parse(const char *text, struct call_graph_setting *setting);
+MUST_USE struct pdata_error *stack_size_parse(const char *text, uint32_t *ret);
+MUST_USE struct pdata_error *branch_filter_parse(const char *text, uint64_t *ret);
+
+// A number with one of these suffixes, which multiplies it. The list ends with {0}.
+struct suffix {
+	const char *text;
+	uint64_t factor;
+};
+
+extern const struct suffix size_suffixes[], time_suffixes[]; // To bytes, and to nanoseconds.
+
+bool quantity_parse(const char *text, const struct suffix *suffixes, uint64_t *ret);

@@ -15,3 +15,7 @@ struct capture_sink {
 	struct pdata_error *(*add_feature)(void *context, unsigned bit, struct span bytes);
 	struct pdata_error *(*add_section)(void *context, uint32_t kind, struct span bytes);
 };
+
+// Encode a record of one of perf's own types from the struct of its layout, and send it.
+MUST_USE struct pdata_error *sink_encode(const struct capture_sink *sink, uint32_t type,
+					 const void *value, struct span payload);

@@ -1,0 +1,271 @@
+"""pdata capture on this machine's own processes."""
+
+import os
+import re
+import signal
+from collections import Counter
+
+import pytest
+from capturing import CLOCK, background, build_workload, capture, capturing, perf_attrs
+from capturing import perf_counts, perf_functions, perf_lines, symbol, until
+from support import need, pdata, pdata_json, perf, run
+
+
+@pytest.fixture(scope="module")
+def workload(tmp_path_factory):
+    return build_workload(tmp_path_factory.mktemp("workload"))
+
+
+@pytest.fixture(scope="module")
+def each_call(workload):
+    """Arguments for an event that gives exactly one sample for each call of counted()."""
+    event = ("-e", f"mem:{symbol(workload, 'counter')[0]:#x}/8:w:u")
+    if perf("stat", *event, "true", status=None).returncode:
+        pytest.skip("this machine has no breakpoints")
+    return event
+
+
+@pytest.fixture
+def output(tmp_path):
+    return tmp_path / "perf.data"
+
+
+def own_functions(path):
+    rows = pdata_json("report", "-i", path, "--file-only", "--no-children")["events"][0]["rows"]
+    return sum((Counter({row["symbol"]: row["samples"]}) for row in rows), Counter())
+
+
+@pytest.mark.parametrize("flags", [(), ("-g",), ("-z",), ("-k", "mono"), ("--no-code",), ("-m1",)])
+def test_perf_reads_the_same_samples_and_names(workload, output, flags):
+    result = capture(output, *CLOCK, *flags, "--", workload, "spin:60", "fork", "spin:60")
+    theirs, ours = perf_functions(output), own_functions(output)
+    assert theirs["spin"] == ours["spin"] > 10
+    assert f"wrote {theirs.total()} samples" in result.stderr and ours.total() == theirs.total()
+    assert len(perf_counts(output, "comm,pid")) == 2
+    pdata("verify", output)
+
+
+def test_perf_inject_keeps_the_embedded_names(tmp_path, output):
+    program = build_workload(tmp_path)
+    capture(output, *CLOCK, "--", program, "spin:50")
+    perf("inject", "-i", output, "-o", tmp_path / "injected.data")
+    program.unlink()
+    assert own_functions(tmp_path / "injected.data")["spin"] == own_functions(output)["spin"] > 10
+
+
+def test_a_pipe_carries_the_samples_and_names_and_not_the_commands_output(tmp_path, output):
+    program = build_workload(tmp_path)
+    result = capture("-", *CLOCK, "sh", "-c", f"echo hello; {program} spin:50", text=False)
+    assert b"hello\n" in result.stderr
+    output.write_bytes(result.stdout)
+    expected = perf_functions(output)["spin"]
+    program.unlink()
+    assert own_functions(output)["spin"] == expected > 10
+
+
+@pytest.mark.parametrize("method", ["fp", "dwarf", "dwarf,4096"])
+def test_call_graphs(workload, output, method):
+    capture(output, *CLOCK, "-F", "500", "--call-graph", method, workload, "spin:60")
+    names = " ".join(words[1] for words in perf_lines(output, "ip,sym", "--no-inline"))
+    assert names.count("spin take_step main") > 5
+
+
+def test_children_threads_and_execs_are_followed(workload, each_call, output):
+    steps = "call:1 fork call:20 thread call:300 exec fork call:4000".split()
+    capture(output, *each_call, workload, *steps)
+    assert sorted(perf_counts(output, "tid").values()) == [1, 20, 300, 4000]
+    capture(output, *each_call, "--no-inherit", workload, *steps)
+    assert list(perf_counts(output, "tid").values()) == [1]
+
+
+def test_a_period(workload, each_call, output):
+    capture(output, *each_call, "-c", "10", "--", workload, f"cpu:{any_cpu()}", "call:1000")
+    assert perf_counts(output, "period") == {"10": 100}
+
+
+def any_cpu():
+    return min(os.sched_getaffinity(0))
+
+
+@pytest.mark.parametrize("flag", ["-p", "-t"])
+def test_a_running_process_is_described(workload, each_call, output, tmp_path, flag):
+    ready, go = tmp_path / "ready", tmp_path / "go"
+    steps = ("background", f"await:{go}", f"touch:{ready}", f"await:{go}", "call:30")
+    with background(workload, *steps) as target:
+        until(ready.exists)
+        ids = f"{target.pid},{target.pid}"
+        capture(output, *each_call, flag, ids, workload, f"touch:{go}", "await:/never")
+    assert perf_functions(output) == {"counted": 30}
+    assert perf_counts(output, "comm") == {"captured": 30}
+    build_id = re.search(r"Build ID: (\w+)", run(need("readelf"), "-n", workload).stdout)[1]
+    assert f"<{build_id}>" in perf("script", "-i", output, "--show-mmap-events").stdout
+
+
+def test_p_takes_every_thread_and_t_only_its_own(workload, output, tmp_path):
+    ready = tmp_path / "ready"
+    with background(workload, "background", "spin:99999", f"touch:{ready}", "spin:99999") as target:
+        until(ready.exists)
+        for flag, threads in (("-p", 2), ("-t", 1)):
+            capture(output, *CLOCK, flag, target.pid, workload, "spin:100")
+            assert len(perf_counts(output, "tid")) == threads
+
+
+def test_a_group_is_read_by_its_leader(workload, output):
+    capture(output, "-e", "{cpu-clock,page-faults}:uS", workload, "spin:50")
+    assert "{cpu-clock,page-faults}" in perf("evlist", "-g", "-i", output).stdout
+    leader, member = (attr for _, attr in perf_attrs(output))
+    assert "READ" in leader and "GROUP" in leader and "sample_freq" not in member
+    assert perf_counts(output, "event")["cpu-clock:"] > 10
+
+
+def test_terms_override_the_options(workload, output):
+    events = "cpu-clock/period=1000000,name=slow/u,other=task-clock/freq=77,call-graph=no/u"
+    capture(output, "-g", "-F", "500", "-e", events, workload, "spin:30")
+    attrs = dict(perf_attrs(output))
+    assert "}: 1000000," in attrs["slow"] and "CALLCHAIN" in attrs["slow"]
+    assert "}: 77," in attrs["other"] and "CALLCHAIN" not in attrs["other"]
+
+
+def test_data_addresses(workload, each_call, output):
+    capture(output, *each_call, "-d", workload, "call:3")
+    assert perf_counts(output, "addr") == {f"{symbol(workload, 'counter')[0]:x}": 3}
+
+
+def test_switch_events(output):
+    capture(output, *CLOCK, "--switch-events", "sleep", "0.02")
+    text = perf("script", "-i", output, "--show-switch-events").stdout
+    assert "SWITCH OUT" in text and "SWITCH IN" in text
+
+
+def test_the_header_describes_the_machine_as_perf_does(output, tmp_path):
+    capture(output, *CLOCK, "-k", "monotonic", "true")
+    perf("record", "-N", "--no-bpf-event", *CLOCK, "-k", "mono", "-o", tmp_path / "theirs", "true")
+    same = r"# (?:host|os rel|arch|nrcpus|cpu[di]|total m|sibling|CPU \d|node\d cpu| L\d|clockid).*"
+    ours, theirs = (
+        sorted(re.findall(same, perf("report", "--header-only", "-I", "-i", path).stdout))
+        for path in (output, tmp_path / "theirs")
+    )
+    assert ours == theirs and len(ours) > 8
+
+
+def test_lost_samples_are_counted(workload, each_call, output):
+    stop, go_on = f"signal:{signal.SIGSTOP:d}", f"signal:{signal.SIGCONT:d}"
+    result = capture(output, *each_call, "-m", "1", workload, stop, "call:3000", go_on)
+    lost = int(re.search(r"(\d+) samples were lost", result.stderr)[1])
+    assert lost + perf_functions(output)["counted"] == 3000
+    assert f"Total Lost Samples: {lost}\n" in perf("report", "--stdio", "-i", output).stdout
+
+
+def test_overwrite_keeps_the_newest_samples(workload, each_call, output):
+    steps = (f"cpu:{any_cpu()}", "fork", "call:2000", "call:5")
+    result = capture(output, *each_call, "--overwrite", "-m", "4K", workload, *steps)
+    tids = [words[0] for words in perf_lines(output, "tid")]
+    assert len(tids) == os.sysconf("SC_PAGESIZE") // 40 and "lost" not in result.stderr
+    assert tids.count(tids[-1]) == 5
+    assert perf_functions(output) == {"counted": len(tids)}
+
+
+@pytest.mark.parametrize("flags", [(), ("--overwrite",)])
+def test_switch_output_gives_whole_files(workload, each_call, output, tmp_path, flags):
+    go = tmp_path / "go"
+    steps = ("call:10", f"signal:{signal.SIGUSR2:d}", f"await:{go}", "call:20")
+    with capturing(output, *each_call, *flags, "--switch-output", workload, *steps) as process:
+        until(lambda: list(tmp_path.glob("perf.data." + "[0-9]" * 16)) and output.exists())
+        go.touch()
+        assert process.wait() == 0
+    files = sorted(tmp_path.glob("perf.data*"))
+    assert [perf_functions(path) for path in files] == [{"counted": 10}, {"counted": 20}]
+    assert [own_functions(path) for path in files] == [{"counted": 10}, {"counted": 20}]
+
+
+def test_switch_max_files(workload, output, tmp_path):
+    flags = ("--switch-output=1K", "--switch-max-files", "2", "-m", "1")
+    result = capture(output, *CLOCK, *flags, workload, "spin:400")
+    written = re.findall(r" to (\S+) ", result.stderr)
+    assert len(written) > 2 and sorted(map(str, tmp_path.iterdir())) == written[-2:]
+
+
+@pytest.mark.parametrize("limit", [("--duration", "50ms"), ("--max-size", "20K")])
+def test_a_limit_ends_the_capture_and_its_command(workload, output, limit):
+    capture(output, *CLOCK, *limit, workload, "spin:9999999")
+    pdata("verify", output)
+
+
+@pytest.mark.parametrize("script, status", [("exit 0", 0), ("exit 42", 42), ("kill -SEGV $$", 139)])
+def test_the_commands_status_is_passed_on(output, script, status):
+    capture(output, *CLOCK, "sh", "-c", script, status=status, cwd=output.parent)
+    pdata("verify", output)
+
+
+def test_the_command_inherits_nothing_of_the_capture(output):
+    script = "ls /proc/$$/fd; grep -E 'SigIgn|SigBlk' /proc/self/status; ulimit -n"
+    assert capture(output, *CLOCK, "sh", "-c", script).stdout == run("sh", "-c", script).stdout
+
+
+def test_the_output_is_private_and_the_old_one_is_kept(output, tmp_path):
+    output.write_text("earlier")
+    capture(output, *CLOCK, "true", umask=0)
+    assert output.stat().st_mode & 0o777 == 0o600
+    assert (tmp_path / "perf.data.old").read_text() == "earlier"
+    assert len(list(tmp_path.iterdir())) == 2
+
+
+@pytest.mark.parametrize("exists", [True, False])
+def test_a_link_at_the_output_is_not_followed(output, tmp_path, exists):
+    other = tmp_path / "other"
+    if exists:
+        other.write_text("precious")
+    output.symlink_to(other)
+    (tmp_path / "perf.data.old").symlink_to(other)
+    capture(output, *CLOCK, "true")
+    assert not output.is_symlink()
+    assert other.read_text() == "precious" if exists else not other.exists()
+
+
+def test_a_fifo_gets_a_stream(workload, output, tmp_path):
+    os.mkfifo(tmp_path / "fifo")
+    with output.open("w") as copy, background("cat", tmp_path / "fifo", stdout=copy) as reader:
+        capture(tmp_path / "fifo", *CLOCK, workload, "spin:30")
+        reader.wait()
+    assert perf_functions(output)["spin"] > 5
+
+
+@pytest.mark.parametrize(
+    "arguments, status, message",
+    [
+        (("no-such-command",), 1, "cannot run no-such-command: No such file"),
+        (("/etc/passwd",), 1, "it must be an executable file"),
+        (("-e", "cyles", "true"), 2, "capture --list"),
+        (("-p", "2147483647"), 1, "there is no process 2147483647"),
+        (("-p", "1x"), 2, "expected the id of a process"),
+        (("-F", "0", "true"), 2, "above 0"),
+        (("-F", "9", "-c", "9", "true"), 2, "cannot be combined"),
+        (("--call-graph", "dwarf,99999", "true"), 2, "stack size"),
+        (("-k", "sundial", "true"), 2, "the clocks are"),
+        (("-m", "lots", "true"), 2, "a buffer is"),
+        (("--duration", "soon", "true"), 2, "expected a time"),
+        (("--filter", "pid == 1", "true"), 2, "neither a tracepoint nor a hardware tracer"),
+        (("-o", "/no/such/folder/x", "true"), 1, "choose another place with -o"),
+        (("-o", "/dev/full", "true"), 1, "free some space"),
+    ],
+)
+def test_a_failure_is_explained_and_leaves_the_old_file(output, arguments, status, message):
+    output.write_text("earlier")
+    result = capture(output, *CLOCK, *arguments, status=status)
+    assert message in result.stderr and "wrote" not in result.stderr
+    assert list(output.parent.iterdir()) == [output] and output.read_text() == "earlier"
+
+
+def test_a_command_that_fails_to_exec_leaves_the_old_file(output, tmp_path):
+    script = tmp_path / "script"
+    script.write_text("#!/no/such/interpreter\n")
+    script.chmod(0o755)
+    output.write_text("earlier")
+    assert "cannot run" in capture(output, *CLOCK, script, status=1).stderr
+    assert output.read_text() == "earlier"
+
+
+def test_list():
+    lines = pdata("capture", "--list", "*-clock", "software").stdout.splitlines()
+    assert ["cpu-clock", "software"] in [line.split() for line in lines]
+    pdata("capture", "--list", "no-such-event", status=1)

@@ -1,0 +1,394 @@
+"""Events of hardware that is not at hand, against the stand-in in tests/standin/."""
+
+import errno
+import json
+import re
+import struct
+from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
+from capturing import build_workload, perf_attrs, stored_records, symbol
+from support import PDATA, pdata, perf, run, shared
+
+AUXTRACE_INFO, AUXTRACE = 70, 71
+FLAGS = "disabled inherit pinned exclusive exclude_user exclude_kernel exclude_hv exclude_idle"
+
+CORE = {
+    "format/event": "config:0-7,32-35",
+    "format/umask": "config:8-15",
+    "format/edge": "config:18",
+    "format/ldlat": "config1:0-15",
+    "events/mem-loads": "event=0xcd,umask=0x1,ldlat=3",
+    "events/mem-loads.unit": "loads",
+    "caps/branches": "32",
+}
+INTEL_PT = {
+    "type": "6",
+    "nr_addr_filters": "2",
+    "max_nonturbo_ratio": "12",
+    **{"caps/mtc": "1", "caps/mtc_periods": "249", "caps/psb_cyc": "1", "caps/psb_periods": "3f"},
+    **{"format/pt": "config:0", "format/cyc": "config:1", "format/mtc": "config:9"},
+    **{"format/tsc": "config:10", "format/noretcomp": "config:11", "format/branch": "config:13"},
+    **{"format/mtc_period": "config:14-17", "format/psb_period": "config:24-27"},
+}
+ETM4 = [
+    "trcidr/trcidr0",
+    "trcidr/trcidr1",
+    "trcidr/trcidr2",
+    "trcidr/trcidr8",
+    "mgmt/trcauthstatus",
+]
+CORESIGHT = {
+    "type": "9",
+    "nr_addr_filters": "4",
+    "sinks/tmc_etr0": "0x7c7fa6e1",
+    **{"format/cycacc": "config:12", "format/contextid": "config:14"},
+    **{"format/timestamp": "config:28", "format/sinkid": "config2:0-31"},
+    **{
+        f"cpu{cpu}/{name}": value
+        for cpu in range(4)
+        for name, value in zip(ETM4, ["0x28000ea1", "0x4100f403", "0x488", "0x0", "0xcc"])
+    },
+}
+MACHINES = {
+    "intel": {"cpu": {"type": "4", **CORE}, "intel_pt": INTEL_PT},
+    "arm": {"cs_etm": CORESIGHT},
+    "hybrid": {
+        "cpu_core": {"type": "4", "cpus": "0-1", "events/slots": "umask=4", **CORE},
+        "cpu_atom": {"type": "10", "cpus": "2-3", **CORE},
+    },
+}
+
+
+class Machine:
+    def __init__(self, folder, kind):
+        self.folder, self.output = folder, folder / "perf.data"
+        self.write("sys/devices/system/cpu/online", "0-3")
+        (folder / "trace").mkdir()
+        for pmu, files in MACHINES[kind].items():
+            for name, text in files.items():
+                self.write(f"sys/bus/event_source/devices/{pmu}/{name}", text)
+
+    def write(self, name, text):
+        (self.folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (self.folder / name).write_text(text + "\n")
+
+    def capture(self, *arguments, command=("true",), status=0):
+        (self.folder / "calls").write_text("")
+        flags = ("-o", self.output, "--no-embed", "--no-bpf-event", *arguments)
+        program = ("env", f"STANDIN={self.folder}", Path(PDATA).with_name("pdata-standin"))
+        return run(*program, "capture", *flags, *command, status=status)
+
+    def trace(self, bursts, *arguments):
+        """Capture until each CPU's bursts of trace have been drained."""
+        for cpu, pieces in bursts.items():
+            for number, piece in enumerate(pieces):
+                (self.folder / f"trace/{cpu}.{number}").write_bytes(piece)
+        done = " -a ".join(f"-e {self.folder}/trace/{cpu}.done" for cpu in range(4))
+        return self.capture(
+            *arguments, command=("sh", "-c", f"until [ {done} ]; do sleep .02; done")
+        )
+
+    def calls(self, kind):
+        calls = map(json.loads, (self.folder / "calls").read_text().splitlines())
+        return [call for call in calls if call["call"] == kind]
+
+    def opened(self, dummies=False):
+        """The events that were opened, with their attrs as perf_event_open(2) lays them out."""
+        names = "type size config period sample_type read_format flags wakeup bp_type config1"
+        names += " config2 branches"
+        events = []
+        for call in self.calls("open"):
+            values = struct.unpack_from("=IIQQQQQIIQQQ", bytes.fromhex(call["attr"]))
+            event = SimpleNamespace(**call, **dict(zip(names.split(), values)))
+            event.set = {name for bit, name in enumerate(FLAGS.split()) if event.flags >> bit & 1}
+            event.precise = event.flags >> 15 & 3
+            if ((event.type, event.config) == (1, 9)) == dummies:
+                events.append(event)
+        return events
+
+
+@pytest.fixture
+def intel(tmp_path):
+    return Machine(tmp_path, "intel")
+
+
+@pytest.fixture
+def hybrid(tmp_path):
+    return Machine(tmp_path, "hybrid")
+
+
+@pytest.fixture
+def arm(tmp_path):
+    return Machine(tmp_path, "arm")
+
+
+@pytest.fixture(scope="module")
+def program(tmp_path_factory):
+    return build_workload(tmp_path_factory.mktemp("workload"))
+
+
+@pytest.mark.parametrize(
+    "event",
+    "cycles instructions:u branch-misses:kpp cycles:uhI cycles:D cycles:e r01c4:u LLC-load-misses "
+    "L1-dcache-loads:k dTLB-store-misses cs:u mem:0x1000 mem:0x1000/2:w:u mem:0x1000:x".split(),
+)
+def test_an_event_gets_the_attr_that_perf_gives_it(intel, event):
+    text = perf("stat", "-vv", "-e", event, "true", status=None).stderr.split("-" * 60)[1]
+    theirs = dict(re.findall(r"^  (\w+|{.*}) +(\w+)$", text, re.M))
+    intel.capture("-e", event)
+    ours = intel.opened()[0]
+    for name, value in {
+        "type": ours.type,
+        "config": ours.config,
+        "precise_ip": ours.precise,
+        "bp_type": ours.bp_type,
+        "{ bp_addr, config1 }": ours.config1,
+        "{ bp_len, config2 }": ours.config2,
+        **{flag: flag in ours.set for flag in FLAGS.split()},
+    }.items():
+        assert value == int(theirs.get(name, "0"), 0), name
+    assert perf_attrs(intel.output)[0][0] == event
+
+
+@pytest.mark.parametrize(
+    "event, config, config1",
+    [
+        ("cpu/event=0x3c,umask=1,edge/", 0x4013C, 0),
+        ("cpu/event=0xabc/u", 0xA000000BC, 0),
+        ("cpu/mem-loads,ldlat=30/P", 0x1CD, 30),
+        ("mem-loads:u", 0x1CD, 3),
+        ("cpu/config=0x1234,config1=5/", 0x1234, 5),
+        ("cpu/r1a8/", 0x1A8, 0),
+    ],
+)
+def test_terms_and_aliases(intel, event, config, config1):
+    intel.capture("-e", event)
+    assert [(each.type, each.config, each.config1, each.cpu) for each in intel.opened()] == [
+        (4, config, config1, cpu) for cpu in range(4)
+    ]
+
+
+@pytest.mark.parametrize(
+    "event, marks, message",
+    [
+        ("cycles,cyles:u", "       ^^^^^", "unknown event 'cyles'"),
+        ("cycles/period=9/uz", "                 ^", "unknown modifier"),
+        ("cycles:pppp", "          ^", "highest precision"),
+        ("cpu/evnt=1/", "    ^^^^^^", "edge event ldlat umask"),
+        ("cpu/umask=0x100/", "    ^^^^^^^^^^^", "at most 0xff"),
+        ("cpu/umask=x/", "    ^^^^^^^", "takes a number"),
+        ("cpu/umask=1", "           ^", "expected /"),
+        ("{cycles,cs", "          ^", "expected }"),
+        ("cycles,", "       ^", "expected an event"),
+        ("cycles}", "      ^", "expected a comma"),
+        ("mem:zz", "    ^^", "expected an address"),
+        ("mem:0x10:wx", "         ^^", "cannot be combined"),
+        ("kretprobe:f+4", "           ^^", "takes no offset"),
+        ("uprobe:/no/such:f", "       ^^^^^^^^", "cannot find"),
+        ("uprobe:/bin/sh:no_such", "               ^^^^^^^", "has no function called"),
+        ("uprobe:/bin/sh:0xffffffff", "               ^^^^^^^^^^", "no code at file offset"),
+        ("./a.o/channel=evt/", "      ^^^^^^^^^^^", "expected map:MAP.event=EVENT"),
+        ("cycles/type=int/", "       ^^^^^^^^", "only bpf-output"),
+    ],
+)
+def test_a_mistake_is_shown_at_its_place(intel, event, marks, message):
+    stderr = intel.capture("-e", event, status=2).stderr
+    assert message in stderr and f"\n    {event}\n    {marks}\n" in stderr
+
+
+def test_members_are_opened_in_their_leaders_group(intel):
+    intel.capture("-e", "{cycles,instructions:k}:uD,branches")
+    events = intel.opened()
+    for leader, member in zip(events[0:8:2], events[1:8:2]):
+        assert (leader.group, member.group, member.cpu) == (-1, leader.fd, leader.cpu)
+        assert {"pinned", "disabled", "exclude_kernel"} <= leader.set
+        assert member.set == {"inherit", "exclude_hv"}
+    assert [event.group for event in events[8:]] == [-1] * 4
+
+
+@pytest.mark.parametrize(
+    "flags, branches",
+    [(("-b",), 1 << 3), (("-j", "any_call,u"), 0x11), (("--call-graph", "lbr"), 0xC801)],
+)
+def test_branch_stacks(intel, flags, branches):
+    intel.capture(*flags)
+    assert intel.opened()[0].branches == branches
+    assert "BRANCH_STACK" in perf_attrs(intel.output)[0][1]
+    assert "branches=32" in perf("report", "--header-only", "-i", intel.output).stdout
+
+
+def test_each_kind_of_core_gets_its_own_event(hybrid):
+    hybrid.capture("-e", "{cycles:u,r1c4},slots,cpu_atom/instructions/,cpu-clock")
+    core, atom = 4 << 32, 10 << 32
+    assert [(event.type, event.config, event.cpu) for event in hybrid.opened()] == [
+        *[event for cpu in (0, 1) for event in ((0, core, cpu), (4, 0x1C4, cpu))],
+        *[event for cpu in (2, 3) for event in ((0, atom, cpu), (10, 0x1C4, cpu))],
+        *[(4, 0x400, cpu) for cpu in (0, 1)],
+        *[(0, atom | 1, cpu) for cpu in (2, 3)],
+        *[(1, 0, cpu) for cpu in range(4)],
+    ]
+    assert [event.cpu for event in hybrid.opened(dummies=True)] == [0, 1, 2, 3]
+    names = [name for name, _ in perf_attrs(hybrid.output)]
+    assert names[:3] == ["cpu_core/cycles/u", "cpu_core/r1c4/", "cpu_atom/cycles/u"]
+    assert (
+        "cpu_atom cpu list : 2-3"
+        in perf("report", "--header-only", "-I", "-i", hybrid.output).stdout
+    )
+
+
+def test_what_an_older_kernel_refuses_is_left_out(intel):
+    lost, build_id, precise = f"32 {1 << 4}", f"40 {1 << 34}", f"40 {2 << 15}"
+    intel.write(
+        "refusals", f"{errno.EINVAL} {lost} {errno.EINVAL} {build_id} {errno.EOPNOTSUPP} {precise}"
+    )
+    intel.capture()
+    assert (intel.opened()[0].type, intel.opened()[0].precise) in ((0, 0), (0, 1))
+    attr = perf_attrs(intel.output)[0][1]
+    assert "LOST" not in attr and "build_id" not in attr and "mmap2: 1" in attr
+
+
+def test_precision_is_as_high_as_the_processor_has(intel):
+    intel.write("refusals", f"{errno.EOPNOTSUPP} 40 {2 << 15}")
+    intel.capture("-e", "cycles:P")
+    assert intel.opened()[0].precise == 1
+    assert "try :P" in intel.capture("-e", "instructions:pp", status=1).stderr
+
+
+def test_list_shows_aliases_and_tracers(intel):
+    words = intel.capture("--list", command=()).stdout.split()
+    assert {"cycles", "LLC-loads", "cpu/mem-loads/", "intel_pt//"} <= set(words)
+    assert "cpu/mem-loads.unit/" not in words
+
+
+def test_intel_pt_is_set_up_as_perf_set_it_up_on_such_a_processor(intel):
+    original = shared("corpus/quipper-intel-pt.data")
+    intel.capture("-e", "intel_pt//")
+    ours, theirs = (dict(perf_attrs(path))["intel_pt//"] for path in (intel.output, original))
+    assert re.search(r"config: \w+", ours)[0] == re.search(r"config: \w+", theirs)[0]
+    assert "context_switch: 1" in ours and "IP|TID|TIME|CPU" in ours
+
+    def metadata(path):
+        lines = re.findall(r"^  (\w.{18}) (.*)", perf("report", "-D", "-i", path).stdout, re.M)
+        return {name: value for name, value in lines[:17] if not re.match("Time|Have", name)}
+
+    assert metadata(intel.output) == metadata(original) and len(metadata(original)) == 13
+
+
+def test_the_aux_area_is_mapped_through_the_tracer(intel):
+    intel.capture("-e", "cycles", "-e", "intel_pt/cyc,mtc=0/u", "-m", "8K,64K")
+    tracers = [event for event in intel.opened() if event.type == 6]
+    assert {(event.config, event.period) for event in tracers} == {(0x300E403, 1)}
+    areas = [(call["fd"], call["size"]) for call in intel.calls("map") if call["offset"]]
+    assert areas == [(event.fd, 65536) for event in tracers]
+
+
+@pytest.mark.parametrize(
+    "text, expected",
+    [
+        ("filter spin @ {path}", "filter {spin:#x}/{spin_size:#x}@{path}"),
+        ("tracestop spin#g@{path}", "stop {spin:#x}/{spin_size:#x}@{path}"),
+        ("filter spin / counted @ {path}", "filter {spin:#x}/{both:#x}@{path}"),
+        ("filter * @ {path}", "filter 0x0/{file_size:#x}@{path}"),
+        ("start spin @{path}, stop 0x10@{path}", "start {spin:#x}@{path},stop 0x10@{path}"),
+        ("filter 0xffff0000/16 stop 4096", "filter 0xffff0000/0x10,stop 0x1000"),
+    ],
+)
+def test_address_filters(intel, program, text, expected):
+    _, spin, spin_size = symbol(program, "spin")
+    _, counted, counted_size = symbol(program, "counted")
+    facts = dict(path=program, spin=spin, spin_size=spin_size, file_size=program.stat().st_size)
+    expected = expected.format(both=counted + counted_size - spin, **facts)
+    intel.capture("-e", "cycles", "-e", "intel_pt//u", "--filter", text.format(**facts))
+    tracers = [event.fd for event in intel.opened() if event.type == 6]
+    assert [(call["fd"], call["text"]) for call in intel.calls("filter")] == [
+        (fd, expected) for fd in tracers
+    ]
+    assert f"Filter string       {expected}\n" in perf("report", "-D", "-i", intel.output).stdout
+    assert text.format(**facts) in pdata("dump", "--header", intel.output).stdout
+
+
+@pytest.mark.parametrize(
+    "text, message",
+    [
+        ("start 1, stop 2, start 3", "at most 2 address filters"),
+        ("filter 0x1000", "needs a size"),
+        ("trace spin", "expected filter, start, stop or tracestop"),
+        ("filter absent @ {}", "no function called absent"),
+        ("filter counted / spin @ {}", "before the start"),
+        ("filter *", "needs @ FILE"),
+    ],
+)
+def test_a_wrong_address_filter(intel, program, text, message):
+    result = intel.capture("-e", "intel_pt//u", "--filter", text.format(program), status=2)
+    assert message in result.stderr and not intel.calls("open")
+
+
+def traces(path):
+    """The CPU, the offset and the bytes of each AUXTRACE record."""
+    return [
+        (struct.unpack_from("=i", data, 40)[0], struct.unpack_from("=Q", data, 16)[0], data[48:])
+        for kind, data in stored_records(path)
+        if kind == AUXTRACE
+    ]
+
+
+def test_a_trace_wraps_round_and_goes_on_after_truncation(intel):
+    data = bytes(range(1, 252)) * 400
+    bursts = [data[:40000], data[1:40004], data, data[:8]]
+    result = intel.trace({2: bursts}, "-e", "intel_pt//u", "-m", ",64K")
+    assert traces(intel.output) == [
+        (2, 0, bursts[0]),
+        (2, 40000, bursts[1] + bytes(5)),
+        (2, 80003, data[:65536]),
+        (2, 80003 + 65536, bursts[3]),
+    ]
+    assert "1 gap" in result.stderr
+    assert perf("report", "-D", "-i", intel.output).stdout.count("flags: 0x1 [T]") == 1
+
+
+@pytest.mark.parametrize("flags", [(), ("-z",)])
+def test_a_real_trace_lists_the_same_packets(intel, flags):
+    original = shared("corpus/quipper-intel-pt.data")
+    bursts = {cpu: [data] for cpu, _, data in traces(original)}
+    intel.trace(bursts, "-e", "intel_pt//", *flags)
+
+    def by_perf(path):
+        listing = perf("report", "-D", "-i", path, status=None).stdout
+        parts = listing.split("Intel Processor Trace data")[1:]
+        return sorted(part.split("\n\n")[0] for part in parts)
+
+    def by_pdata(path):
+        lines = pdata("dump", "--aux", "--type", "AUXTRACE", path).stdout.splitlines()
+        return sorted(line for line in lines if "AUXTRACE" not in line)
+
+    assert by_perf(intel.output) == by_perf(original) and by_perf(original)[1].count("\n") > 1000
+    assert by_pdata(intel.output) == by_pdata(original) and len(by_pdata(original)) > 1000
+
+
+def test_coresight(arm, program):
+    _, spin, _ = symbol(program, "spin")
+    filters = f"start spin @ {program}, stop 0x2000 @ {program}"
+    arm.trace({1: [bytes(range(64))]}, "-e", "cs_etm/@tmc_etr0,cycacc/u", "--filter", filters)
+    event = arm.opened()[0]
+    assert (event.type, event.config, event.config2) == (9, 1 << 28 | 1 << 14 | 1 << 12, 0x7C7FA6E1)
+    assert arm.calls("filter")[0]["text"] == f"start {spin:#x}@{program},stop 0x2000@{program}"
+    assert traces(arm.output) == [(1, 0, bytes(range(64)))]
+
+    (info,) = (data for kind, data in stored_records(arm.output) if kind == AUXTRACE_INFO)
+    words = struct.unpack_from(f"={len(info) // 8 - 2}Q", info, 16)
+    assert words[:3] == (1, 9 << 32 | 4, 0) and len(words) == 3 + 4 * 10
+    assert words[13:23] == (
+        0x4040404040404040,
+        1,
+        7,
+        0x850,
+        0x12,
+        0x28000EA1,
+        0x4100F403,
+        0x488,
+        0,
+        0xCC,
+    )
+    assert "unknown sink" in arm.capture("-e", "cs_etm/@none/", status=2).stderr

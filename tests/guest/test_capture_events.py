@@ -1,0 +1,218 @@
+"""The events and targets of capture that need root, and what it survives of the kernel's doing."""
+
+import re
+from collections import Counter
+
+import pytest
+from capturing import build_workload, perf_attrs, perf_counts, perf_functions, perf_lines, symbol
+from support import pdata, pdata_json_lines, perf
+
+pytestmark = pytest.mark.guest
+
+# Each `try` leaves NAME.data, NAME.err and NAME.status.
+JOB = """
+try() {{
+    name=$1; shift; status=0
+    $AS pdata capture -o $name.data "$@" 2>$name.err || status=$?
+    echo $status >$name.status
+}}
+quick="--no-embed --no-bpf-event"
+P=/usr/local/bin/captured
+chmod 777 .
+
+# A process that is not the target makes the same calls meanwhile.
+steps="call:1 fork call:20 exec fork call:300 thread call:4 exec call:5"
+(while [ ! -e enough ]; do captured call:3; usleep 50000; done) &
+try probes -g -e kprobe:__x64_sys_getppid,kretprobe:__x64_sys_getppid \
+    -e uprobe:$P:counted,uretprobe:$P:counted -- captured $steps
+address=$(grep -m1 -w __x64_sys_getppid /proc/kallsyms | cut -d' ' -f1)
+try places $quick -e kprobe:0x$address,kprobe:__x64_sys_getppid+5,uprobe:$P:{offset:#x} \
+    captured $steps
+captured await:go $steps &
+try attached $quick -e uprobe:$P:counted -p $! captured touch:go await:never
+touch enough; wait
+try no_function $quick -e kprobe:no_such_function true
+
+try filtered -e syscalls:sys_enter_write --filter 'count > 90 && count != 95' \
+    -e 'syscalls:sys_*_getppid' captured write:100 fork write:92 call:7
+try wrong_filter $quick -e syscalls:sys_enter_write --filter 'size > 1' true
+try no_tracepoint $quick -e sched:no_such true
+pdata capture --list 'sched:*' >list.txt
+
+mount -t debugfs none /sys/kernel/debug
+pdata capture -o killed.data $quick -e kprobe:__x64_sys_getppid \
+    sh -c 'cat /sys/kernel/debug/kprobes/list >probes.during; kill -9 $PPID; exec sleep 99' || true
+for i in $(seq 50); do pidof sleep >/dev/null && usleep 100000; done
+pidof sleep >children.after || true
+cat /sys/kernel/debug/kprobes/list /sys/kernel/tracing/?probe_events >probes.after
+
+calls="-e syscalls:sys_enter_getppid:u"
+try one_cpu $quick $calls -C 1 captured cpu:0 call:10 cpu:1 call:25
+mkdir /sys/fs/cgroup/box
+try cgroup $quick $calls -G box \
+    sh -c 'captured call:10; echo $$ >/sys/fs/cgroup/box/cgroup.procs; exec captured call:40'
+
+captured touch:ready spin:9999999 & spinner=$!
+captured await:ready
+try system -a -g -F 499 dd if=/dev/zero of=/dev/null bs=1M count=600
+online=/sys/devices/system/cpu/cpu1/online
+try unplugged $quick -a -F 499 sh -c "echo 0 >$online; captured spin:200"
+try offline $quick -F 499 captured spin:200
+echo 1 >$online
+kill $spinner
+
+mkdir /small; mount -t tmpfs -o size=64k none /small
+try full $quick -e cpu-clock:u -o /small/full.data captured spin:9999999
+cp /small/full.data .
+try flood -a -F 99 bpf_workload flood:300
+
+AS="captured user:1000 run"
+echo 2 >/proc/sys/kernel/perf_event_paranoid
+try user captured spin:200
+try user_all -a true
+try user_probe -e kprobe:vfs_read true
+try user_other -p 1 true
+ulimit -l 0
+echo 64 >/proc/sys/kernel/perf_event_mlock_kb
+try little_memory -m 1M captured spin:200
+echo 0 >/proc/sys/kernel/perf_event_mlock_kb
+try no_memory true
+echo 3 >/proc/sys/kernel/perf_event_paranoid
+try forbidden true
+"""
+CALLS = 330
+
+
+@pytest.fixture(scope="module")
+def workload(tmp_path_factory):
+    return build_workload(tmp_path_factory.mktemp("workload"))
+
+
+@pytest.fixture(scope="module")
+def out(run_in_guest, bpf_workload, workload):
+    bpf = bpf_workload()
+    job = JOB.format(offset=symbol(workload, "counted")[1])
+    return run_in_guest(job, [workload, *bpf["programs"]], bpf["files"])
+
+
+def outcome(out, name):
+    return int((out / f"{name}.status").read_text()), (out / f"{name}.err").read_text()
+
+
+def recording(out, name):
+    assert outcome(out, name)[0] == 0, outcome(out, name)
+    pdata("verify", out / f"{name}.data")
+    return out / f"{name}.data"
+
+
+def leaves(path):
+    """How many samples each event has in each function, from the file alone."""
+    lines = pdata("script", "-i", path, "--file-only", "-G", "-F", "event,ip,sym").stdout
+    return Counter((words[0], words[2]) for words in map(str.split, lines.splitlines()))
+
+
+def test_each_kind_of_probe_gives_one_sample_a_call(out):
+    path = recording(out, "probes")
+    assert leaves(path) == {
+        ("kprobe:__x64_sys_getppid:", "__x64_sys_getppid"): CALLS,
+        ("kretprobe:__x64_sys_getppid:", "do_syscall_64"): CALLS,
+        ("uprobe:/usr/local/bin/captured:counted:", "counted"): CALLS,
+        ("uretprobe:/usr/local/bin/captured:counted:", "take_step"): CALLS,
+    }
+    assert list(perf_counts(path, "event").values()) == [CALLS] * 4
+
+
+def test_probes_by_address_and_offset(out):
+    assert list(perf_counts(recording(out, "places"), "event").values()) == [CALLS] * 3
+
+
+def test_a_probe_follows_the_children_of_a_running_process(out):
+    assert sorted(perf_counts(recording(out, "attached"), "tid").values()) == [4, 6, 20, 300]
+
+
+def test_the_file_holds_no_pointer(out):
+    attrs = perf_attrs(recording(out, "probes"))
+    assert len(attrs) == 4 and not any("config1" in attr for _, attr in attrs)
+
+
+def test_a_killed_capture_leaves_no_probe_and_no_child(out):
+    assert "__x64_sys_getppid" in (out / "probes.during").read_text()
+    assert (out / "probes.after").read_text() == (out / "children.after").read_text() == ""
+
+
+def test_a_filter_keeps_exactly_the_matching_events(out):
+    path = recording(out, "filtered")
+    text = perf("script", "-f", "-i", path).stdout
+    sizes = [int(size, 16) for size in re.findall(r"sys_enter_write: .* count: (\w+)", text)]
+    assert sizes == [91, 92, 93, 94, 96, 97, 98, 99, 100, 91, 92]
+    assert text.count("sys_enter_getppid") == text.count("sys_exit_getppid") == 7
+    assert "count > 90 && count != 95" in pdata("dump", "--header", path).stdout
+
+
+def test_list_has_the_tracepoints(out):
+    assert re.search("^sched:sched_switch +tracepoint$", (out / "list.txt").read_text(), re.M)
+
+
+def test_one_cpu(out):
+    assert perf_counts(recording(out, "one_cpu"), "comm,cpu") == {"captured [001]": 25}
+
+
+def test_a_cgroup(out):
+    assert perf_counts(recording(out, "cgroup"), "comm")["captured"] == 40
+
+
+def test_the_whole_system_with_what_ran_before(out):
+    path = recording(out, "system")
+    assert "using cpu-clock" in outcome(out, "system")[1]
+    functions = Counter({name: count for (_, name), count in leaves(path).items()})
+    assert functions["spin"] > 10 and functions["[unknown]"] < functions.total() / 20
+    assert len(perf_lines(path, "tid")) == functions.total()
+    assert {"captured", "dd"} <= set(perf_counts(path, "comm"))
+    assert "[kernel.kallsyms]" in perf("buildid-list", "-f", "-i", path).stdout
+
+
+@pytest.mark.parametrize("name", ["unplugged", "offline"])
+def test_a_cpu_going_offline(out, name):
+    assert perf_counts(recording(out, name), "comm")["captured"] > 20
+
+
+def test_a_flood_of_bpf_loads(out):
+    path = recording(out, "flood")
+    events = pdata_json_lines("dump", "--type", "BPF_EVENT", path)
+    assert len({event["id"] for event in events if event["subtype"] == 1}) >= 300
+    assert perf_functions(path).total() > 0
+
+
+def test_a_full_disk(out):
+    status, message = outcome(out, "full")
+    assert status == 1 and "No space left on device" in message and "pdata repair" in message
+    pdata("repair", "-i", out / "full.data", "-o", out / "repaired.data")
+    assert perf_counts(out / "repaired.data", "comm")["captured"] > 500
+
+
+def test_an_ordinary_user_samples_user_space(out):
+    assert leaves(recording(out, "user"))["cpu-clock:u:", "spin"] > 20
+    assert "user space only" in outcome(out, "user")[1]
+
+
+def test_little_locked_memory_gives_smaller_buffers(out):
+    assert leaves(recording(out, "little_memory"))["cpu-clock:u:", "spin"] > 20
+    assert "the buffers are only" in outcome(out, "little_memory")[1]
+
+
+@pytest.mark.parametrize(
+    "name, status, remedy",
+    [
+        ("no_function", 1, "/proc/kallsyms"),
+        ("wrong_filter", 2, "events/syscalls/sys_enter_write/format"),
+        ("no_tracepoint", 2, "--list"),
+        ("user_all", 1, "perf_event_paranoid=0"),
+        ("user_probe", 1, "probes need root"),
+        ("user_other", 1, "another user's"),
+        ("no_memory", 1, "ulimit -l"),
+        ("forbidden", 1, "perf_event_paranoid=2"),
+    ],
+)
+def test_a_refusal_names_its_remedy(out, name, status, remedy):
+    assert outcome(out, name)[0] == status and remedy in outcome(out, name)[1]
+    assert not (out / f"{name}.data").exists()

@@ -1,0 +1,181 @@
+// Stands in for tools/capture/host/kernel.c. The folder $STANDIN holds:
+//
+//	sys/		what is seen in place of /sys
+//	refusals	lines of ERRNO OFFSET MASK: refuse an attr whose word there has such a bit
+//	trace/CPU.N	the Nth burst of a CPU's trace; one that fills the buffer is truncated
+//	trace/CPU.done	made here, once every burst has been drained
+//	calls		made here: a line of JSON for each call
+#include "tools/capture/host/kernel.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <linux/perf_event.h>
+#include <pthread.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/eventfd.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "readers/file.h"
+
+static struct event {
+	struct perf_event_attr attr;
+	int cpu;
+	atomic_bool stalled;
+	struct perf_event_mmap_page *page;
+	uint8_t *aux;
+} events[1024]; // By descriptor, which is also the id.
+
+static PRINTF_LIKE(2, 3) int open_here(int flags, const char *format, ...)
+{
+	char path[PATH_MAX];
+	int length = snprintf(path, sizeof(path), "%s/", getenv("STANDIN"));
+	va_list arguments;
+	va_start(arguments, format);
+	vsnprintf(path + length, sizeof(path) - length, format, arguments);
+	va_end(arguments);
+	return open(path, flags | O_CLOEXEC, 0600);
+}
+
+#define LOG(...) \
+	do { \
+		AUTO_CLOSE int log = open_here(O_WRONLY | O_CREAT | O_APPEND, "calls"); \
+		dprintf(log, __VA_ARGS__); \
+	} while (0)
+
+int kernel_open_path(const char *path)
+{
+	if (strncmp(path, "/sys/", 5) == 0)
+		return open_here(O_RDONLY, "%s", path);
+	return open(path, O_RDONLY | O_CLOEXEC);
+}
+
+static int find_refusal(const uint8_t *attr)
+{
+	char text[1024] = "";
+	AUTO_CLOSE int fd = open_here(O_RDONLY, "refusals");
+	if (read(fd, text, sizeof(text) - 1) <= 0)
+		return 0;
+	for (char *at = text;;) {
+		int errnum = (int)strtol(at, &at, 0);
+		size_t offset = strtoul(at, &at, 0);
+		if (!errnum || load_u64(attr + offset, ORDER_HOST) & strtoull(at, &at, 0))
+			return errnum;
+	}
+}
+
+int kernel_open_event(const void *attr, int pid, int cpu, int group_fd, unsigned long flags)
+{
+	int errnum = find_refusal(attr);
+	if (errnum) {
+		errno = errnum;
+		return -1;
+	}
+	int fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+	struct event *event = &events[fd];
+	memcpy(&event->attr, attr, PERF_ATTR_SIZE_VER7);
+	event->cpu = cpu;
+	LOG("{\"call\":\"open\",\"fd\":%d,\"pid\":%d,\"cpu\":%d,\"group\":%d,\"attr\":\"", fd, pid,
+	    cpu, group_fd);
+	for (size_t i = 0; i < event->attr.size; i++)
+		LOG("%02x", ((const uint8_t *)attr)[i]);
+	LOG("\"}\n");
+	return fd;
+}
+
+int kernel_control_event(int fd, unsigned long request, uintptr_t argument)
+{
+	if (request == PERF_EVENT_IOC_ID)
+		*(uint64_t *)argument = fd;
+	if (request == PERF_EVENT_IOC_ENABLE)
+		events[fd].stalled = false;
+	if (request == PERF_EVENT_IOC_SET_FILTER)
+		LOG("{\"call\":\"filter\",\"fd\":%d,\"text\":\"%s\"}\n", fd,
+		    (const char *)argument);
+	return 0;
+}
+
+// A tracer's trailer has its thread, time and CPU, and its id if there are other events.
+static void report_burst(struct event *event, uint64_t offset, uint64_t size, bool truncated)
+{
+	uint64_t words[] = {
+		0, offset, size,       truncated ? PERF_AUX_FLAG_TRUNCATED : 0,
+		0, 1,	   event->cpu, event - events,
+	};
+	struct perf_event_header header = {
+		.type = PERF_RECORD_AUX,
+		.size = sizeof(words) - (event->attr.sample_type & PERF_SAMPLE_IDENTIFIER ? 0 : 8),
+	};
+	memcpy(words, &header, sizeof(header));
+	uint64_t head = event->page->data_head;
+	memcpy((uint8_t *)event->page + getpagesize() + head, words, header.size);
+	__atomic_store_n(&event->page->data_head, head + header.size, __ATOMIC_RELEASE);
+}
+
+// As the kernel does, stop when the buffer is full, until the event is enabled again.
+static void play_burst(struct event *event, int fd)
+{
+	struct perf_event_mmap_page *page = event->page;
+	uint64_t start = page->aux_head, head = start;
+	for (ssize_t got = 1; got > 0 && head - start < page->aux_size; head += got) {
+		uint64_t at = head % page->aux_size;
+		got = read(fd, event->aux + at, page->aux_size - MAX(at, head - start));
+	}
+	event->stalled = head - start == page->aux_size;
+	report_burst(event, start, head - start, event->stalled);
+	__atomic_store_n(&page->aux_head, head, __ATOMIC_RELEASE);
+	while (event->stalled || __atomic_load_n(&page->aux_tail, __ATOMIC_ACQUIRE) != head)
+		usleep(1000);
+}
+
+static void *play_trace(void *context)
+{
+	struct event *event = context;
+	for (int burst = 0;; burst++) {
+		AUTO_CLOSE int fd = open_here(O_RDONLY, "trace/%d.%d", event->cpu, burst);
+		if (fd < 0)
+			break;
+		play_burst(event, fd);
+	}
+	AUTO_CLOSE int done = open_here(O_WRONLY | O_CREAT, "trace/%d.done", event->cpu);
+	return NULL;
+}
+
+void *kernel_map_event(int fd, off_t offset, size_t size, bool writable)
+{
+	struct event *event = &events[fd];
+	void *memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	LOG("{\"call\":\"map\",\"fd\":%d,\"offset\":%lld,\"size\":%zu}\n", fd, (long long)offset,
+	    size);
+	if (!offset) {
+		event->page = memory;
+		event->page->cap_user_time_zero = 1;
+		event->page->time_shift = 31;
+		event->page->time_mult = 1 << 30;
+		event->page->time_zero = 1000;
+		return memory;
+	}
+	if ((uint64_t)offset != event->page->aux_offset || size != event->page->aux_size) {
+		errno = EINVAL;
+		return NULL;
+	}
+	event->aux = memory;
+	pthread_t player;
+	pthread_create(&player, NULL, play_trace, event);
+	pthread_detach(player);
+	return memory;
+}
+
+// A processor whose counter ticks 100 times for every 2 ticks of its crystal.
+struct cpuid processor_cpuid(uint32_t leaf)
+{
+	return leaf == 0x15 ? (struct cpuid){.eax = 2, .ebx = 100} : (struct cpuid){0};
+}
+
+uint64_t processor_timestamp(void)
+{
+	return 1;
+}

@@ -1,0 +1,143 @@
+// pdata capture
+#include <zstd.h>
+
+#include "tools/capture/capture.h"
+#include "tools/capture/events/listing.h"
+#include "tools/capture/host/files.h"
+
+struct settings {
+	struct capture_plan plan;
+	bool list;
+};
+
+static struct pdata_error *set_level(void *group, const char *value)
+{
+	struct settings *settings = group;
+	uint64_t *level = &settings->plan.recorder.level;
+	if (!number_from_text(span_of_string(value), level) || *level > (uint64_t)ZSTD_maxCLevel())
+		return error_new(ERROR_USAGE, "a level is from 1 to %d, not '%s'", ZSTD_maxCLevel(),
+				 value);
+	return NULL;
+}
+
+static struct pdata_error *set_duration(void *group, const char *value)
+{
+	static const struct suffix bare_seconds[] = {{"", NSEC_PER_SEC}, {0}};
+	struct settings *settings = group;
+	uint64_t *duration = &settings->plan.duration_ns;
+	if (quantity_parse(value, bare_seconds, duration) ||
+	    quantity_parse(value, time_suffixes, duration))
+		return NULL;
+	return error_new(ERROR_USAGE, "expected a time such as 10, 0.5s, 250ms or 5m, not '%s'",
+			 value);
+}
+
+static struct pdata_error *set_switching(void *group, const char *value)
+{
+	struct settings *settings = group;
+	struct switching *switching = &settings->plan.switching;
+	switching->enabled = true;
+	AUTO_FREE char *words = strdup(value);
+	if (!words)
+		return error_no_memory();
+	for (char *rest = words, *word; (word = strsep(&rest, ","));)
+		if (strcmp(word, "signal") != 0 &&
+		    !quantity_parse(word, size_suffixes, &switching->size) &&
+		    !quantity_parse(word, time_suffixes, &switching->interval_ns))
+			return error_new(
+				ERROR_USAGE,
+				"expected signal, a size such as 100M or a time such as 30s, not '%s'",
+				word);
+	return NULL;
+}
+
+#define MEMBER(name) offsetof(struct settings, name)
+
+static const struct option_spec output_options[] = {
+	{"output", 'o', OPTION_PATH, MEMBER(plan.recorder.path), "FILE",
+	 "Write here, or with - to a pipe (default: perf.data)"},
+	{"compression-level", 'z', OPTION_CUSTOM, 0, "LEVEL", "Compress the records with zstd",
+	 set_level, "1"},
+	{"no-code", 0, OPTION_FLAG, MEMBER(plan.recorder.no_code), NULL,
+	 "Embed names, but no code"},
+	{"no-embed", 0, OPTION_FLAG, MEMBER(plan.recorder.no_embed), NULL,
+	 "Embed neither names nor code"},
+	{"duration", 0, OPTION_CUSTOM, 0, "TIME", "Stop after this long, such as 10 or 5m",
+	 set_duration},
+	{"max-size", 0, OPTION_SIZE, MEMBER(plan.max_size), "SIZE",
+	 "Stop once the records are this large"},
+	{"switch-output", 0, OPTION_CUSTOM, 0, "WHEN",
+	 "Start a new file on SIGUSR2, and at a size or time such as 1G or 30s", set_switching,
+	 "signal"},
+	{"switch-max-files", 0, OPTION_NUMBER, MEMBER(plan.switching.most_files), "N",
+	 "Keep only the newest N of those files"},
+	{"overwrite", 0, OPTION_FLAG, MEMBER(plan.capture.overwrite), NULL,
+	 "Keep the newest samples in memory, and write them on SIGUSR2 and at the end"},
+	{"quiet", 'q', OPTION_FLAG, MEMBER(plan.recorder.quiet), NULL, "Do not print the summary"},
+	{"list", 0, OPTION_FLAG, MEMBER(list), NULL,
+	 "List this machine's events, or those that match the operands"},
+	{"no-buildid-cache", 'N', OPTION_IGNORED, 0, NULL, "Accepted: there is no such cache"},
+	{0},
+};
+
+static struct pdata_error *run(void *context, struct invocation *invocation)
+{
+	struct settings *settings = context;
+	struct capture_plan *plan = &settings->plan;
+	if (settings->list)
+		return events_print_listing(invocation->operands);
+	if (plan->switching.most_files && !plan->switching.enabled)
+		return error_new(ERROR_USAGE, "--switch-max-files needs --switch-output");
+	plan->capture.no_kernel_code = plan->recorder.no_code || plan->recorder.no_embed;
+	plan->capture.keeps_stdout = destination_is_stdout(plan->recorder.path);
+	return capture_run(plan, invocation->operands, &invocation->status);
+}
+
+static void release(void *context)
+{
+	struct settings *settings = context;
+	capture_settings_deinit(&settings->plan.capture);
+}
+
+const struct command capture_command = {
+	.name = "capture",
+	.summary = "Record a command, some processes or the whole system",
+	.operands = "[-- COMMAND...]",
+	.description =
+		"Samples a command and all that it starts, until it exits or Ctrl-C is pressed. With "
+		"-a, -C, -G, -p or -t, a command only sets how long the capture lasts. The exit "
+		"status is the command's.\n\n"
+		"The file is a perf.data that also holds the names and the code that its samples "
+		"need, BPF programs and trampolines included, so it can be read on any machine. An "
+		"existing file is kept as FILE.old.\n\n"
+		"An event is a name such as cycles:u, a group such as {cycles,instructions}:S, "
+		"PMU/TERM=VALUE/, SYSTEM:TRACEPOINT, kprobe:FUNCTION, kretprobe:FUNCTION, "
+		"uprobe:PATH:SYMBOL, uretprobe:PATH:SYMBOL, mem:ADDRESS:rw, or bpf-output with the "
+		"BPF object or the pinned map that feeds it.",
+	.groups =
+		(const struct option_group[]){
+			CAPTURE_EVENT_GROUP(struct capture_plan),
+			CAPTURE_TARGET_GROUP(struct capture_plan),
+			{"Output", output_options},
+			{0},
+		},
+	.examples =
+		(const struct example[]){
+			{"Profile a command, with call stacks", "pdata capture -g -- make"},
+			{"Profile the whole system for ten seconds",
+			 "pdata capture -a -g --duration 10"},
+			{"Record some context switches",
+			 "pdata capture -a -e sched:sched_switch --filter 'prev_pid != 0' -- sleep 1"},
+			{"Record each call of a kernel function",
+			 "pdata capture -g -e kprobe:vfs_write -- ./a.out"},
+			{"Record what a BPF program emits",
+			 "pdata capture -a -e 'bpf-output/name=evt,type=struct event/' "
+			 "-e ./prog.o/map:channel.event=evt/"},
+			{0},
+		},
+	.runs_command = true,
+	.settings_size = sizeof(struct settings),
+	.defaults = &(const struct settings){.plan.recorder.path = "perf.data"},
+	.release = release,
+	.run = run,
+};

@@ -1,0 +1,219 @@
+#include "tools/capture/events/fallback.h"
+
+#include <errno.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include "tools/capture/events/probe.h"
+#include "tools/output/console.h"
+
+static int paranoia(void)
+{
+	int64_t level = 2;
+	host_number(&level, "/proc/sys/kernel/perf_event_paranoid");
+	return (int)level;
+}
+
+static bool is_denial(int errnum)
+{
+	return errnum == EACCES || errnum == EPERM;
+}
+
+static bool is_absence(int errnum)
+{
+	return errnum == ENOENT || errnum == ENODEV || errnum == ENXIO || errnum == EOPNOTSUPP;
+}
+
+static bool clear(uint64_t *word, uint64_t bits)
+{
+	bool was_set = *word & bits;
+	*word &= ~bits;
+	return was_set;
+}
+
+// The kernel does not say which field it objects to, so the newest and least missed go first.
+static bool simplify(struct capture_event *event)
+{
+	struct attr *attr = &event->attr;
+	if (event->most_precise && attr->flags & ATTR_PRECISE_MASK) {
+		attr->flags -= BIT(ATTR_PRECISE_SHIFT);
+		return true;
+	}
+	return clear(&attr->read_format, READ_LOST) || clear(&attr->flags, ATTR_BUILD_ID) ||
+	       clear(&attr->flags, ATTR_KSYMBOL | ATTR_BPF_EVENT);
+}
+
+// Before Linux 6.12, an event whose samples hold counts cannot be inherited.
+static bool stop_inheriting(struct event_list *list, const struct capture_event *event)
+{
+	if (!(event->attr.sample_type & SAMPLE_READ) || !(event->attr.flags & ATTR_INHERIT))
+		return false;
+	vector_for_each(member, &list->events)
+		if (member->leader == event->leader)
+			member->attr.flags &= ~ATTR_INHERIT;
+	return true;
+}
+
+static bool can_leave_kernel(const struct capture_event *event, const struct target *target)
+{
+	return !target->cpu_wide && !event->is_sifted && !event->has_privilege &&
+	       event->kind != EVENT_TRACEPOINT && !(event->attr.flags & ATTR_EXCLUDE_KERNEL);
+}
+
+static struct pdata_error *leave_kernel(struct event_list *list, struct capture_event *event)
+{
+	event->attr.flags |= ATTR_EXCLUDE_KERNEL | ATTR_EXCLUDE_HV;
+	if (event->has_own_name)
+		return NULL;
+	return event_list_printf(list, &event->name, event->has_modifiers ? "%su" : "%s:u",
+				 event->name);
+}
+
+static bool can_use_clock(const struct capture_event *event)
+{
+	const struct attr *attr = &event->attr;
+	return attr->type == ATTR_TYPE_HARDWARE && attr->config == HARDWARE_CYCLES &&
+	       !attr->branch_sample_type;
+}
+
+static struct pdata_error *use_clock(struct event_list *list, struct capture_event *event)
+{
+	event->attr.type = ATTR_TYPE_SOFTWARE;
+	event->attr.config = SOFTWARE_CPU_CLOCK;
+	event->attr.flags &= ~ATTR_PRECISE_MASK;
+	if (event->has_own_name)
+		return NULL;
+	return event_list_printf(list, &event->name, "cpu-clock%s",
+				 event->name + strcspn(event->name, ":/"));
+}
+
+struct pdata_error *fallback_apply(struct event_list *list, struct capture_event *event,
+				   const struct target *target, int errnum,
+				   struct concessions *concessions, bool *changed)
+{
+	*changed = true;
+	if (is_denial(errnum) && can_leave_kernel(event, target)) {
+		concessions->user_only = true;
+		return leave_kernel(list, event);
+	}
+	if (errnum == EINVAL && stop_inheriting(list, event)) {
+		concessions->no_children = true;
+		return NULL;
+	}
+	// Some PMUs cannot tell a guest from its host.
+	if ((errnum == EINVAL || errnum == EOPNOTSUPP) &&
+	    (simplify(event) || clear(&event->attr.flags, ATTR_EXCLUDE_GUEST)))
+		return NULL;
+	if (is_absence(errnum) && can_use_clock(event)) {
+		concessions->no_cycles = true;
+		return use_clock(list, event);
+	}
+	*changed = false;
+	return NULL;
+}
+
+void concessions_report(const struct concessions *concessions)
+{
+	if (concessions->no_cycles)
+		console_note("this machine cannot sample cycles; using cpu-clock");
+	if (concessions->user_only)
+		console_note("sampling user space only, since kernel.perf_event_paranoid is %d; "
+			     "for the kernel too, run as root or set it to 1",
+			     paranoia());
+	if (concessions->no_children)
+		console_warn("new threads and child processes are not sampled: with :S that "
+			     "takes Linux 6.12");
+}
+
+static struct pdata_error *advise_on_denial(struct pdata_error *error,
+					    const struct capture_event *event,
+					    const struct target *target)
+{
+	int level = paranoia();
+	int needed = event->attr.flags & ATTR_EXCLUDE_KERNEL ? 2 : 1;
+	if (target->cpu_wide || event->is_sifted)
+		needed = 0;
+	if (event->kind == EVENT_TRACEPOINT)
+		needed = -1;
+
+	if (geteuid() == 0)
+		return error_remedy(error,
+				    "a container needs CAP_PERFMON (for probes, CAP_SYS_ADMIN) "
+				    "and a seccomp profile that allows perf_event_open; kernel "
+				    "lockdown or a security module may also forbid this");
+	if (event->kind == EVENT_PROBE)
+		return error_remedy(error, "probes need root");
+	if (level > needed)
+		return error_remedy(
+			error,
+			"run as root, or allow it with `sysctl kernel.perf_event_paranoid=%d` "
+			"(it is %d)",
+			needed, level);
+	return error_remedy(error,
+			    "run as root: the process is another user's, or a seccomp profile "
+			    "forbids perf_event_open");
+}
+
+static struct pdata_error *advise_on_probe(struct pdata_error *error, const struct probe *probe)
+{
+	if (probe_is_user(probe))
+		return error_remedy(error,
+				    "the kernel cannot probe the instruction at that offset");
+	return error_remedy(error, "name a function in /proc/kallsyms that is not on the kprobe "
+				   "blacklist, and an offset at which an instruction starts");
+}
+
+static struct pdata_error *advise_on_attr(struct pdata_error *error,
+					  const struct capture_event *event)
+{
+	const struct attr *attr = &event->attr;
+	if (event->kind == EVENT_BREAKPOINT)
+		return error_remedy(
+			error, "the address must be aligned to the length, and the "
+			       "processor may have only four breakpoints, or none for reads alone");
+	if (attr->branch_sample_type)
+		return error_remedy(
+			error, "-b, -j and --call-graph lbr need a hardware event on a "
+			       "processor that records branches, which few virtual machines do");
+	if (attr->flags & ATTR_PRECISE_MASK && attr->type != ATTR_TYPE_SOFTWARE)
+		return error_remedy(error, "the event may not be that precise here; try :P");
+	return error_remedy(
+		error, "this machine may not have the event, or may only count it; "
+		       "`pdata capture --list` shows its events, and cpu-clock works everywhere");
+}
+
+struct pdata_error *refusal_explain(const struct capture_event *event, const struct target *target,
+				    int errnum)
+{
+	struct pdata_error *error =
+		errnum == ENOENT
+			? error_new(ERROR_UNSUPPORTED,
+				    "cannot open %s: this machine has no such %s", event->name,
+				    event->kind == EVENT_PROBE ? "function" : "event")
+			: error_system(errnum, "cannot open %s", event->name);
+	struct rlimit files = {0};
+	switch (errnum) {
+	case EACCES:
+	case EPERM:
+		return advise_on_denial(error, event, target);
+	case EMFILE:
+		getrlimit(RLIMIT_NOFILE, &files);
+		return error_remedy(error,
+				    "each event takes a descriptor for each CPU and thread; raise "
+				    "`ulimit -n` from %llu, or sample fewer",
+				    (unsigned long long)files.rlim_cur);
+	case ENOSYS:
+		return error_remedy(error, "this kernel or sandbox has no perf_event_open");
+	case EOVERFLOW:
+		return error_remedy(error,
+				    "ask for fewer frames, or raise kernel.perf_event_max_stack");
+	case EBUSY:
+		return error_remedy(error, "another program has this PMU to itself");
+	case ENOMEM:
+	case ESRCH:
+		return error;
+	default:
+		return event->kind == EVENT_PROBE ? advise_on_probe(error, &event->probe)
+						  : advise_on_attr(error, event);
+	}
+}
