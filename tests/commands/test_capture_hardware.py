@@ -244,7 +244,7 @@ def test_what_an_older_kernel_refuses_is_left_out(intel):
         "refusals", f"{errno.EINVAL} {lost} {errno.EINVAL} {build_id} {errno.EOPNOTSUPP} {precise}"
     )
     intel.capture()
-    assert (intel.opened()[0].type, intel.opened()[0].precise) in ((0, 0), (0, 1))
+    assert (intel.opened()[0].type, intel.opened()[0].precise) == (0, 1)
     attr = perf_attrs(intel.output)[0][1]
     assert "LOST" not in attr and "build_id" not in attr and "mmap2: 1" in attr
 

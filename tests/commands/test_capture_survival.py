@@ -129,7 +129,7 @@ def test_a_target_that_execs_and_exits_ends_the_capture(workload, output, tmp_pa
 
 def test_any_lack_of_descriptors_gives_a_file_or_an_error(workload, output):
     outcomes = set()
-    for count in range(5, 12 + 2 * os.cpu_count(), max(1, os.cpu_count() // 4)):
+    for count in range(5, 32 + 3 * os.cpu_count(), 2 + os.cpu_count() // 4):
         few = limit(resource.RLIMIT_NOFILE, count)
         result = capture(output, *CLOCK, workload, "spin:5", status=(0, 1), preexec_fn=few)
         if result.returncode:

@@ -1,20 +1,24 @@
 #include "tools/capture/counters.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <linux/perf_event.h>
 #include <sys/resource.h>
-#include <unistd.h>
 
+#include "readers/file.h"
 #include "tools/capture/events/fallback.h"
 #include "tools/capture/events/probe.h"
 #include "tools/capture/host/kernel.h"
+
+enum {
+	SPARE_DESCRIPTORS = 16,
+};
 
 // One try at opening a group.
 struct attempt {
 	struct counters *counters;
 	struct event_list *list;
 	const struct target *target;
-	uint32_t wakeup_bytes;
 	struct capture_event *first, *end;
 
 	struct capture_event *refused;
@@ -36,15 +40,16 @@ static void raise_descriptor_limit(void)
 	}
 }
 
-static void encode_attr(const struct attempt *attempt, const struct capture_event *event,
-			struct buffer *out)
+static void encode_attr(const struct capture_event *event, struct buffer *out)
 {
 	struct attr attr = event->attr;
 	if (event->kind == EVENT_PROBE)
 		attr.config1 = probe_pointer(&event->probe);
-	// A new map is wanted at once, while its file can still be found.
-	attr.flags |= ATTR_WATERMARK;
-	attr.wakeup_events = event->kind == EVENT_TRACKING ? 1 : attempt->wakeup_bytes;
+	// A new map is wanted at once, while its file can be found. Other rings wake at half full.
+	if (event->kind == EVENT_TRACKING) {
+		attr.flags |= ATTR_WATERMARK;
+		attr.wakeup_events = 1;
+	}
 	attr_encode(&attr, attr_size_needed(&attr), out);
 }
 
@@ -75,7 +80,7 @@ static struct pdata_error *open_place(struct attempt *attempt, int cpu, int32_t 
 	size_t leader = counters->all.count;
 	for (struct capture_event *event = attempt->first; event < attempt->end; event++) {
 		AUTO(buffer_deinit) struct buffer attr = {.order = ORDER_HOST};
-		encode_attr(attempt, event, &attr);
+		encode_attr(event, &attr);
 		TRY(buffer_check(&attr));
 		TRY(vector_reserve(&counters->all, counters->all.count + 1));
 		int group_fd = event == attempt->first ? -1 : counters->all.items[leader].fd;
@@ -146,6 +151,14 @@ static struct pdata_error *open_group(struct attempt *attempt, struct concession
 	return refusal_explain(attempt->refused, attempt->target, attempt->errnum);
 }
 
+// Without a few to spare, the files that describe the target would seem not to be there.
+static struct pdata_error *check_spare_descriptors(const struct counter *newest,
+						   const struct target *target)
+{
+	AUTO_CLOSE int spare = fcntl(newest->fd, F_DUPFD_CLOEXEC, newest->fd + SPARE_DESCRIPTORS);
+	return spare < 0 ? refusal_explain(newest->event, target, EMFILE) : NULL;
+}
+
 static int compare_counters(const void *a, const void *b)
 {
 	const struct counter *first = a, *second = b;
@@ -153,11 +166,11 @@ static int compare_counters(const void *a, const void *b)
 }
 
 struct pdata_error *counters_open(struct counters *counters, struct event_list *list,
-				  const struct target *target, uint32_t wakeup_bytes)
+				  const struct target *target)
 {
 	raise_descriptor_limit();
 	struct concessions concessions = {0};
-	struct attempt attempt = {counters, list, target, wakeup_bytes, .end = list->events.items};
+	struct attempt attempt = {counters, list, target, .end = list->events.items};
 	const struct capture_event *last = vector_last(&list->events);
 	while (attempt.end <= last) {
 		attempt.first = attempt.end;
@@ -165,9 +178,10 @@ struct pdata_error *counters_open(struct counters *counters, struct event_list *
 			attempt.end++;
 		TRY(open_group(&attempt, &concessions));
 	}
-	vector_sort(&counters->all, compare_counters);
 	if (!counters->all.count)
 		return error_new(ERROR_NOT_FOUND, "the target has exited");
+	TRY(check_spare_descriptors(vector_last(&counters->all), target));
+	vector_sort(&counters->all, compare_counters);
 	if (event_is_dummy(counters->all.items[0].event))
 		return error_new(ERROR_USAGE, "%s works on none of the chosen CPUs",
 				 list->events.items[0].name);

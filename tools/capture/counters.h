@@ -18,9 +18,8 @@ struct counters {
 };
 
 // Open every event, disabled and with its filter. Fallbacks change the events, and are reported.
-// Whoever maps the buffers must drain them once they hold `wakeup_bytes`.
 MUST_USE struct pdata_error *counters_open(struct counters *counters, struct event_list *list,
-					   const struct target *target, uint32_t wakeup_bytes);
+					   const struct target *target);
 void counters_deinit(struct counters *counters);
 
 // Enable the dummies or the other events, less those that an exec will enable.

@@ -43,9 +43,9 @@ static struct pdata_error *open_events(struct session *session)
 {
 	struct event_list *list = &session->list;
 	TRY(events_configure(list, session->settings, &session->target));
-	struct buffer_sizes sizes = buffer_sizes_choose(session->settings, list);
-	TRY(counters_open(&session->counters, list, &session->target, sizes.samples / 4));
-	TRY(buffers_map(&session->buffers, &session->counters, sizes));
+	TRY(counters_open(&session->counters, list, &session->target));
+	TRY(buffers_map(&session->buffers, &session->counters,
+			buffer_sizes_choose(session->settings, list)));
 	return channels_load(&session->channels, list);
 }
 

@@ -236,7 +236,7 @@ static void choose_reading(struct capture_event *event, const struct capture_eve
 	struct attr *attr = &event->attr;
 	if (!event->reads_counters && !leader->reads_counters)
 		return;
-	attr->sample_type |= SAMPLE_READ | SAMPLE_PERIOD;
+	attr->sample_type |= SAMPLE_READ;
 	if (leader->group)
 		attr->read_format |= READ_GROUP;
 	if (event != leader && leader->reads_counters) {

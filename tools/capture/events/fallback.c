@@ -31,16 +31,21 @@ static bool clear(uint64_t *word, uint64_t bits)
 	return was_set;
 }
 
-// The kernel does not say which field it objects to, so the newest and least missed go first.
-static bool simplify(struct capture_event *event)
+// An older kernel does not say which field it objects to, so the newest and least missed go first.
+static bool ask_older_kernel(struct attr *attr)
 {
-	struct attr *attr = &event->attr;
-	if (event->most_precise && attr->flags & ATTR_PRECISE_MASK) {
-		attr->flags -= BIT(ATTR_PRECISE_SHIFT);
-		return true;
-	}
 	return clear(&attr->read_format, READ_LOST) || clear(&attr->flags, ATTR_BUILD_ID) ||
 	       clear(&attr->flags, ATTR_KSYMBOL | ATTR_BPF_EVENT);
+}
+
+// Some PMUs are less precise than others, and some cannot tell a guest from its host.
+static bool ask_lesser_pmu(struct capture_event *event)
+{
+	struct attr *attr = &event->attr;
+	if (!event->most_precise || !(attr->flags & ATTR_PRECISE_MASK))
+		return clear(&attr->flags, ATTR_EXCLUDE_GUEST);
+	attr->flags -= BIT(ATTR_PRECISE_SHIFT);
+	return true;
 }
 
 // Before Linux 6.12, an event whose samples hold counts cannot be inherited.
@@ -100,9 +105,9 @@ struct pdata_error *fallback_apply(struct event_list *list, struct capture_event
 		concessions->no_children = true;
 		return NULL;
 	}
-	// Some PMUs cannot tell a guest from its host.
-	if ((errnum == EINVAL || errnum == EOPNOTSUPP) &&
-	    (simplify(event) || clear(&event->attr.flags, ATTR_EXCLUDE_GUEST)))
+	if (errnum == EINVAL && ask_older_kernel(&event->attr))
+		return NULL;
+	if ((errnum == EINVAL || errnum == EOPNOTSUPP) && ask_lesser_pmu(event))
 		return NULL;
 	if (is_absence(errnum) && can_use_clock(event)) {
 		concessions->no_cycles = true;
