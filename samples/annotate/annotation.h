@@ -2,20 +2,17 @@
 #pragma once
 
 #include "samples/annotate/functions.h"
-#include "samples/disasm/flow.h"
+#include "samples/bpf/version.h"
+#include "samples/disasm/disassembler.h"
 
 #define LIMIT_FUNCTION_SIZE MIB(16)
-
-enum syntax {
-	SYNTAX_ATT,
-	SYNTAX_INTEL,
-};
 
 struct instruction {
 	uint32_t offset;
 	struct span bytes;
 	const char *text; // Such as "call 0x401020". Holds nothing from the recording but numbers.
 	enum flow_kind kind;
+	bool is_direct; // A call or jump whose text ends in the target's address.
 	bool undecoded; // The text only spells the bytes.
 	bool masked;	// Redaction has zeroed an operand, which the text leaves out.
 	bool is_label;	// Something in the function jumps here.
@@ -30,12 +27,21 @@ struct instruction {
 	struct tally *tallies; // By event.
 };
 
+// An instruction of a BPF function's translated bytecode.
+struct bytecode_line {
+	uint32_t index;	 // In the whole program.
+	uint32_t offset; // Where the machine code for its source line starts.
+	struct span bytes;
+	const char *text;
+};
+
 // Zeroed, it is empty. It borrows from the replay.
 struct annotation {
 	struct object *object;
 	const struct symbol *symbol;
 	const char *name; // Demangled.
 	enum arch arch;
+	const struct generated_version *version; // NULL unless the kernel generated it.
 
 	const struct recording *recording;
 	size_t event_count;
@@ -44,12 +50,16 @@ struct annotation {
 
 	VECTOR(struct instruction) instructions;
 	struct shortfall no_code; // Why there are no instructions; otherwise the cause is NULL.
+	const char *lacks;	  // The library without which this build shows only bytes, or NULL.
+	uint64_t misaligned;	  // Samples that fell inside an instruction, and count towards it.
+	VECTOR(struct bytecode_line) bytecode;
 	struct arena arena;
 };
 
 struct annotation_options {
 	enum syntax syntax;
 	bool no_source;
+	bool bytecode;
 	const struct tally *totals; // By event, of the whole profile; may be NULL.
 };
 
@@ -59,5 +69,18 @@ MUST_USE struct pdata_error *annotation_build(struct annotation *annotation, str
 					      const struct annotation_options *options);
 void annotation_deinit(struct annotation *annotation);
 
-// The samples of all events together.
-uint64_t annotation_samples(const struct annotation *annotation, const struct tally *tallies);
+// All the events' tallies together.
+struct tally annotation_sum(const struct annotation *annotation, const struct tally *tallies);
+
+// The instruction that holds an offset. There must be instructions.
+struct instruction *annotation_find(const struct annotation *annotation, uint64_t offset);
+
+// The greatest fraction that the tallies have of any event's period in the function.
+double annotation_share(const struct annotation *annotation, const struct tally *tallies);
+
+// The innermost frame, if it has a file and a line.
+static inline const struct source_frame *instruction_line(const struct instruction *instruction)
+{
+	const struct source_frame *frame = instruction->frames;
+	return instruction->depth && frame->file && frame->line ? frame : NULL;
+}

@@ -13,6 +13,14 @@ static inline void tally_add(struct tally *sum, struct tally more)
 	sum->period = add_saturating(sum->period, more.period);
 }
 
+// By period, or by count where the samples have no periods.
+static inline double tally_share(struct tally part, struct tally whole)
+{
+	if (whole.period)
+		return (double)part.period / whole.period;
+	return whole.samples ? (double)part.samples / whole.samples : 0;
+}
+
 // Samples of one event at one address. Several hits may share both.
 struct hit {
 	uint64_t address;
@@ -27,6 +35,14 @@ struct function {
 	double share; // The greatest fraction that it has of any event's period.
 };
 
+static inline void function_deinit(struct function *function)
+{
+	vector_deinit(&function->hits);
+}
+
+// For sorting, hottest first.
+int function_compare(const void *left, const void *right);
+
 // Zeroed, it is empty.
 struct functions {
 	VECTOR(struct function) all;
@@ -39,6 +55,16 @@ void functions_deinit(struct functions *functions);
 // Gather the functions of every sampled object, hottest first.
 MUST_USE struct pdata_error *functions_gather(struct functions *functions,
 					      const struct profile *profile);
+
+// Chooses objects by what the recording says of them, so that the others are never loaded.
+struct object_filter {
+	bool (*accepts)(const void *context, const struct object *object);
+	const void *context;
+};
+
+MUST_USE struct pdata_error *functions_gather_some(struct functions *functions,
+						   const struct profile *profile,
+						   const struct object_filter *filter);
 
 // NULL if the function has no samples.
 const struct function *functions_find(const struct functions *functions,

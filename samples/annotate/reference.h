@@ -2,12 +2,17 @@
 // these answers alone, so a recording that embeds them annotates the same anywhere.
 #pragma once
 
+#include "samples/bpf/version.h"
 #include "samples/disasm/flow.h"
 #include "samples/replay/replay.h"
 
 // A function's machine code. The bytes are empty if its object has none.
 struct code function_code(struct replay *replay, struct object *object,
 			  const struct symbol *symbol);
+
+// NULL unless the kernel generated the object.
+const struct generated_version *function_version(struct replay *replay,
+						 const struct object *object);
 
 // Has a symbol or a data name, or else no object.
 struct reference {

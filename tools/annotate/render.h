@@ -2,6 +2,7 @@
 #pragma once
 
 #include "samples/annotate/annotation.h"
+#include "tools/output/console.h"
 #include "tools/output/json.h"
 
 // One entry of "symbols", as docs/annotate.md describes it, as the next value of an array.
@@ -10,12 +11,30 @@ void annotation_json(struct json *json, const struct annotation *annotation);
 struct listing_options {
 	bool bytes;	// Show each instruction's bytes.
 	bool addresses; // Show addresses in place of offsets.
+	bool samples;	// Show counts beside the percentages.
+	bool lines;	// Start with a summary by source line.
 	bool fold;	// Leave out the stretches that have no samples.
-	bool ascii;	// Draw the arrows without box-drawing characters.
-	unsigned width; // Of the terminal, or 0.
+	bool ascii;	// Draw without box-drawing characters.
 };
 
-// Append whole lines, coloured as the console is.
+// Red for a hot share of the samples, and green for a warm one.
+enum style share_style(double share);
+
+// Whether the user's locale says that the terminal takes UTF-8.
+bool locale_is_utf8(void);
+
+// Append whole lines, coloured as the console is. `hottest`, which may be NULL, gets the position
+// in `out` of the hottest instruction's line.
 MUST_USE struct pdata_error *annotation_listing(struct buffer *out,
 						const struct annotation *annotation,
-						const struct listing_options *options);
+						const struct listing_options *options,
+						size_t *hottest);
+
+// The lines that a listing starts with: what the function is, and how much of the profile.
+void annotation_heading(struct buffer *out, const struct annotation *annotation);
+
+// Whether it began after the recording did, and whether it ended before.
+bool object_has_from(const struct object *object);
+bool object_has_until(const struct object *object);
+// If so, append `lead` and then such as " from 12.500000 until 13.250000".
+bool object_put_interval(struct buffer *out, const struct object *object, const char *lead);

@@ -1,0 +1,104 @@
+"""BPF functions in recordings that perf made, against what was read in their kernels."""
+
+import re
+
+import pytest
+from support import manifest, pdata, pdata_json, shared
+
+TRAMPOLINE = "guest-recordings/x86_64-6.12-bpf-trampoline"
+ARM64_TRAMPOLINE = "guest-recordings/arm64-6.12-bpf-trampoline"
+
+
+def annotate(path, *arguments, **options):
+    return pdata_json("annotate", "-i", path, "--file-only", *arguments, **options)["symbols"]
+
+
+def code_of(symbol):
+    return "".join(each["bytes"] for each in symbol["instructions"])
+
+
+def truth_of(path):
+    """{(program id, address): the bytes in each snapshot}"""
+    truth, snapshots = {}, path.with_suffix(".truth")
+    text = snapshots.read_text() if snapshots.exists() else ""
+    for id, address, code in re.findall(r"^jited id=(\d+) \S+ \S+ (\w+) \d+ \S+ (\w+)", text, re.M):
+        truth.setdefault((id, "0x" + address), set()).add(code)
+    return truth
+
+
+def has_programs(parameter):
+    entry = parameter.values[0]
+    return not entry or "BPF_PROG_INFO" in entry.get("features", []) or "-bpf-" in entry["name"]
+
+
+@pytest.mark.parametrize("entry", filter(has_programs, manifest()))
+def test_every_function_disassembles(entry):
+    found = annotate(entry["path"], "bpf_prog_*", status=[0, 1, 3])
+    with_code = [symbol for symbol in found if symbol["instructions"]]
+    for symbol in with_code:
+        assert len(code_of(symbol)) == 2 * symbol["size"]
+        assert not [each for each in symbol["instructions"] if each.get("undecoded")]
+        assert sum(each["samples"] for each in symbol["instructions"]) == symbol["samples"]
+    for symbol in found:
+        assert symbol in with_code or symbol["error"]["cause"]
+
+    ours = {}
+    for symbol in with_code:
+        ours.setdefault((symbol.get("program_id"), symbol["address"]), set()).add(code_of(symbol))
+    for function, snapshots in truth_of(entry["path"]).items():
+        assert ours[function] & snapshots
+
+
+def test_a_subprogram_has_its_own_bytes_and_is_named_by_its_caller():
+    path = shared("guest-recordings/x86_64-6.12-bpf-subprog.data")
+    (mix,) = annotate(path, "mix")
+    assert {code_of(mix)} == truth_of(path)[mix["program_id"], mix["address"]]
+    assert mix["samples"] and any(each.get("source") for each in mix["instructions"])
+    (caller,) = annotate(path, "late_main")
+    assert mix["name"] in [each.get("target") for each in caller["instructions"]]
+
+
+def test_arm64_names_a_call_through_a_register():
+    (caller,) = annotate(shared(ARM64_TRAMPOLINE + ".data"), "hot_main")
+    calls = [
+        each.get("target", "") for each in caller["instructions"] if each.get("kind") == "call"
+    ]
+    assert any(name.endswith("_mix") for name in calls)
+
+
+def test_versions_are_apart_and_in_order():
+    path = shared("guest-recordings/x86_64-6.12-bpf-lifecycle.data")
+    versions = annotate(path, "bpf_trampoline_*", status=1)
+    starts = [int(each["from"]) for each in versions]
+    assert len(versions) >= 4 and starts == sorted(starts)
+    assert all(int(each["from"]) < int(each["until"]) for each in versions if "until" in each)
+
+
+def test_code_that_perf_did_not_store_is_explained():
+    path = shared(TRAMPOLINE + ".data")
+    (symbol, *_) = annotate(path, "bpf_trampoline_*", status=1)
+    assert not symbol["instructions"] and "pdata" in symbol["error"]["remedy"]
+    message = pdata("annotate", "-i", path, symbol["name"], status=1).stderr
+    assert symbol["error"]["cause"] in message and symbol["error"]["remedy"] in message
+
+
+@pytest.mark.parametrize("name", [TRAMPOLINE, ARM64_TRAMPOLINE])
+def test_bytecode_is_bpftools(name):
+    def without_names(text):
+        return re.sub(r"call \w*#", "call #", re.sub(r"(pc[+-]\d+)#.*", r"\1", text))
+
+    theirs = re.findall(
+        r"^ *(\d+): \((\w\w)\) (.*)", shared(name + ".bpftool.txt").read_text(), re.M
+    )
+    path = shared(name + ".data")
+    lines = [
+        line for f in ("hot_main", "mix") for line in annotate(path, f, "--xlated")[0]["xlated"]
+    ]
+    ours = [(str(line["index"]), line["bytes"][:2], without_names(line["text"])) for line in lines]
+    theirs = [(index, opcode, without_names(text)) for index, opcode, text in theirs]
+    assert len(theirs) > 40 and ours[: len(theirs)] == theirs
+
+    text = pdata("annotate", "-i", path, "hot_main", "--xlated").stdout
+    assert re.findall(r" (\d+): (?:r\d|call|if|goto|exit|lock|\*)", text) == [
+        str(line["index"]) for line in annotate(path, "hot_main", "--xlated")[0]["xlated"]
+    ]

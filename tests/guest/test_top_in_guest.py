@@ -1,0 +1,51 @@
+"""top on a whole system whose BPF code was loaded before it started."""
+
+import re
+
+import pytest
+from guest_programs import program
+
+pytestmark = pytest.mark.guest
+
+# Keys wait for what they need to be on the screen.
+JOB = r"""
+bpf_workload load:hot_main load:on_entry load:on_return touch:/tmp/ready spin:600000 &
+until [ -e /tmp/ready ]; do sleep 0.1; done
+grep '\[bpf\]' /proc/kallsyms >kallsyms
+pdata top -e cpu-clock -F 999 --stdio --delay 3 --iterations 1 -E 0 >table
+
+keys() {
+    until grep -q Overhead screen; do sleep 0.2; done
+    printf '/trampoline\n'
+    until grep -A2 'filter: trampoline' screen | grep -q bpf_trampoline_; do sleep 0.2; done
+    printf a
+    until grep -q 'q back' screen; do sleep 0.2; done
+    printf qq
+}
+: >screen
+keys | TERM=xterm timeout 120 in_terminal pdata top -e cpu-clock -F 999 --delay 0.5 >screen
+kill $!
+"""
+
+
+@pytest.fixture(scope="module")
+def out(run_in_guest, bpf_workload, tmp_path_factory):
+    workload = bpf_workload()
+    workload["programs"].append(program("in_terminal", tmp_path_factory.mktemp("top"), "x86_64"))
+    return run_in_guest(JOB, **workload)
+
+
+def kernel_name(out, pattern):
+    return re.search(rf" ({pattern})\s", (out / "kallsyms").read_text())[1]
+
+
+@pytest.mark.parametrize("pattern", [r"bpf_prog_\w+_hot_main", r"bpf_trampoline_\d+", None])
+def test_code_has_the_kernels_names(out, pattern):
+    name = kernel_name(out, pattern) if pattern else "__task_pid_nr_ns"
+    assert f"[k] {name}\n" in (out / "table").read_text()
+
+
+def test_a_trampoline_is_annotated(out):
+    screen = re.sub(r"\x1b\[[\d;?]*\w", "", (out / "screen").read_text())
+    assert "attached to __task_pid_nr_ns" in screen
+    assert re.search(r"call +" + kernel_name(out, r"bpf_prog_\w+_on_entry"), screen)

@@ -1,0 +1,280 @@
+#include "tools/annotate/lookup.h"
+#include "tools/annotate/render.h"
+#include "tools/cli/input.h"
+#include "tools/output/caveats.h"
+#include "tools/output/console.h"
+#include "tools/output/text.h"
+
+struct annotate_settings {
+	struct input_settings input;
+	const char *symbol, *dsos;
+	uint64_t top;
+	double percent_limit;
+	bool json;
+	struct annotation_options annotation;
+	struct listing_options listing;
+};
+
+struct annotate {
+	const struct annotate_settings *settings;
+	struct input input;
+	struct profile profile;
+	struct functions sampled;
+	struct matches matches;
+	struct caveats caveats;
+};
+
+static void annotate_deinit(struct annotate *annotate)
+{
+	caveats_deinit(&annotate->caveats);
+	vector_deinit(&annotate->matches.all);
+	functions_deinit(&annotate->sampled);
+	profile_deinit(&annotate->profile);
+	input_deinit(&annotate->input);
+}
+
+static bool is_listed(const void *list, const struct object *object)
+{
+	if (!list)
+		return true;
+	for (const char *item = list; *item; item += strspn(item, ",")) {
+		struct span name = span_of(item, strcspn(item, ","));
+		if (span_is(name, object->name) || span_is(name, object->path))
+			return true;
+		item += name.size;
+	}
+	return false;
+}
+
+static struct pdata_error *choose_hottest(struct annotate *annotate)
+{
+	const struct annotate_settings *settings = annotate->settings;
+	vector_for_each(function, &annotate->sampled.all) {
+		if (100 * function->share < settings->percent_limit ||
+		    (settings->top && annotate->matches.all.count == settings->top))
+			break;
+		TRY(vector_append(&annotate->matches.all, *function));
+	}
+	return NULL;
+}
+
+static struct pdata_error *choose_functions(struct annotate *annotate)
+{
+	const struct annotate_settings *settings = annotate->settings;
+	struct object_filter filter = {is_listed, settings->dsos};
+	TRY(profile_build(&annotate->profile, annotate->input.replay,
+			  &(struct profile_options){0}));
+	TRY(functions_gather_some(&annotate->sampled, &annotate->profile, &filter));
+	if (!settings->symbol)
+		return choose_hottest(annotate);
+	struct lookup lookup = {annotate->input.replay, &annotate->sampled, &filter};
+	return lookup_functions(&lookup, settings->symbol, &annotate->matches);
+}
+
+// A line for each function to come.
+static void put_contents(struct buffer *out, const struct matches *matches)
+{
+	console_style(out, STYLE_DIM);
+	buffer_put_string(out, "Overhead  Function");
+	console_style(out, STYLE_PLAIN);
+	buffer_put_byte(out, '\n');
+	vector_for_each(function, &matches->all) {
+		buffer_printf(out, "%7.2f%%  ", 100 * function->share);
+		const char *name = symbol_display_name(function->object, function->symbol);
+		text_safe_string(out, name);
+		console_style(out, STYLE_DIM);
+		if (strcmp(name, function->object->name) != 0) {
+			buffer_put_string(out, " in ");
+			text_safe_string(out, function->object->name);
+		}
+		object_put_interval(out, function->object, ", live");
+		console_style(out, STYLE_PLAIN);
+		buffer_put_byte(out, '\n');
+	}
+}
+
+static struct pdata_error *build(struct annotate *annotate, const struct function *function,
+				 struct annotation *annotation)
+{
+	struct annotation_options options = annotate->settings->annotation;
+	options.totals = annotate->sampled.totals.items;
+	return annotation_build(annotation, annotate->input.replay, function, &options);
+}
+
+static struct pdata_error *print_json(struct annotate *annotate)
+{
+	struct json json = {.out = console_output()};
+	json_open_object(&json, NULL);
+	json_open_array(&json, "symbols");
+	vector_for_each(function, &annotate->matches.all) {
+		AUTO(annotation_deinit) struct annotation annotation = {0};
+		TRY(build(annotate, function, &annotation));
+		annotation_json(&json, &annotation);
+		TRY(console_spill());
+	}
+	json_close_array(&json);
+	caveats_json(&annotate->caveats, &json);
+	json_close_object(&json);
+	json_end_line(&json);
+	return NULL;
+}
+
+static struct pdata_error *print_text(struct annotate *annotate)
+{
+	struct buffer *out = console_output();
+	struct listing_options options = annotate->settings->listing;
+	options.ascii = !locale_is_utf8();
+	bool several = annotate->matches.all.count > 1;
+	if (several)
+		put_contents(out, &annotate->matches);
+	vector_for_each(function, &annotate->matches.all) {
+		AUTO(annotation_deinit) struct annotation annotation = {0};
+		TRY(build(annotate, function, &annotation));
+		if (several)
+			buffer_put_byte(out, '\n');
+		TRY(annotation_listing(out, &annotation, &options, NULL));
+		TRY(console_spill());
+	}
+	return NULL;
+}
+
+// Asking for a function by name fails if nothing of that name has any code to show.
+static struct pdata_error *check_for_code(struct annotate *annotate)
+{
+	vector_for_each(function, &annotate->matches.all) {
+		const struct symbol *symbol = function->symbol;
+		if (object_code(function->object, symbol->address, symbol->size).size)
+			return NULL;
+	}
+	AUTO(annotation_deinit) struct annotation annotation = {0};
+	TRY(build(annotate, annotate->matches.all.items, &annotation));
+	if (annotation.bytecode.count)
+		return NULL;
+	struct pdata_error *error =
+		error_new(ERROR_NOT_FOUND, "%s: no code for %s: %s", annotation.recording->name,
+			  annotation.name, annotation.no_code.cause);
+	const char *remedy = annotation.no_code.remedy;
+	return remedy ? error_remedy(error, "%s", remedy) : error;
+}
+
+// What is missing from other objects does not matter to a function that was found.
+static struct pdata_error *gather_caveats(struct annotate *annotate)
+{
+	if (!annotate->settings->symbol || !annotate->matches.all.count)
+		return caveats_add_profile(&annotate->caveats, &annotate->profile);
+	uint64_t samples = 0;
+	vector_for_each(total, &annotate->sampled.totals)
+		samples += total->samples;
+	return caveats_add_replay(&annotate->caveats, annotate->input.replay, samples);
+}
+
+static struct pdata_error *take_operand(struct annotate_settings *settings,
+					const struct invocation *invocation)
+{
+	if (invocation->operand_count + !!settings->symbol > 1)
+		return error_remedy(error_new(ERROR_USAGE, "annotate takes one symbol"),
+				    "name the recording with -i FILE; a pattern such as 'bpf_*' "
+				    "matches several symbols");
+	if (invocation->operand_count)
+		settings->symbol = invocation->operands[0];
+	return NULL;
+}
+
+static struct pdata_error *run(void *raw_settings, struct invocation *invocation)
+{
+	struct annotate_settings *settings = raw_settings;
+	TRY(take_operand(settings, invocation));
+	AUTO(annotate_deinit) struct annotate annotate = {.settings = settings};
+	TRY(input_open_replay(&annotate.input, &settings->input));
+
+	AUTO(error_guard) struct pdata_error *missing = choose_functions(&annotate);
+	if (missing && missing->code != ERROR_NOT_FOUND)
+		return HAND_OVER(missing);
+	if (!missing && settings->symbol)
+		missing = check_for_code(&annotate);
+	TRY(gather_caveats(&annotate));
+	TRY(caveats_warn(&annotate.caveats));
+	if (!annotate.matches.all.count && !missing)
+		console_note("no samples fell in a known function");
+
+	if (!missing)
+		console_start_pager();
+	if (settings->json)
+		TRY(print_json(&annotate));
+	else if (!missing)
+		TRY(print_text(&annotate));
+	TRY(input_finish(&annotate.input, invocation));
+	return HAND_OVER(missing);
+}
+
+#define SETTING(member) offsetof(struct annotate_settings, member)
+
+static const struct option_spec choosing_options[] = {
+	{"symbol", 's', OPTION_TEXT, SETTING(symbol), "SYMBOL", "The same as the operand"},
+	{"dsos", 'd', OPTION_TEXT, SETTING(dsos), "DSO,...", "Look only in these objects"},
+	{"top", 0, OPTION_NUMBER, SETTING(top), "N",
+	 "Without SYMBOL, show this many functions: 10 by default, and 0 for all"},
+	{"percent-limit", 0, OPTION_REAL, SETTING(percent_limit), "PERCENT",
+	 "Without SYMBOL, leave out the functions below this overhead"},
+	{0},
+};
+
+static const struct option_spec showing_options[] = {
+	{"print-line", 'l', OPTION_FLAG, SETTING(listing.lines), NULL,
+	 "Start with a summary by source line"},
+	{"fold", 0, OPTION_FLAG, SETTING(listing.fold), NULL,
+	 "Leave out the stretches that have no samples"},
+	{"xlated", 0, OPTION_FLAG, SETTING(annotation.bytecode), NULL,
+	 "Show BPF bytecode beside the machine code"},
+	{"disassembler-style", 'M', OPTION_CHOICE, SETTING(annotation.syntax), "att|intel",
+	 "The syntax for x86"},
+	{"show-nr-samples", 'n', OPTION_FLAG, SETTING(listing.samples), NULL,
+	 "Show counts beside the percentages"},
+	{"asm-raw", 0, OPTION_FLAG, SETTING(listing.bytes), NULL, "Show each instruction's bytes"},
+	{"addresses", 0, OPTION_FLAG, SETTING(listing.addresses), NULL,
+	 "Show addresses in place of offsets"},
+	{"source", 0, OPTION_NEGATION, SETTING(annotation.no_source), NULL,
+	 "Show source lines, as is the default"},
+	{"no-source", 0, OPTION_FLAG, SETTING(annotation.no_source), NULL,
+	 "Leave out source lines"},
+	{"json", 0, OPTION_FLAG, SETTING(json), NULL, "Print JSON"},
+	{"stdio2", 0, OPTION_IGNORED, 0, NULL, "Accepted for perf's sake"},
+	{0},
+};
+
+const struct command annotate_command = {
+	.name = "annotate",
+	.summary = "Show the samples on each instruction of a function",
+	.operands = "[SYMBOL]",
+	.description =
+		"Disassembles functions, with each instruction's share of the samples, its source "
+		"line and the name of what it calls. BPF programs, trampolines and dispatchers are "
+		"shown against the bytes that were live when each sample was taken, one listing for "
+		"each version.\n\n"
+		"SYMBOL is a function's name, mangled or not, a BPF function's bare name, or a "
+		"pattern with * and ?. It need not have samples. Without it, the hottest functions "
+		"are shown.",
+	.groups =
+		(const struct option_group[]){
+			INPUT_GROUP(struct annotate_settings),
+			{"Choosing functions", choosing_options},
+			{"Showing them", showing_options},
+			SELECTION_GROUP(struct annotate_settings),
+			LOOKUP_GROUP(struct annotate_settings),
+			{0},
+		},
+	.examples =
+		(const struct example[]){
+			{"The hot parts of the hottest functions", "pdata annotate --fold"},
+			{"One function, with its hottest source lines first",
+			 "pdata annotate -l main"},
+			{"A BPF function beside its bytecode",
+			 "pdata annotate --xlated xdp_filter"},
+			{"Every trampoline, from the file alone",
+			 "pdata annotate -i bug.data --file-only 'bpf_trampoline_*'"},
+			{0},
+		},
+	.settings_size = sizeof(struct annotate_settings),
+	.defaults = &(const struct annotate_settings){.top = 10},
+	.run = run,
+};
