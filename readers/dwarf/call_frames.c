@@ -98,13 +98,15 @@ static bool read_common(const struct call_frames *frames, uint64_t offset,
 	if (!read_header(frames, offset, &header) || !header.is_common)
 		return false;
 	struct cursor *c = &header.body;
-	uint8_t version = cursor_u8(c);
+	const uint8_t *version = cursor_take(c, 1, 1);
+	if (!version)
+		return false;
 	struct span letters = cursor_string(c);
-	if (version >= 4)
+	if (*version >= 4)
 		cursor_u16(c); // The sizes of an address and a segment.
 	*ret = (struct frame_description){.code_factor = cursor_uleb128(c)};
 	ret->data_factor = cursor_sleb128(c);
-	ret->return_register = version == 1 ? cursor_u8(c) : cursor_uleb128(c);
+	ret->return_register = *version == 1 ? cursor_u8(c) : cursor_uleb128(c);
 	ret->has_augmentation = letters.data[0] == 'z';
 	if (ret->has_augmentation)
 		read_augmentation(frames, letters, cursor_span(c, cursor_uleb128(c)), ret);
