@@ -152,7 +152,7 @@ static struct shortfall code_shortfall(struct body *body)
 	}
 	if (body->version.image)
 		return (struct shortfall){
-			"the recording names it but does not hold its bytes, which perf never stores",
+			"the recording names it but does not hold its bytes; perf never stores them",
 			"record with `pdata capture`, or run `pdata archive` on the recorded host while it is still loaded"};
 	return (struct shortfall){
 		"the recording names it but does not hold its program: that was unloaded before the recorder read it, withheld by the kernel, or not asked for",

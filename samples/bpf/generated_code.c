@@ -168,7 +168,7 @@ static struct pdata_error *add_life(struct generated_code *code, const struct li
 	TRY(patcher_init(&patcher, life, &code->pokes));
 	// Only lives without an address can share a place and a time.
 	struct body_key key = {life->place.address, life->place.time,
-			       life->placed ? 0 : life->place.order + (uintptr_t)life->name};
+			       life->place.address ? 0 : life->place.order};
 	struct body *first, *body;
 	TRY(body_with_key(code, key, &first));
 	first->code = buffer_span(&patcher.code);

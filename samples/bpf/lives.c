@@ -148,7 +148,7 @@ static struct pdata_error *match_programs(struct history *history, life_list *li
 						    : NULL;
 			if (!life) {
 				struct place place = {function->address, program->load_time,
-						      program->id};
+						      (uint64_t)program->id << 32 | i};
 				TRY(vector_append(more,
 						  (struct life){place, program->unload_time,
 								function->size, function->name,

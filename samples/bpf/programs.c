@@ -37,7 +37,7 @@ static struct pdata_error *keep(struct programs *programs, struct span *bytes)
 	return bytes->data ? NULL : error_no_memory();
 }
 
-static void set_tag(struct program *program, struct span tag)
+void program_set_tag(struct program *program, struct span tag)
 {
 	snprintf(program->tag, sizeof(program->tag), "%016llx",
 		 (unsigned long long)load_u64(tag.data, ORDER_BIG));
@@ -48,7 +48,7 @@ struct pdata_error *programs_note_event(struct programs *programs,
 {
 	struct program *program;
 	TRY(program_with_id(programs, event->id, &program));
-	set_tag(program, event->tag);
+	program_set_tag(program, event->tag);
 	if (event->subtype == BPF_EVENT_LOAD) {
 		// One that was loaded as the recorder started is announced twice.
 		program->load_time = MAX(program->load_time, time);
@@ -99,7 +99,7 @@ static struct pdata_error *take_contents(struct programs *programs,
 		TRY(keep(programs, &entry.info.bytes));
 		TRY(keep(programs, &entry.data));
 		bpf_entry_contents(&entry, &program->contents);
-		set_tag(program, contents.info.tag);
+		program_set_tag(program, contents.info.tag);
 		program->described = true;
 	}
 	return NULL;

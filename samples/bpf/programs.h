@@ -1,5 +1,5 @@
 // The BPF programs of a recording, put together from BPF_PROG_INFO, BPF_BTF, the PROGRAM
-// sections and BPF_EVENT records, whichever of them it has. Private to samples/bpf/.
+// sections and BPF_EVENT records, whichever of them it has.
 #pragma once
 
 #include "format/sections/program.h"
@@ -67,6 +67,9 @@ programs_note_event(struct programs *programs, const struct bpf_event_record *ev
 // Take what the recording has gained since the last call. Sets *changed if there was anything.
 MUST_USE struct pdata_error *programs_update(struct programs *programs,
 					     const struct recording *recording, bool *changed);
+
+// From its eight bytes.
+void program_set_tag(struct program *program, struct span tag);
 
 // Fill in `functions` from the contents and the BTF.
 MUST_USE struct pdata_error *program_split(struct program *program, struct arena *arena);

@@ -6,7 +6,7 @@
 // error: the recording says what is missing and why.
 #pragma once
 
-#include "writers/writer.h"
+#include "tools/capture/sink.h"
 
 struct bpf_watcher;
 
@@ -31,7 +31,8 @@ bool bpf_watcher_follows(const struct bpf_watcher *watcher);
 // Write all that is new, without waiting for anything. Call it before the first sample is written
 // and then once a round, after the rings and before FINISHED_ROUND. The records get the trailer
 // of `event`.
-MUST_USE struct pdata_error *bpf_watcher_drain(struct bpf_watcher *watcher, struct writer *writer,
+MUST_USE struct pdata_error *bpf_watcher_drain(struct bpf_watcher *watcher,
+					       const struct capture_sink *sink,
 					       const struct event *event);
 
 // The next drain starts a new file, and so must describe all that is loaded again.

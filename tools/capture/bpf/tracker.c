@@ -1,0 +1,288 @@
+#include "tools/capture/bpf/tracker.h"
+
+#include "format/limits.h"
+
+// A flood of loads must not make a recording that readers refuse.
+#define LIMIT_DESCRIBED_SIZE (LIMIT_METADATA_SIZE / 2)
+#define LIMIT_DESCRIBED_PROGRAMS (LIMIT_SECTIONS / 4)
+
+// A program's owner in the journal is its id, and those of symbols come after all of them.
+#define FIRST_SYMBOL_OWNER BIT(32)
+
+struct live_symbol {
+	uint64_t owner;
+	struct listed_symbol listed;
+	char name[];
+};
+
+void tracker_init(struct tracker *tracker, struct journal *journal, struct kernel_memory *memory)
+{
+	*tracker = (struct tracker){
+		journal,
+		.images = {journal, &tracker->targets, memory},
+		.last_owner = FIRST_SYMBOL_OWNER,
+		.stale = true,
+	};
+	if (memory)
+		attach_targets_prepare(&tracker->targets);
+}
+
+void tracker_deinit(struct tracker *tracker)
+{
+	table_for_each(slot, &tracker->symbols)
+		free(slot->pointer);
+	table_deinit(&tracker->symbols);
+	table_deinit(&tracker->programs);
+	table_deinit(&tracker->btfs);
+	table_deinit(&tracker->touched);
+	notices_deinit(&tracker->notices);
+	images_deinit(&tracker->images);
+	attach_targets_deinit(&tracker->targets);
+}
+
+// Stands in for a record that the kernel sent before the capture began, or that was lost.
+static struct pdata_error *make_up(struct tracker *tracker, uint64_t owner, uint32_t type,
+				   const void *value)
+{
+	AUTO(buffer_deinit) struct buffer body = {.order = ORDER_HOST};
+	layout_encode(record_type_layout(type), NULL, value, &body);
+	TRY(buffer_check(&body));
+	struct notice notice = {type, buffer_span(&body), {.time = tracker->stale_time}};
+	return journal_add_record(tracker->journal, owner, &notice);
+}
+
+static struct pdata_error *make_up_ksymbol(struct tracker *tracker,
+					   const struct live_symbol *symbol, uint16_t flags)
+{
+	struct ksymbol_record record = {
+		.addr = symbol->listed.address,
+		.len = symbol->listed.size,
+		.ksym_type = symbol->listed.is_bpf ? KSYMBOL_TYPE_BPF : KSYMBOL_TYPE_OUT_OF_LINE,
+		.flags = flags,
+		.name = span_of_string(symbol->name),
+	};
+	return make_up(tracker, symbol->owner, RECORD_KSYMBOL, &record);
+}
+
+static struct pdata_error *remove_symbol(struct tracker *tracker, uint64_t address)
+{
+	const struct table_slot *slot = table_find(&tracker->symbols, address);
+	if (!slot)
+		return NULL;
+	AUTO_FREE struct live_symbol *symbol = slot->pointer;
+	table_remove(&tracker->symbols, address);
+	TRY(images_remove(&tracker->images, symbol->owner));
+	return journal_release(tracker->journal, symbol->owner);
+}
+
+// Without a notice, it is one that a survey has found.
+static struct pdata_error *add_symbol(struct tracker *tracker, struct listed_symbol listed,
+				      const struct notice *notice)
+{
+	size_t name_size = strlen(listed.name) + 1;
+	struct live_symbol *symbol = malloc(sizeof(*symbol) + name_size);
+	struct table_slot *slot = symbol ? table_insert(&tracker->symbols, listed.address) : NULL;
+	if (!slot) {
+		free(symbol);
+		return error_no_memory();
+	}
+	listed.name = memcpy(symbol->name, listed.name, name_size);
+	symbol->owner = ++tracker->last_owner;
+	symbol->listed = listed;
+	slot->pointer = symbol;
+
+	TRY(notice ? journal_remember(tracker->journal, symbol->owner, notice)
+		   : make_up_ksymbol(tracker, symbol, 0));
+	return images_add(&tracker->images, symbol->owner, &listed,
+			  notice ? notice->id.time : tracker->stale_time, !notice);
+}
+
+static struct pdata_error *read_program(struct tracker *tracker, uint32_t id,
+					struct loaded_program *ret)
+{
+	bool wanted = tracker->images.memory && tracker->described_size < LIMIT_DESCRIBED_SIZE;
+	return loaded_program_read(id, wanted ? CODE_PRESENT : CODE_OMITTED, &tracker->targets,
+				   ret);
+}
+
+static struct pdata_error *describe_program(struct tracker *tracker,
+					    const struct loaded_program *loaded)
+{
+	uint32_t id = loaded->program.id, btf_id = loaded->program.contents.info.btf_id;
+	AUTO(buffer_deinit) struct buffer btf = {.order = ORDER_HOST};
+	if (loaded->entry.size && !table_find(&tracker->btfs, btf_id)) {
+		loaded_program_put_btf(loaded, &btf);
+		TRY(table_set(&tracker->btfs, btf_id, true));
+	}
+	tracker->described_size += loaded->entry.size + btf.size;
+	tracker->described_count++;
+	TRY(journal_add_feature(tracker->journal, 0, FEATURE_BPF_BTF, &btf));
+	TRY(journal_add_feature(tracker->journal, id, FEATURE_BPF_PROG_INFO, &loaded->entry));
+	return journal_add_section(tracker->journal, id, SECTION_PROGRAM, &loaded->section);
+}
+
+static struct pdata_error *note_ksymbol(struct tracker *tracker, const struct notice *notice,
+					const struct ksymbol_record *record)
+{
+	if (tracker->surveying)
+		TRY(table_set(&tracker->touched, record->addr, true));
+	TRY(remove_symbol(tracker, record->addr));
+	if (record->flags & KSYMBOL_UNREGISTER)
+		return NULL;
+	struct listed_symbol listed = {record->addr, record->len, (const char *)record->name.data,
+				       record->ksym_type == KSYMBOL_TYPE_BPF};
+	return add_symbol(tracker, listed, notice);
+}
+
+static struct pdata_error *note_program(struct tracker *tracker, const struct notice *notice,
+					const struct bpf_event_record *record)
+{
+	if (record->subtype == BPF_EVENT_UNLOAD) {
+		table_remove(&tracker->programs, record->id);
+		return journal_release(tracker->journal, record->id);
+	}
+	TRY(journal_remember(tracker->journal, record->id, notice));
+	if (table_find(&tracker->programs, record->id) ||
+	    tracker->described_count >= LIMIT_DESCRIBED_PROGRAMS)
+		return NULL;
+	TRY(table_set(&tracker->programs, record->id, true));
+	AUTO(loaded_program_deinit) struct loaded_program loaded = {0};
+	TRY(read_program(tracker, record->id, &loaded));
+	return describe_program(tracker, &loaded);
+}
+
+static struct pdata_error *note_poke(struct tracker *tracker, const struct notice *notice,
+				     const struct text_poke_record *record)
+{
+	// An image claims its neighbours too, so the poke belongs to the nearest start.
+	const struct live_symbol *nearest = NULL;
+	table_for_each(slot, &tracker->symbols) {
+		const struct live_symbol *symbol = slot->pointer;
+		if (range_holds(slot->key, symbol->listed.size, record->addr) &&
+		    (!nearest || slot->key > nearest->listed.address))
+			nearest = symbol;
+	}
+	if (nearest)
+		TRY(journal_remember(tracker->journal, nearest->owner, notice));
+	return images_note_poke(&tracker->images, record, notice->id.time);
+}
+
+static struct pdata_error *note(struct tracker *tracker, const struct notice *notice)
+{
+	union {
+		union any_value any;
+		struct ksymbol_record symbol;
+		struct bpf_event_record program;
+		struct text_poke_record poke;
+	} as;
+	layout_fn *layout = record_type_layout(notice->type);
+	struct cursor c = cursor_over(notice->body, ORDER_HOST);
+	if (!layout || !layout_decode(layout, NULL, &c, &as))
+		return NULL;
+
+	switch (notice->type) {
+	case RECORD_KSYMBOL:
+		return note_ksymbol(tracker, notice, &as.symbol);
+	case RECORD_BPF_EVENT:
+		return note_program(tracker, notice, &as.program);
+	case RECORD_TEXT_POKE:
+		return note_poke(tracker, notice, &as.poke);
+	case RECORD_LOST:
+		tracker->stale = true;
+		tracker->stale_time = notice->id.time;
+		return NULL;
+	default:
+		return NULL;
+	}
+}
+
+static struct pdata_error *catch_up(struct tracker *tracker, struct sideband *sideband)
+{
+	TRY(sideband_take(sideband, FOR_WATCHER, &tracker->notices));
+	vector_for_each(notice, &tracker->notices.all)
+		TRY(note(tracker, notice));
+	return NULL;
+}
+
+// After lost records: the symbols that are no longer listed, and the images, any of which may
+// have been replaced under its name.
+static struct pdata_error *drop_doubtful_symbols(struct tracker *tracker,
+						 const struct listing *listing)
+{
+	AUTO(vector_deinit) VECTOR(uint64_t) doubtful = {0};
+	table_for_each(slot, &tracker->symbols) {
+		const struct live_symbol *symbol = slot->pointer;
+		const struct listed_symbol *listed = listing_find(listing, slot->key);
+		enum image_kind kind;
+		if (table_find(&tracker->touched, slot->key) ||
+		    (listed && !strcmp(listed->name, symbol->name) &&
+		     !image_kind_of(span_of_string(symbol->name), &kind)))
+			continue;
+		TRY(make_up_ksymbol(tracker, symbol, KSYMBOL_UNREGISTER));
+		TRY(vector_append(&doubtful, slot->key));
+	}
+	vector_for_each(address, &doubtful)
+		TRY(remove_symbol(tracker, *address));
+	return NULL;
+}
+
+static struct pdata_error *survey_program(struct tracker *tracker, uint32_t id)
+{
+	AUTO(loaded_program_deinit) struct loaded_program loaded = {0};
+	TRY(read_program(tracker, id, &loaded));
+	if (!loaded.program.described)
+		return NULL;
+	for (size_t i = 0; i < loaded.program.function_count; i++) {
+		const struct program_function *function = &loaded.program.functions[i];
+		if (function->address && !table_find(&tracker->symbols, function->address))
+			TRY(add_symbol(tracker,
+				       (struct listed_symbol){function->address, function->size,
+							      function->name, true},
+				       NULL));
+	}
+	struct bpf_event_record load = {
+		.subtype = BPF_EVENT_LOAD, .id = id, .tag = loaded.program.contents.info.tag};
+	TRY(make_up(tracker, id, RECORD_BPF_EVENT, &load));
+	TRY(table_set(&tracker->programs, id, true));
+	return describe_program(tracker, &loaded);
+}
+
+// Describe what is loaded and not yet known. The list is older than any record that is taken
+// after it has been read, so where a record speaks of an address, the record is right.
+static struct pdata_error *survey(struct tracker *tracker, struct sideband *sideband)
+{
+	AUTO(listing_deinit) struct listing listing = {0};
+	tracker->stale = false;
+	TRY(listing_read(&listing));
+	tracker->surveying = true;
+	TRY(catch_up(tracker, sideband));
+	tracker->surveying = false;
+	TRY(drop_doubtful_symbols(tracker, &listing));
+
+	for (uint32_t id = 0; (id = loaded_program_after(id));)
+		if (!table_find(&tracker->programs, id))
+			TRY(survey_program(tracker, id));
+	vector_for_each(listed, &listing.symbols) {
+		if (!listed->address && !tracker->stale_time)
+			TRY(images_add(&tracker->images, 0, listed, 0, true));
+		else if (listed->address && !table_find(&tracker->symbols, listed->address) &&
+			 !table_find(&tracker->touched, listed->address))
+			TRY(add_symbol(tracker, *listed, NULL));
+	}
+	table_deinit(&tracker->touched);
+	tracker->touched = (struct table){0};
+	return NULL;
+}
+
+struct pdata_error *tracker_step(struct tracker *tracker, struct sideband *sideband, bool last,
+				 uint64_t *wait)
+{
+	TRY(catch_up(tracker, sideband));
+	if (tracker->stale)
+		TRY(survey(tracker, sideband));
+	TRY(images_read(&tracker->images, last, wait));
+	if (*wait)
+		return NULL;
+	TRY(catch_up(tracker, sideband));
+	return images_commit(&tracker->images);
+}

@@ -1,0 +1,30 @@
+// Keeps up with what the kernel has loaded, and describes each new piece in the journal.
+#pragma once
+
+#include "tools/capture/bpf/images.h"
+
+struct tracker {
+	struct journal *journal;
+	struct attach_targets targets;
+	struct images images;
+
+	struct table symbols;	     // By address.
+	struct table programs, btfs; // The ids that have been described.
+	uint64_t last_owner;
+	size_t described_size, described_count;
+
+	bool stale; // The tables may be wrong: nothing has been surveyed yet, or records were lost.
+	uint64_t stale_time;
+	struct table touched; // The addresses that records have spoken of during a survey.
+	bool surveying;
+	struct notices notices;
+};
+
+// With no `memory`, code is left out. Both stay the caller's.
+void tracker_init(struct tracker *tracker, struct journal *journal, struct kernel_memory *memory);
+void tracker_deinit(struct tracker *tracker);
+
+// Deal with all that has happened. Gives the nanoseconds until the next step is due, unless a
+// record comes first. A `last` step gives up on what it cannot read at once.
+MUST_USE struct pdata_error *tracker_step(struct tracker *tracker, struct sideband *sideband,
+					  bool last, uint64_t *wait);
