@@ -78,7 +78,8 @@ struct naming_options {
 	bool by_thread; // Otherwise threads of one name are one.
 	bool addresses; // Otherwise a function is one frame, or with `lines` one for each line.
 	bool lines;
-	bool inlines; // Give inlined calls frames of their own.
+	bool inlines;	      // Give inlined calls frames of their own.
+	bool unwound_inlines; // Do so as perf does: in recordings that saved stacks to unwind.
 };
 
 // Zero it and set the options.
@@ -102,6 +103,9 @@ struct named_profile {
 
 MUST_USE struct pdata_error *named_profile_absorb(struct named_profile *named,
 						  const struct profile *profile);
+// Name one location that need not be in any profile. Sets `ret` to its frames, innermost first.
+MUST_USE struct pdata_error *named_profile_name(struct named_profile *named,
+						const struct location *location, index_vector *ret);
 void named_profile_deinit(struct named_profile *named);
 
 static inline const struct named_function *named_frame_function(const struct named_profile *named,

@@ -4,12 +4,19 @@
 
 #include "samples/replay/replay.h"
 
+typedef VECTOR(uint32_t) index_vector;
+
 struct location {
 	struct object *object; // NULL where nothing was mapped.
 	uint64_t offset;
 	enum cpu_mode mode;
 	bool is_return;
 };
+
+static inline struct location frame_location(const struct frame *frame)
+{
+	return (struct location){frame->object, frame->offset, frame->mode, frame->is_return};
+}
 
 // The address to ask the object about: for a return address, one inside the call.
 bool location_address(const struct location *location, uint64_t *ret);

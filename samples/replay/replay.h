@@ -8,12 +8,14 @@
 #include "samples/replay/selection.h"
 #include "samples/symbols/object.h"
 
+typedef void progress_fn(const char *what, uint64_t done, uint64_t total);
+
 struct replay_options {
 	struct object_options objects;
 	struct selection selection;
 	unsigned threads;   // 0 for one per CPU. No result depends on it.
 	unsigned max_stack; // 0 for no limit.
-	void (*progress)(const char *what, uint64_t done, uint64_t total);
+	progress_fn *progress;
 };
 
 // A thread under one name. Lives as long as the replay; in a live one, as long as the visit.
@@ -28,7 +30,8 @@ struct frame {
 	uint64_t offset;
 	uint64_t ip;
 	enum cpu_mode mode;
-	bool is_return; // The ip follows a call, so its function and line are those at offset - 1.
+	bool is_return;	 // The ip follows a call, so its function and line are those at offset - 1.
+	bool is_unwound; // Found from saved stack bytes, not by the kernel.
 };
 
 struct replayed_sample {
@@ -52,9 +55,10 @@ struct losses {
 	uint64_t map_timeouts;	   // Processes whose maps the recorder gave up reading.
 };
 
+struct generated_code;
 struct replay;
 
-// The reader must be rewindable and outlast the replay.
+// The reader must be rewindable, at its start, and outlast the replay.
 MUST_USE struct pdata_error *replay_open(struct reader *reader,
 					 const struct replay_options *options, struct replay **ret);
 void replay_close(struct replay *replay);
@@ -62,6 +66,7 @@ DEFINE_GUARD(replay_guard, struct replay, replay_close)
 
 const struct recording *replay_recording(const struct replay *replay);
 struct objects *replay_objects(const struct replay *replay);
+const struct generated_code *replay_generated_code(const struct replay *replay);
 const struct losses *replay_losses(const struct replay *replay);
 void replay_time_range(const struct replay *replay, uint64_t *first, uint64_t *last);
 
@@ -77,12 +82,19 @@ const struct thread *replay_thread(const struct replay *replay, int32_t tid, uin
 // The next selected sample in time order, or NULL at the end; borrowed until the next call.
 MUST_USE struct pdata_error *replay_next(struct replay *replay, const struct replayed_sample **ret);
 
+// Resolve one SAMPLE as the reader gave it, for those who go through the file themselves. Gives
+// NULL if it is damaged or not selected; borrowed until the next call. A group's counts are not
+// read.
+MUST_USE struct pdata_error *replay_resolve(struct replay *replay, const struct record *record,
+					    bool stacks, const struct replayed_sample **ret);
+
 // A record other than a sample, for visitors that ask for them.
 struct replayed_record {
 	const struct record *record;
 	const struct event *event;
 	struct sample_id id;
-	const struct thread *thread; // As it was just before the record; NULL if unknown.
+	uint64_t moment;
+	const struct thread *thread; // As the record leaves it; NULL if unknown.
 };
 
 // What to do with each selected sample. Workers visit batches of samples side by side.

@@ -16,10 +16,11 @@ struct unresolved {
 
 struct caveats {
 	uint64_t samples; // All that were selected.
+	uint64_t recorded_samples;
 	struct losses losses;
 	VECTOR(struct unresolved) unresolved;
 	VECTOR(const char *) unverified; // Files in use that no recording could confirm.
-	struct interner strings, unresolved_keys;
+	struct interner strings, unresolved_keys, unverified_keys;
 };
 
 void caveats_deinit(struct caveats *caveats);
@@ -34,6 +35,8 @@ MUST_USE struct pdata_error *caveats_add_replay(struct caveats *caveats, struct 
 						uint64_t samples);
 MUST_USE struct pdata_error *caveats_add_unresolved(struct caveats *caveats, struct object *object,
 						    uint64_t samples, uint64_t callers);
+
+// Nothing may be added once any of the following has been called.
 
 // One message for each caveat, the gravest first, each ending in a NUL. A message may have several
 // lines, and holds text from the recording as it is.

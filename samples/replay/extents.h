@@ -1,0 +1,48 @@
+// An index of the kernel's records, in extents of some 64 KiB that any thread can read again.
+//
+// An extent of a plain file is read from where it is. Records that are compressed or in another
+// file of a directory are copied to a temporary file, so memory stays flat for every input.
+#pragma once
+
+#include "readers/container/reader.h"
+#include "samples/replay/batch.h"
+#include "samples/replay/selection.h"
+
+struct record_extent {
+	uint64_t position; // Of its first record; see struct record_order.
+	uint64_t offset;   // Of its first record in the input.
+	uint64_t types;	   // A bit for each type in it.
+	struct range times;
+	uint64_t leading_time; // Of its first record.
+	uint64_t copy_offset;
+	uint32_t size;
+	uint32_t copy_size; // 0 if there is no copy; below `size` if the copy is compressed.
+};
+
+struct extents {
+	struct reader *reader;
+	const struct recording *recording;
+	VECTOR(struct record_extent) list;
+	bool is_directory;
+
+	struct buffer open_copy; // The records of the last extent, until it is closed.
+	struct buffer copies;	 // Those after the `written` bytes of the temporary file.
+	uint64_t written;
+	int fd;
+};
+
+void extents_init(struct extents *extents, struct reader *reader);
+void extents_deinit(struct extents *extents);
+
+// Add each of the kernel's records as the reader gives it, then finish.
+MUST_USE struct pdata_error *extents_add(struct extents *extents, const struct record *record,
+					 uint64_t time);
+MUST_USE struct pdata_error *extents_finish(struct extents *extents);
+
+// The position of the record at an offset; for one that was copied, that of its extent's end.
+uint64_t extents_position(const struct extents *extents, uint64_t offset);
+
+// Append an extent's bytes to a batch, with entries for the records of some types.
+MUST_USE struct pdata_error *extents_load(const struct extents *extents,
+					  const struct record_extent *extent, uint64_t types,
+					  struct batch *batch);

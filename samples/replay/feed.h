@@ -1,0 +1,55 @@
+// Deals out a recording's records in batches, in the order of the file or of time.
+//
+// Time order does not rely on round markers. The first records of the extents are a sample of all,
+// and cut time into windows of about equal size. Each window is gathered from the extents that
+// reach into it, and sorted. So the order is exact and memory is bounded however the records lie.
+#pragma once
+
+#include "samples/replay/extents.h"
+
+struct feed_options {
+	bool in_order;
+	uint64_t types;		   // A bit for each type that is wanted.
+	const range_vector *times; // Lets extents that lie outside be left out; may be NULL.
+};
+
+// An extent and the windows that it reaches into.
+struct extent_reach {
+	const struct record_extent *extent;
+	size_t first_window, last_window;
+};
+
+struct feed {
+	const struct extents *extents;
+	struct feed_options options;
+	bool reads_counters;
+	struct table counts;
+	uint64_t batch_count;
+
+	VECTOR(struct extent_reach) wanted; // In the order that they are needed.
+	size_t started;			    // How many of them have been taken up.
+
+	VECTOR(struct record_order) window_starts; // Of all but the first.
+	VECTOR(struct extent_reach) active;
+	size_t next_window;
+	struct batch loaded, window;
+	size_t dealt; // Of the window's entries.
+};
+
+MUST_USE struct pdata_error *feed_init(struct feed *feed, const struct extents *extents,
+				       const struct feed_options *options);
+void feed_deinit(struct feed *feed);
+
+// What feed_claim() leaves for feed_fill() to read.
+struct claim {
+	size_t first, count;
+	bool is_end;
+};
+
+// Getting a batch takes two steps. One thread at a time may claim; any number may fill.
+MUST_USE struct pdata_error *feed_claim(struct feed *feed, struct batch *batch, struct claim *ret);
+MUST_USE struct pdata_error *feed_fill(const struct feed *feed, const struct claim *claim,
+				       struct batch *batch);
+
+// Both steps. The batch is empty only at the end.
+MUST_USE struct pdata_error *feed_next(struct feed *feed, struct batch *batch);

@@ -1,0 +1,160 @@
+#include "samples/replay/pipeline.h"
+
+#include <pthread.h>
+
+enum {
+	SLOTS_PER_WORKER = 3,
+};
+
+// The output of one batch, on its way to being emitted.
+struct slot {
+	struct buffer out;
+	struct pdata_error *error;
+	size_t progress;
+	bool is_done;
+};
+
+struct pipeline {
+	struct feed *feed;
+	const struct visitor *visitor;
+	progress_fn *progress;
+
+	pthread_mutex_t lock; // Guards the feed and all below.
+	pthread_cond_t changed;
+	struct slot *slots; // A ring, which bounds how far workers get ahead.
+	size_t slot_count;
+	uint64_t claimed, emitted;
+	bool has_ended; // No more batches are to be claimed.
+};
+
+struct worker {
+	struct pipeline *pipeline;
+	struct resolver *resolver;
+	unsigned index;
+	struct batch batch;
+	pthread_t thread;
+};
+
+// These three are called with the lock held, and let go of it for the slow part.
+
+static bool try_batch(struct worker *worker)
+{
+	struct pipeline *pipeline = worker->pipeline;
+	if (pipeline->has_ended || pipeline->claimed - pipeline->emitted == pipeline->slot_count)
+		return false;
+	struct slot *slot = &pipeline->slots[pipeline->claimed++ % pipeline->slot_count];
+	struct claim claim;
+	struct pdata_error *error = feed_claim(pipeline->feed, &worker->batch, &claim);
+	pipeline->has_ended = error || claim.is_end;
+	slot->progress = pipeline->feed->started;
+	struct buffer out = slot->out; // A copy, since slots share cache lines.
+
+	pthread_mutex_unlock(&pipeline->lock);
+	out.size = 0;
+	if (!error)
+		error = feed_fill(pipeline->feed, &claim, &worker->batch);
+	if (!error)
+		error = resolver_visit(worker->resolver, &worker->batch, pipeline->visitor,
+				       worker->index, &out);
+	pthread_mutex_lock(&pipeline->lock);
+
+	slot->out = out;
+	slot->error = error;
+	slot->is_done = true;
+	pthread_cond_broadcast(&pipeline->changed);
+	return true;
+}
+
+static struct pdata_error *emit(struct pipeline *pipeline, struct slot *slot)
+{
+	const struct visitor *visitor = pipeline->visitor;
+	pthread_mutex_unlock(&pipeline->lock);
+	struct pdata_error *error = HAND_OVER(slot->error);
+	if (!error && slot->out.size && visitor->emit)
+		error = visitor->emit(visitor->context, buffer_span(&slot->out));
+	if (pipeline->progress)
+		pipeline->progress("Replaying", slot->progress, pipeline->feed->wanted.count);
+	pthread_mutex_lock(&pipeline->lock);
+
+	slot->is_done = false;
+	pipeline->emitted++;
+	pthread_cond_broadcast(&pipeline->changed);
+	return error;
+}
+
+static struct pdata_error *lead(struct worker *worker)
+{
+	struct pipeline *pipeline = worker->pipeline;
+	while (!pipeline->has_ended || pipeline->emitted < pipeline->claimed) {
+		struct slot *oldest = &pipeline->slots[pipeline->emitted % pipeline->slot_count];
+		if (oldest->is_done)
+			TRY(emit(pipeline, oldest));
+		else if (!try_batch(worker))
+			pthread_cond_wait(&pipeline->changed, &pipeline->lock);
+	}
+	return NULL;
+}
+
+static void *help(void *argument)
+{
+	struct worker *worker = argument;
+	struct pipeline *pipeline = worker->pipeline;
+	pthread_mutex_lock(&pipeline->lock);
+	while (!pipeline->has_ended)
+		if (!try_batch(worker))
+			pthread_cond_wait(&pipeline->changed, &pipeline->lock);
+	pthread_mutex_unlock(&pipeline->lock);
+	return NULL;
+}
+
+static struct pdata_error *run_workers(struct pipeline *pipeline, struct worker *workers,
+				       unsigned count)
+{
+	// Fewer threads than were asked for give the same result.
+	unsigned started = 1;
+	while (started < count &&
+	       pthread_create(&workers[started].thread, NULL, help, &workers[started]) == 0)
+		started++;
+
+	pthread_mutex_lock(&pipeline->lock);
+	struct pdata_error *error = lead(&workers[0]);
+	pipeline->has_ended = true;
+	pthread_cond_broadcast(&pipeline->changed);
+	pthread_mutex_unlock(&pipeline->lock);
+
+	for (unsigned i = 1; i < started; i++)
+		pthread_join(workers[i].thread, NULL);
+	return error;
+}
+
+struct pdata_error *pipeline_run(struct feed *feed, const struct visitor *visitor,
+				 struct resolver *const *resolvers, unsigned workers,
+				 progress_fn *progress)
+{
+	size_t slot_count = (size_t)workers * SLOTS_PER_WORKER;
+	AUTO_FREE struct slot *slots = calloc(slot_count, sizeof(*slots));
+	AUTO_FREE struct worker *team = calloc(workers, sizeof(*team));
+	if (!slots || !team)
+		return error_no_memory();
+	struct pipeline pipeline = {
+		.feed = feed,
+		.visitor = visitor,
+		.progress = progress,
+		.lock = PTHREAD_MUTEX_INITIALIZER,
+		.changed = PTHREAD_COND_INITIALIZER,
+		.slots = slots,
+		.slot_count = slot_count,
+	};
+	for (unsigned i = 0; i < workers; i++)
+		team[i] = (struct worker){&pipeline, resolvers[i], i};
+
+	struct pdata_error *error = run_workers(&pipeline, team, workers);
+
+	for (unsigned i = 0; i < workers; i++)
+		batch_deinit(&team[i].batch);
+	for (size_t i = 0; i < slot_count; i++) {
+		buffer_deinit(&slots[i].out);
+		error_guard(&slots[i].error);
+	}
+	return error;
+}

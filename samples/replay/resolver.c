@@ -1,0 +1,216 @@
+#include "samples/replay/resolver.h"
+
+#include "samples/replay/stack_builder.h"
+
+enum {
+	VIEWS = 128,
+};
+
+struct resolver {
+	const struct scene *scene;
+	struct stack_builder stack_builder;
+	struct view views[VIEWS]; // By tid.
+	uint64_t truncated;
+
+	const struct batch *batch;
+	const struct visitor *visitor;
+	bool stacks;
+	unsigned worker;
+	struct buffer *out;
+	size_t next_entry, next_reading;
+	uint64_t sequence;
+
+	struct record record;
+	struct sample fields;
+	struct replayed_sample sample;
+};
+
+struct pdata_error *scene_tolerate(const struct scene *scene, const struct record *record,
+				   struct pdata_error *error)
+{
+	return scene->reader ? reader_tolerate(scene->reader, record->offset, error)
+			     : error_forgive(error);
+}
+
+struct frame scene_locate(const struct scene *scene, int32_t pid, enum cpu_mode mode, uint64_t ip,
+			  uint64_t moment)
+{
+	struct view view;
+	view_init(&view, &scene->machine, pid, pid, moment);
+	struct frame frame = {.ip = ip, .mode = mode};
+	view_locate(&view, &frame, moment);
+	return frame;
+}
+
+struct pdata_error *resolver_create(const struct scene *scene, struct resolver **ret)
+{
+	*ret = calloc(1, sizeof(**ret));
+	if (!*ret)
+		return error_no_memory();
+	(*ret)->scene = scene;
+	return NULL;
+}
+
+void resolver_destroy(struct resolver *resolver)
+{
+	stack_builder_deinit(&resolver->stack_builder);
+	free(resolver);
+}
+
+void resolver_forget(struct resolver *resolver)
+{
+	for (size_t i = 0; i < VIEWS; i++)
+		resolver->views[i].lasts.until = 0;
+}
+
+uint64_t resolver_take_truncated(struct resolver *resolver)
+{
+	uint64_t count = resolver->truncated;
+	resolver->truncated = 0;
+	return count;
+}
+
+void resolver_start(struct resolver *resolver, const struct batch *batch,
+		    const struct visitor *visitor, unsigned worker, struct buffer *out)
+{
+	resolver->batch = batch;
+	resolver->visitor = visitor;
+	resolver->stacks = visitor->stacks;
+	resolver->worker = worker;
+	resolver->out = out;
+	resolver->next_entry = resolver->next_reading = 0;
+	resolver->sequence = batch->number << 32;
+}
+
+static struct view *view_of(struct resolver *resolver, int32_t pid, int32_t tid, uint64_t moment)
+{
+	struct view *view = &resolver->views[(uint32_t)tid % VIEWS];
+	if (!view_is_of(view, pid, tid, moment))
+		view_init(view, &resolver->scene->machine, pid, tid, moment);
+	return view;
+}
+
+// `reading` is NULL for an ordinary sample. Leaves *ret alone unless the sample is selected.
+static struct pdata_error *resolve_sample(struct resolver *resolver, uint64_t moment,
+					  const struct reading *reading,
+					  const struct replayed_sample **ret)
+{
+	const struct scene *scene = resolver->scene;
+	struct sample *fields = &resolver->fields;
+	const struct event *taker;
+	struct pdata_error *damage =
+		sample_decode(scene->machine.recording, &resolver->record, fields, &taker);
+	if (unlikely(damage))
+		return scene_tolerate(scene, &resolver->record, damage);
+	if (!taker->plan.pid)
+		fields->pid = fields->tid = -1;
+
+	const struct event *event = reading ? reading->event : taker;
+	if (!event || !selector_takes(&scene->selector, event, fields->pid, fields->tid,
+				      fields->cpu, fields->time))
+		return NULL;
+	struct view *view = view_of(resolver, fields->pid, fields->tid, moment);
+	if (scene->selector.comms && !selector_takes_comm(&scene->selector, view->thread->comm))
+		return NULL;
+
+	struct replayed_sample *sample = &resolver->sample;
+	uint64_t period = taker->plan.period ? fields->period : taker->attr.sample_period;
+	*sample = (struct replayed_sample){
+		.record = &resolver->record,
+		.fields = fields,
+		.event = event,
+		.thread = view->thread,
+		.period = reading ? reading->period : period,
+		.moment = moment,
+		.sequence = resolver->sequence++,
+		.leaf = {.ip = fields->ip, .mode = resolver->record.misc & MISC_MODE_MASK},
+	};
+	view_locate(view, &sample->leaf, fields->time);
+	if (resolver->stacks) {
+		TRY(stack_builder_run(&resolver->stack_builder, view, &taker->attr,
+				      scene->max_stack, sample));
+		resolver->truncated += sample->truncated;
+	}
+	*ret = sample;
+	return NULL;
+}
+
+static struct pdata_error *visit_record(struct resolver *resolver, uint64_t moment)
+{
+	const struct scene *scene = resolver->scene;
+	const struct recording *recording = scene->machine.recording;
+	struct replayed_record side = {&resolver->record,
+				       record_event(recording, &resolver->record)};
+	struct pdata_error *damage = record_decode(recording, side.record, NULL, &side.id);
+	if (damage || !side.event)
+		return scene_tolerate(scene, side.record, damage);
+
+	// Records belong to the run as a whole, whichever event brought them.
+	struct selector selector = scene->selector;
+	selector.events.count = 0;
+	if (!selector_takes(&selector, side.event, side.id.pid, side.id.tid, side.id.cpu,
+			    side.id.time))
+		return NULL;
+	struct interval lasts = {0};
+	side.moment = moment;
+	side.thread = tasks_thread(&scene->machine.tasks, side.id.tid, moment, &lasts);
+	if (!selector_takes_comm(&selector, side.thread ? side.thread->comm : ""))
+		return NULL;
+	return resolver->visitor->record(resolver->visitor->context, resolver->worker, &side,
+					 resolver->out);
+}
+
+// An entry with readings is gone through once for each.
+static const struct reading *step(struct resolver *resolver)
+{
+	const struct batch *batch = resolver->batch;
+	size_t entry = resolver->next_entry++,
+	       left = batch->readings.count - resolver->next_reading;
+	if (!left || batch->readings.items[resolver->next_reading].entry != entry)
+		return NULL;
+	const struct reading *reading = &batch->readings.items[resolver->next_reading++];
+	if (left > 1 && reading[1].entry == entry)
+		resolver->next_entry = entry;
+	return reading;
+}
+
+struct pdata_error *resolver_next(struct resolver *resolver, const struct replayed_sample **ret)
+{
+	const struct scene *scene = resolver->scene;
+	const struct batch *batch = resolver->batch;
+	*ret = NULL;
+	while (!*ret && resolver->next_entry < batch->entries.count) {
+		const struct batch_entry *entry = &batch->entries.items[resolver->next_entry];
+		const struct reading *reading = step(resolver);
+		uint64_t moment = scene_moment(scene, &entry->order);
+		resolver->record = batch_record(batch, entry, scene->machine.recording->order);
+		TRY(resolver->record.type == RECORD_SAMPLE
+			    ? resolve_sample(resolver, moment, reading, ret)
+			    : visit_record(resolver, moment));
+	}
+	return NULL;
+}
+
+struct pdata_error *resolver_resolve(struct resolver *resolver, const struct record *record,
+				     uint64_t moment, bool stacks,
+				     const struct replayed_sample **ret)
+{
+	resolver->record = *record;
+	resolver->stacks = stacks;
+	*ret = NULL;
+	return resolve_sample(resolver, moment, NULL, ret);
+}
+
+struct pdata_error *resolver_visit(struct resolver *resolver, const struct batch *batch,
+				   const struct visitor *visitor, unsigned worker,
+				   struct buffer *out)
+{
+	resolver_start(resolver, batch, visitor, worker, out);
+	for (;;) {
+		const struct replayed_sample *sample;
+		TRY(resolver_next(resolver, &sample));
+		if (!sample)
+			return buffer_check(out);
+		TRY(visitor->sample(visitor->context, worker, sample, out));
+	}
+}

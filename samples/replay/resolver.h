@@ -1,0 +1,54 @@
+// Gives the samples of a batch their threads and stacks. Each worker has a resolver of its own.
+#pragma once
+
+#include "samples/replay/batch.h"
+#include "samples/replay/machine.h"
+
+// What all resolvers of a replay share.
+struct scene {
+	struct machine machine;
+	struct selector selector;
+	struct reader *reader; // Told of damaged records; NULL in a live replay.
+	bool is_timed;	       // Otherwise a moment is a position in the file.
+	unsigned max_stack;
+};
+
+static inline uint64_t scene_moment(const struct scene *scene, const struct record_order *order)
+{
+	return scene->is_timed ? order->time : order->position;
+}
+
+// Like reader_tolerate().
+MUST_USE struct pdata_error *scene_tolerate(const struct scene *scene, const struct record *record,
+					    struct pdata_error *error);
+
+struct frame scene_locate(const struct scene *scene, int32_t pid, enum cpu_mode mode, uint64_t ip,
+			  uint64_t moment);
+
+struct resolver;
+
+MUST_USE struct pdata_error *resolver_create(const struct scene *scene, struct resolver **ret);
+void resolver_destroy(struct resolver *resolver);
+DEFINE_GUARD(resolver_guard, struct resolver, resolver_destroy)
+
+// Call after the machine has changed.
+void resolver_forget(struct resolver *resolver);
+
+// How many of its samples had a truncated stack, since this was last asked.
+uint64_t resolver_take_truncated(struct resolver *resolver);
+
+// Go through a batch, which must not change meanwhile. Gives its next selected sample, or NULL.
+void resolver_start(struct resolver *resolver, const struct batch *batch,
+		    const struct visitor *visitor, unsigned worker, struct buffer *out);
+MUST_USE struct pdata_error *resolver_next(struct resolver *resolver,
+					   const struct replayed_sample **ret);
+
+// Or resolve a sample that is in no batch.
+MUST_USE struct pdata_error *resolver_resolve(struct resolver *resolver,
+					      const struct record *record, uint64_t moment,
+					      bool stacks, const struct replayed_sample **ret);
+
+// Or give all of a batch to the visitor.
+MUST_USE struct pdata_error *resolver_visit(struct resolver *resolver, const struct batch *batch,
+					    const struct visitor *visitor, unsigned worker,
+					    struct buffer *out);

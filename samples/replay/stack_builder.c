@@ -1,0 +1,169 @@
+#include "samples/replay/stack_builder.h"
+
+enum {
+	DEFAULT_MAX_STACK = 127, // The kernel's, for attrs that do not give one.
+};
+
+void stack_builder_deinit(struct stack_builder *builder)
+{
+	vector_deinit(&builder->frames);
+	unwinder_guard(&builder->unwinder);
+}
+
+// The kernel announces an exec well before it leaves execve(), and until then the user registers
+// are the old program's. That shows in their ip, which is otherwise always mapped.
+static void locate_first_user_frame(struct stack_builder *builder, struct frame *frame)
+{
+	view_locate(builder->view, frame, builder->fields->time);
+	builder->has_user_frames = true;
+	if (!frame->object && builder->from_kernel)
+		builder->in_exec =
+			view_locate_before_exec(builder->view, frame, builder->fields->time);
+}
+
+static inline void locate(struct stack_builder *builder, struct frame *frame)
+{
+	if (frame->mode == MODE_USER && !builder->has_user_frames)
+		locate_first_user_frame(builder, frame);
+	else if (unlikely(builder->in_exec) && frame->mode == MODE_USER)
+		view_locate_before_exec(builder->view, frame, builder->fields->time);
+	else
+		view_locate(builder->view, frame, builder->fields->time);
+}
+
+// There must be room.
+static inline void push(struct stack_builder *builder, uint64_t ip, enum cpu_mode mode,
+			bool is_return)
+{
+	struct frame *frame = &builder->frames.items[builder->frames.count++];
+	*frame = (struct frame){.ip = ip, .mode = mode, .is_return = is_return};
+	locate(builder, frame);
+}
+
+static enum cpu_mode context_mode(uint64_t marker)
+{
+	switch (marker) {
+	case CONTEXT_KERNEL:
+		return MODE_KERNEL;
+	case CONTEXT_USER:
+		return MODE_USER;
+	case CONTEXT_HYPERVISOR:
+		return MODE_HYPERVISOR;
+	case CONTEXT_GUEST_KERNEL:
+		return MODE_GUEST_KERNEL;
+	case CONTEXT_GUEST_USER:
+		return MODE_GUEST_USER;
+	default:
+		return MODE_UNKNOWN;
+	}
+}
+
+// Add a chain's frames until the marker `stop` or that of a deferred chain; *end is its index.
+static struct pdata_error *add_chain(struct stack_builder *builder, const struct list *chain,
+				     enum cpu_mode mode, uint64_t stop, size_t *end)
+{
+	TRY(vector_reserve(&builder->frames, builder->frames.count + chain->count));
+	bool is_return = false;
+	size_t at = 0;
+	for (; at < chain->count; at++) {
+		uint64_t word = list_u64(chain, at);
+		if (likely(word < CONTEXT_LOWEST)) {
+			push(builder, word, mode, is_return);
+			is_return = true;
+		} else if (word == stop || word == CONTEXT_USER_DEFERRED) {
+			break;
+		} else {
+			mode = context_mode(word);
+			is_return = false;
+		}
+	}
+	*end = at;
+	return NULL;
+}
+
+// Each entry is a call that has not returned. The newest one's target stands for the leaf.
+static struct pdata_error *add_branches(struct stack_builder *builder, const struct list *branches)
+{
+	enum {
+		WORDS = 3,
+		FROM = 0,
+		TO = 1
+	};
+	TRY(vector_reserve(&builder->frames, builder->frames.count + branches->count + 1));
+	push(builder, list_u64(branches, TO), MODE_USER, false);
+	for (size_t i = 0; i < branches->count; i++)
+		push(builder, list_u64(branches, i * WORDS + FROM), MODE_USER, false);
+	return NULL;
+}
+
+static struct object *locate_for_unwinder(void *context, uint64_t ip, uint64_t *offset)
+{
+	struct frame frame = {.ip = ip, .mode = MODE_USER};
+	locate(context, &frame);
+	*offset = frame.offset;
+	return frame.object;
+}
+
+static struct pdata_error *add_unwound(struct stack_builder *builder, const struct attr *attr,
+				       unsigned max_depth, bool *truncated)
+{
+	if (!builder->unwinder)
+		TRY(unwinder_create(recording_arch(builder->view->machine->recording),
+				    &builder->unwinder));
+	struct unwind_request request = {attr, builder->fields, max_depth, locate_for_unwinder,
+					 builder};
+	struct unwound_stack stack;
+	TRY(unwinder_run(builder->unwinder, &request, &stack));
+	*truncated |= stack.depth && stack.end != UNWIND_COMPLETE;
+	for (const struct unwound_frame *each = stack.frames; stack.depth--; each++)
+		TRY(vector_append(&builder->frames, (struct frame){.object = each->object,
+								   .offset = each->offset,
+								   .ip = each->ip,
+								   .mode = MODE_USER,
+								   .is_return = each->is_return,
+								   .is_unwound = true}));
+	return NULL;
+}
+
+static struct pdata_error *add_recorded(struct stack_builder *builder, const struct attr *attr,
+					enum cpu_mode mode, bool *truncated)
+{
+	const struct sample *fields = builder->fields;
+	const struct list *chain = &fields->callchain;
+	bool has_branches = attr->branch_sample_type & BRANCH_CALL_STACK && fields->branches.count;
+	size_t end;
+	TRY(add_chain(builder, chain, mode, has_branches ? CONTEXT_USER : 0, &end));
+	if (end < chain->count && list_u64(chain, end) == CONTEXT_USER)
+		return add_branches(builder, &fields->branches);
+
+	size_t counted_from = 0;
+	if (end + 1 < chain->count) {
+		struct list deferred = machine_deferred_chain(builder->view->machine, fields->tid,
+							      list_u64(chain, end + 1));
+		*truncated = !deferred.count;
+		counted_from = builder->frames.count;
+		TRY(add_chain(builder, &deferred, MODE_USER, 0, &end));
+	}
+	size_t limit = attr->sample_max_stack ?: DEFAULT_MAX_STACK;
+	*truncated |= builder->frames.count - counted_from == limit;
+	return NULL;
+}
+
+struct pdata_error *stack_builder_run(struct stack_builder *builder, struct view *view,
+				      const struct attr *attr, unsigned max_depth,
+				      struct replayed_sample *sample)
+{
+	builder->frames.count = 0;
+	builder->view = view;
+	builder->fields = sample->fields;
+	builder->from_kernel = sample->leaf.mode == MODE_KERNEL;
+	builder->has_user_frames = builder->in_exec = false;
+
+	TRY(add_recorded(builder, attr, sample->leaf.mode, &sample->truncated));
+	if (!builder->has_user_frames && attr->sample_type & SAMPLE_STACK_USER &&
+	    attr->sample_type & SAMPLE_REGS_USER)
+		TRY(add_unwound(builder, attr, max_depth, &sample->truncated));
+	sample->frames = builder->frames.items;
+	sample->depth = max_depth ? MIN(builder->frames.count, max_depth) : builder->frames.count;
+	return NULL;
+}

@@ -1,0 +1,54 @@
+#include "samples/replay/view.h"
+
+void view_init(struct view *view, const struct machine *machine, int32_t pid, int32_t tid,
+	       uint64_t moment)
+{
+	*view = (struct view){.machine = machine, .pid = pid, .tid = tid, .lasts = {0, UINT64_MAX}};
+	view->thread = tasks_thread(&machine->tasks, tid, moment, &view->lasts)
+			       ?: tasks_thread(&machine->tasks, -1, moment, &view->lasts);
+	view->maps = tasks_maps(&machine->tasks, pid, moment, &view->lasts);
+	view->modules = address_space_at(machine->modules, moment, &view->lasts);
+}
+
+static struct region find_region(struct view *view, bool in_kernel, uint64_t address)
+{
+	struct region *recent = in_kernel ? view->kernel.items : view->user.items;
+	size_t at = 0;
+	while (at < RECENT_REGIONS - 1 && !region_holds(&recent[at], address))
+		at++;
+	struct region found = recent[at];
+	if (!region_holds(&found, address))
+		found = in_kernel ? machine_kernel_region(view->machine, view->modules, address)
+				  : snapshot_find(view->maps.current, address);
+	if (!found.object)
+		return found;
+	for (; at; at--)
+		recent[at] = recent[at - 1];
+	recent[0] = found;
+	return found;
+}
+
+static void place_frame(struct frame *frame, struct region region, uint64_t time)
+{
+	frame->offset = frame->ip + region.bias;
+	frame->object = region.object;
+	if (region.object && region.object->has_versions)
+		frame->object = object_at(region.object, frame->offset - frame->is_return, time);
+}
+
+void view_search(struct view *view, struct frame *frame, uint64_t time)
+{
+	struct region region = {0};
+	if (frame->mode == MODE_KERNEL)
+		region.object = generated_code_find(view->machine->generated,
+						    frame->ip - frame->is_return, time);
+	if (!region.object && (frame->mode == MODE_KERNEL || frame->mode == MODE_USER))
+		region = find_region(view, frame->mode == MODE_KERNEL, frame->ip);
+	place_frame(frame, region, time);
+}
+
+bool view_locate_before_exec(const struct view *view, struct frame *frame, uint64_t time)
+{
+	place_frame(frame, snapshot_find(view->maps.before_exec, frame->ip), time);
+	return frame->object;
+}
