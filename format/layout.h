@@ -218,3 +218,14 @@ DECLARE_LAYOUT(item_hex32, ITEM_HEX32_FIELDS);
 DECLARE_LAYOUT(item_hex, ITEM_HEX_FIELDS);
 DECLARE_LAYOUT(item_id, ITEM_ID_FIELDS);
 DECLARE_LAYOUT(item_text, ITEM_TEXT_FIELDS);
+
+// Shorthands for the functions that a field list names in .when and .count_of. The expression
+// sees `scope`, and `self` as a pointer to the given struct.
+#define DEFINE_FIELD_FUNCTION(result, name, tag, expression) \
+	static result name(const struct scope *scope, const void *value) \
+	{ \
+		__attribute__((unused)) const struct tag *self = value; \
+		return (expression); \
+	}
+#define DEFINE_WHEN(name, tag, expression) DEFINE_FIELD_FUNCTION(bool, name, tag, expression)
+#define DEFINE_COUNT(name, tag, expression) DEFINE_FIELD_FUNCTION(uint64_t, name, tag, expression)

@@ -39,6 +39,7 @@ struct recording {
 	enum byte_order order;
 	VECTOR(struct event *) events; // An event never moves.
 	struct table events_by_id;
+	uint64_t event_id_count;
 	struct feature features[FEATURE_BITS];
 	VECTOR(struct section) sections;
 	struct span event_types; // The table of tracepoint names that old files have.
@@ -61,6 +62,11 @@ MUST_USE struct pdata_error *recording_add_event(struct recording *recording,
 						 const char *name);
 MUST_USE struct pdata_error *recording_name_event(struct recording *recording, struct event *event,
 						  struct span name);
+
+// The size of the largest stored attr, which all take in a file.
+uint32_t recording_attr_size(const struct recording *recording);
+// Append the stored attr, lengthened to `size` if it is shorter.
+void event_put_attr(const struct event *event, uint32_t size, struct buffer *out);
 
 // Take the events' names and groups from the features, after either has changed.
 MUST_USE struct pdata_error *recording_apply_features(struct recording *recording);

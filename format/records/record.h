@@ -149,3 +149,11 @@ MUST_USE struct pdata_error *record_decode(const struct recording *recording,
 MUST_USE struct pdata_error *record_encode(struct buffer *out, uint32_t type, uint16_t misc,
 					   const void *value, const struct event *event,
 					   const struct sample_id *id);
+
+// For a body that the caller appends itself: begin, append, and end with what begin returned.
+size_t record_begin(struct buffer *out, uint32_t type, uint16_t misc);
+MUST_USE struct pdata_error *record_end(struct buffer *out, size_t start);
+
+// Whether a record decodes. One of an unknown type passes.
+MUST_USE struct pdata_error *record_check(const struct recording *recording,
+					  const struct record *record);

@@ -25,6 +25,7 @@ DECLARE_LAYOUT(checksums_section, CHECKSUMS_FIELDS);
 
 // Every checksum is XXH64 with seed 0.
 uint64_t checksum_of(struct span bytes);
+bool checksum_matches(struct span bytes, uint64_t stored);
 
 // The same over bytes that come in pieces. NULL when memory runs out; release with free().
 struct checksum *checksum_create(void);
