@@ -29,9 +29,14 @@ MUST_USE struct pdata_error *file_open_regular(const char *path, int *fd, uint64
 MUST_USE struct pdata_error *file_read_at(int fd, const char *name, uint64_t offset, void *bytes,
 					  size_t size);
 
+// Append what one read gives, up to `most` bytes.
+MUST_USE struct pdata_error *file_read_some(int fd, const char *name, size_t most,
+					    struct buffer *out, bool *ended);
+
 // Append all that is left to read, refusing more than `limit` bytes.
 MUST_USE struct pdata_error *file_read_all(int fd, const char *name, size_t limit,
 					   struct buffer *out);
 
 // An empty file with no name, in $TMPDIR.
 MUST_USE struct pdata_error *file_open_scratch(int *fd);
+MUST_USE struct pdata_error *file_append_scratch(int fd, struct span bytes);
