@@ -1,0 +1,142 @@
+#include "tools/cli/input.h"
+
+#include <inttypes.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "tools/output/console.h"
+
+#define AT(member) offsetof(struct input_settings, member)
+
+enum {
+	FAULTS_SHOWN = 10,
+	THREADS_MAX = 256,
+};
+
+const struct option_spec input_options[] = {
+	{"input", 'i', OPTION_PATH, AT(path), "FILE",
+	 "The recording to read, or - for standard input (default: perf.data)"},
+	{"threads", 0, OPTION_NUMBER, AT(threads), "N",
+	 "Work on N threads (default: one per CPU); the output is the same"},
+	{"force", 'f', OPTION_IGNORED, .help = "Accepted, as in perf; pdata reads anyone's file"},
+	{0},
+};
+
+const struct option_spec selection_options[] = {
+	{"time", 0, OPTION_TEXT, AT(selection.time), "FROM,TO",
+	 "Only this time range, in seconds or as percentages (10%-20%)"},
+	{"pid", 0, OPTION_TEXT, AT(selection.pids), "PID,...", "Only these processes"},
+	{"tid", 0, OPTION_TEXT, AT(selection.tids), "TID,...", "Only these threads"},
+	{"comm", 'c', OPTION_TEXT, AT(selection.comms), "NAME,...", "Only threads of these names"},
+	{"comms", 0, OPTION_TEXT, AT(selection.comms), "NAME,...", "The same as --comm"},
+	{"cpu", 'C', OPTION_TEXT, AT(selection.cpus), "LIST", "Only these CPUs, such as 0,2-3"},
+	{"event", 0, OPTION_TEXT, AT(selection.events), "NAME,...", "Only these events"},
+	{0},
+};
+
+const struct option_spec lookup_options[] = {
+	{"file-only", 0, OPTION_FLAG, AT(objects.file_only), NULL, "Use nothing but the recording"},
+	{"symfs", 0, OPTION_PATH, AT(objects.symfs), "DIR", "Look for recorded paths under DIR"},
+	{"kallsyms", 0, OPTION_PATH, AT(objects.kallsyms), "FILE",
+	 "A copy of the recorded kernel's /proc/kallsyms"},
+	{"vmlinux", 'k', OPTION_PATH, AT(objects.vmlinux), "FILE",
+	 "The recorded kernel's ELF file"},
+	{"buildid-dir", 0, OPTION_PATH, AT(objects.buildid_dir), "DIR",
+	 "A cache of binaries laid out like perf's ~/.debug"},
+	{"debuginfod", 0, OPTION_FLAG, AT(objects.debuginfod), NULL,
+	 "Ask the servers in $DEBUGINFOD_URLS for what is missing"},
+	{"no-demangle", 0, OPTION_FLAG, AT(objects.no_demangle), NULL,
+	 "Show C++ and Rust names as the linker has them"},
+	{0},
+};
+
+struct pdata_error *input_from_operand(struct input_settings *settings,
+				       const struct invocation *invocation)
+{
+	int allowed = settings->path ? 0 : 1;
+	if (invocation->operand_count > allowed)
+		return error_new(ERROR_USAGE, "unexpected argument '%s': give one recording",
+				 invocation->operands[allowed]);
+	if (invocation->operand_count)
+		settings->path = invocation->operands[0];
+	return NULL;
+}
+
+const char *input_path(const struct input_settings *settings)
+{
+	return settings->path ? settings->path : "perf.data";
+}
+
+struct replay_options input_replay_options(const struct input_settings *settings,
+					   const struct reader *reader)
+{
+	struct replay_options options = {
+		.objects = settings->objects,
+		.selection = settings->selection,
+		.threads = MIN(settings->threads, THREADS_MAX),
+		.progress = console_progress,
+	};
+	options.objects.folder = reader_container(reader)->folder;
+	return options;
+}
+
+struct pdata_error *input_open(struct input *input, const struct input_settings *settings,
+			       const struct reader_options *options)
+{
+	struct pdata_error *error = reader_open(input_path(settings), options, &input->reader);
+	if (error && error->code == ERROR_SYSTEM && !error->remedy && !settings->path)
+		return error_remedy(error,
+				    "Name a recording with -i, or make one with `pdata capture`.");
+	TRY(error);
+	input->recording = reader_recording(input->reader);
+	return NULL;
+}
+
+struct pdata_error *input_open_replay(struct input *input, const struct input_settings *settings)
+{
+	TRY(input_open(input, settings, &(struct reader_options){.rewindable = true}));
+	struct replay_options options = input_replay_options(settings, input->reader);
+	return replay_open(input->reader, &options, &input->replay);
+}
+
+void input_deinit(struct input *input)
+{
+	if (input->replay)
+		replay_close(input->replay);
+	reader_close(input->reader);
+	*input = (struct input){0};
+}
+
+struct pdata_error *input_finish(struct input *input, struct invocation *invocation)
+{
+	if (input->replay)
+		TRY(objects_check(replay_objects(input->replay)));
+	TRY(console_flush());
+	const struct faults *faults = reader_faults(input->reader);
+	if (!faults->total)
+		return NULL;
+	size_t shown = MIN(faults->kept.count, FAULTS_SHOWN);
+	for (size_t i = 0; i < shown; i++)
+		console_warn("%s", faults->kept.items[i].message);
+	if (faults->total > shown)
+		console_warn("and %" PRIu64 " more faults; `pdata verify` lists them",
+			     faults->total - shown);
+	console_note(
+		"all that is whole was read; `pdata repair` makes of it a file that perf opens");
+	invocation->status = STATUS_DAMAGED;
+	return NULL;
+}
+
+struct pdata_error *input_protect(const struct input_settings *settings, const char *output)
+{
+	const char *path = input_path(settings);
+	struct stat in, out;
+	if ((strcmp(path, "-") == 0 ? fstat(STDIN_FILENO, &in) : stat(path, &in)) < 0 ||
+	    (strcmp(output, "-") == 0 ? fstat(STDOUT_FILENO, &out) : stat(output, &out)) < 0 ||
+	    in.st_dev != out.st_dev || in.st_ino != out.st_ino || S_ISCHR(in.st_mode) ||
+	    S_ISSOCK(in.st_mode))
+		return NULL;
+	return error_remedy(
+		error_new(ERROR_USAGE, "%s is the input, which is never changed", output),
+		"Give the output another name with -o.");
+}

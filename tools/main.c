@@ -1,0 +1,181 @@
+// The pdata program: finds the command, parses its options, runs it and reports how it ended.
+#include <errno.h>
+#include <signal.h>
+#include <sys/resource.h>
+
+#include "tools/cli/help.h"
+#include "tools/cli/options.h"
+#include "tools/cli/suggest.h"
+
+#define ALL_COMMANDS(F) \
+	F(capture) \
+	F(top) \
+	F(dump) \
+	F(script) \
+	F(report) \
+	F(annotate) \
+	F(diff) \
+	F(export) \
+	F(archive) \
+	F(verify) \
+	F(repair) \
+	F(convert) \
+	F(extract)
+
+// Weak, because a build may leave commands out: the static binary has only capture.
+#define AS_DECLARATION(name) extern const struct command name##_command __attribute__((weak));
+#define AS_ADDRESS(name) &name##_command,
+ALL_COMMANDS(AS_DECLARATION)
+static const struct command *const possible_commands[] = {ALL_COMMANDS(AS_ADDRESS)};
+
+// Those in this build. Ends with NULL.
+static const struct command *commands[ARRAY_SIZE(possible_commands) + 1];
+
+static void list_commands(void)
+{
+	for (size_t i = 0, count = 0; i < ARRAY_SIZE(possible_commands); i++)
+		if (possible_commands[i])
+			commands[count++] = possible_commands[i];
+}
+
+static struct pdata_error *find_command(const char *name, const struct command **ret)
+{
+	struct suggestion suggestion = {.typed = name};
+	for (const struct command **each = commands; *each; each++) {
+		*ret = *each;
+		if (strcmp((*each)->name, name) == 0)
+			return NULL;
+		suggestion_offer(&suggestion, (*each)->name);
+	}
+	if (strcmp(name, "record") == 0)
+		suggestion.best = "capture";
+	struct pdata_error *error = error_new(ERROR_USAGE, "there is no command '%s'", name);
+	return suggestion.best ? error_remedy(error, "Did you mean `pdata %s`?", suggestion.best)
+			       : error_remedy(error, "`pdata --help` lists the commands.");
+}
+
+static void put_version(struct buffer *out)
+{
+	static const struct {
+		const char *name, *purpose;
+		bool built_in;
+	} libraries[] = {
+		{"libbpf", "capturing BPF programs, bpf-output", HAVE_BPF},
+		{"libdw", "source lines, inline frames, DWARF unwinding", HAVE_DW},
+		{"capstone", "disassembly", HAVE_CAPSTONE},
+		{"Zydis", "disassembly of all of x86", HAVE_ZYDIS},
+		{"libtraceevent", "printing tracepoints", HAVE_TRACEEVENT},
+		{"libiberty", "C++ and Rust names", HAVE_IBERTY},
+		{"libipt", "Intel PT packets", HAVE_IPT},
+		{"liblzma", "xz input, MiniDebugInfo", HAVE_LZMA},
+	};
+	buffer_put_string(out, "pdata " PDATA_VERSION "\n");
+	for (size_t i = 0; i < ARRAY_SIZE(libraries); i++)
+		buffer_printf(out, "  %-14s %-3s  %s\n", libraries[i].name,
+			      libraries[i].built_in ? "yes" : "no", libraries[i].purpose);
+}
+
+// pdata help [--man] [COMMAND], and pdata help --completion SHELL.
+static struct pdata_error *run_help(char **words)
+{
+	struct buffer *out = console_output();
+	if (words[0] && strcmp(words[0], "--completion") == 0) {
+		if (!words[1] || !completion_script(out, words[1], commands))
+			return error_new(ERROR_USAGE, "--completion takes bash, zsh or fish");
+		return NULL;
+	}
+	bool as_manual = words[0] && strcmp(words[0], "--man") == 0;
+	const char *name = words[as_manual];
+	if (!name) {
+		(as_manual ? manual_overview : help_overview)(out, commands);
+		return NULL;
+	}
+	const struct command *command;
+	TRY(find_command(name, &command));
+	(as_manual ? manual_command : help_command)(out, command);
+	return NULL;
+}
+
+// Each sampled binary keeps a descriptor open.
+static void raise_descriptor_limit(void)
+{
+	struct rlimit limit;
+	if (getrlimit(RLIMIT_NOFILE, &limit) == 0) {
+		limit.rlim_cur = limit.rlim_max;
+		setrlimit(RLIMIT_NOFILE, &limit);
+	}
+}
+
+static struct pdata_error *run_command(const struct command *command, struct invocation *invocation)
+{
+	AUTO_FREE void *settings = calloc(1, command->settings_size);
+	if (!settings)
+		return error_no_memory();
+	if (command->defaults)
+		memcpy(settings, command->defaults, command->settings_size);
+
+	struct common_settings common = {0};
+	struct pdata_error *error =
+		options_parse(command, invocation->arguments + 2, settings, &common, invocation);
+	console_init(&common.console);
+	// A command that starts the user's program must not pass the new limit on to it.
+	if (!command->runs_command)
+		raise_descriptor_limit();
+	if (!error && common.help)
+		help_command(console_output(), command);
+	else if (!error)
+		error = command->run(settings, invocation);
+
+	if (command->release)
+		command->release(settings);
+	free(invocation->operands);
+	if (error && error->code == ERROR_USAGE && !error->remedy)
+		return error_remedy(error, "See `pdata %s --help`.", command->name);
+	return error;
+}
+
+static struct pdata_error *run(struct invocation *invocation)
+{
+	const char *first = invocation->arguments[1];
+	if (!first) {
+		help_overview(console_output(), commands);
+		invocation->status = STATUS_USAGE;
+		return NULL;
+	}
+	if (!strcmp(first, "help") || !strcmp(first, "--help") || !strcmp(first, "-h"))
+		return run_help(invocation->arguments + 2);
+	if (!strcmp(first, "version") || !strcmp(first, "--version") || !strcmp(first, "-v")) {
+		put_version(console_output());
+		return NULL;
+	}
+	const struct command *command;
+	TRY(find_command(first, &command));
+	return run_command(command, invocation);
+}
+
+static void do_nothing(int signal)
+{
+}
+
+int main(int argc, char **argv)
+{
+	if (argc < 1)
+		return STATUS_USAGE;
+	// A closed pipe or a file-size limit is then a failed write, and everything is cleaned up.
+	// Unlike SIG_IGN, a handler does not pass to the programs that pdata starts.
+	signal(SIGPIPE, do_nothing);
+	signal(SIGXFSZ, do_nothing);
+	list_commands();
+
+	struct invocation invocation = {.arguments = argv};
+	AUTO(error_guard) struct pdata_error *of_command = run(&invocation);
+	AUTO(error_guard) struct pdata_error *of_output = console_finish();
+	const struct pdata_error *error = of_command ? of_command : of_output;
+	if (!error || error->errnum == EPIPE)
+		return invocation.status;
+	console_error(error);
+	if (error->code == ERROR_USAGE)
+		return STATUS_USAGE;
+	return invocation.status && invocation.status != STATUS_DAMAGED ? invocation.status
+									: STATUS_FAILED;
+}

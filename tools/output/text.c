@@ -1,0 +1,181 @@
+#include "tools/output/text.h"
+
+static const char hex_digits[] = "0123456789abcdef";
+
+static unsigned decimal_length(uint64_t value)
+{
+	unsigned length = 1;
+	for (; value >= 10000; value /= 10000)
+		length += 4;
+	return length + (value >= 10) + (value >= 100) + (value >= 1000);
+}
+
+// Make room for `length` digits and their padding, and return the end of it.
+static uint8_t *make_room(struct buffer *out, unsigned length, unsigned width, char fill)
+{
+	unsigned total = MAX(length, width);
+	uint8_t *room = buffer_extend(out, total);
+	if (room && total > length)
+		memset(room, fill, total - length);
+	return room ? room + total : NULL;
+}
+
+void text_unsigned_padded(struct buffer *out, uint64_t value, unsigned width, char fill)
+{
+	uint8_t *end = make_room(out, decimal_length(value), width, fill);
+	if (!end)
+		return;
+	for (; value >= 100; value /= 100) {
+		unsigned pair = value % 100;
+		*--end = '0' + pair % 10;
+		*--end = '0' + pair / 10;
+	}
+	*--end = '0' + value % 10;
+	if (value >= 10)
+		*--end = '0' + value / 10;
+}
+
+void text_hex_padded(struct buffer *out, uint64_t value, unsigned width, char fill)
+{
+	unsigned length = (67 - __builtin_clzll(value | 1)) / 4;
+	uint8_t *end = make_room(out, length, width, fill);
+	for (; end && length; length--, value >>= 4)
+		*--end = hex_digits[value & 15];
+}
+
+void text_unsigned(struct buffer *out, uint64_t value)
+{
+	text_unsigned_padded(out, value, 0, ' ');
+}
+
+void text_signed(struct buffer *out, int64_t value)
+{
+	if (value < 0)
+		buffer_put_byte(out, '-');
+	text_unsigned(out, value < 0 ? -(uint64_t)value : (uint64_t)value);
+}
+
+void text_hex(struct buffer *out, uint64_t value)
+{
+	text_hex_padded(out, value, 0, ' ');
+}
+
+void text_address(struct buffer *out, uint64_t value)
+{
+	buffer_put(out, "0x", 2);
+	text_hex(out, value);
+}
+
+void text_hex_bytes(struct buffer *out, struct span bytes)
+{
+	uint8_t *room = buffer_extend(out, bytes.size * 2);
+	for (size_t i = 0; room && i < bytes.size; i++) {
+		room[2 * i] = hex_digits[bytes.data[i] >> 4];
+		room[2 * i + 1] = hex_digits[bytes.data[i] & 15];
+	}
+}
+
+void text_seconds(struct buffer *out, uint64_t nanoseconds, unsigned decimals)
+{
+	uint64_t fraction = nanoseconds % NSEC_PER_SEC;
+	for (unsigned place = decimals; place < 9; place++)
+		fraction /= 10;
+	text_unsigned(out, nanoseconds / NSEC_PER_SEC);
+	buffer_put_byte(out, '.');
+	text_unsigned_padded(out, fraction, decimals, '0');
+}
+
+void text_size(struct buffer *out, uint64_t bytes)
+{
+	static const char *const units[] = {"KiB", "MiB", "GiB", "TiB"};
+	if (bytes < 1024) {
+		buffer_printf(out, "%u B", (unsigned)bytes);
+		return;
+	}
+	double size = bytes / 1024.0;
+	size_t unit = 0;
+	for (; size >= 1024 && unit + 1 < ARRAY_SIZE(units); unit++)
+		size /= 1024;
+	buffer_printf(out, "%.1f %s", size, units[unit]);
+}
+
+size_t utf8_decode(struct span text, uint32_t *code_point)
+{
+	static const uint32_t smallest[] = {0, 0, 0x80, 0x800, 0x10000};
+	if (!text.size)
+		return 0;
+	uint8_t lead = text.data[0];
+	if (lead < 0x80) {
+		*code_point = lead;
+		return 1;
+	}
+	size_t length = lead >= 0xf0 ? 4 : lead >= 0xe0 ? 3 : 2;
+	if (lead < 0xc0 || lead > 0xf4 || length > text.size)
+		return 0;
+	uint32_t value = lead & (0x7f >> length);
+	for (size_t i = 1; i < length; i++) {
+		if ((text.data[i] & 0xc0) != 0x80)
+			return 0;
+		value = value << 6 | (text.data[i] & 0x3f);
+	}
+	*code_point = value;
+	bool is_surrogate = value >= 0xd800 && value < 0xe000;
+	return value < smallest[length] || value > 0x10ffff || is_surrogate ? 0 : length;
+}
+
+static bool is_harmless(uint32_t code_point)
+{
+	bool is_control = code_point < 0x20 || (code_point >= 0x7f && code_point < 0xa0);
+	bool changes_flow = (code_point >= 0x2028 && code_point <= 0x202e) ||
+			    (code_point >= 0x2066 && code_point <= 0x2069);
+	return !is_control && !changes_flow;
+}
+
+size_t text_safe(struct buffer *out, struct span text)
+{
+	size_t characters = 0;
+	while (text.size) {
+		size_t plain = 0;
+		while (plain < text.size && text.data[plain] >= ' ' && text.data[plain] < 0x7f)
+			plain++;
+		uint32_t code_point = 0;
+		size_t length = plain ? plain : utf8_decode(text, &code_point);
+		if (plain || (length && is_harmless(code_point))) {
+			buffer_put(out, text.data, length);
+			characters += plain ? plain : 1;
+		} else {
+			length = 1;
+			buffer_put(out, "\\x", 2);
+			text_hex_padded(out, text.data[0], 2, '0');
+			characters += 4;
+		}
+		text = span_slice(text, length, text.size);
+	}
+	return characters;
+}
+
+// Where the character `count` places after `from` starts, in valid UTF-8.
+static size_t skip_characters(const struct buffer *text, size_t from, size_t count)
+{
+	for (; count; count--)
+		do
+			from++;
+		while (from < text->size && (text->data[from] & 0xc0) == 0x80);
+	return from;
+}
+
+void text_fitted(struct buffer *out, struct span text, size_t width, bool pad)
+{
+	size_t start = out->size;
+	size_t characters = text_safe(out, text);
+	if (characters <= width || out->failed) {
+		buffer_fill(out, ' ', pad && characters < width ? width - characters : 0);
+		return;
+	}
+	size_t dots = MIN(width, 3), tail = (width - dots) / 3, head = width - dots - tail;
+	size_t cut = skip_characters(out, start, head);
+	size_t resume = skip_characters(out, cut, characters - head - tail);
+	memset(out->data + cut, '.', dots);
+	memmove(out->data + cut + dots, out->data + resume, out->size - resume);
+	out->size -= resume - cut - dots;
+}
