@@ -1,11 +1,13 @@
 #include "format/sections/object.h"
 
 static const struct bit_range object_flag_bits[] = {{"unverified", 1}, {0}};
+static const struct bit_range function_flag_bits[] = {{"thumb", 1}, {0}};
 
 DEFINE_LAYOUT(object_heading, OBJECT_HEADING_FIELDS)
 DEFINE_LAYOUT(object_string, OBJECT_STRING_FIELDS)
 DEFINE_LAYOUT(object_segment, OBJECT_SEGMENT_FIELDS)
 DEFINE_LAYOUT(object_name, OBJECT_NAME_FIELDS)
+DEFINE_LAYOUT(object_function, OBJECT_FUNCTION_FIELDS)
 DEFINE_LAYOUT(object_bytes, OBJECT_BYTES_FIELDS)
 DEFINE_LAYOUT(object_frame, OBJECT_FRAME_FIELDS)
 DEFINE_LAYOUT(object_line, OBJECT_LINE_FIELDS)

@@ -46,12 +46,21 @@ DECLARE_LAYOUT(object_string, OBJECT_STRING_FIELDS);
 	F(u64, size, COUNT)
 DECLARE_LAYOUT(object_segment, OBJECT_SEGMENT_FIELDS);
 
-// A name for `size` bytes: a function, a variable, or the target of a masked instruction.
+// A name for `size` bytes: a variable, or the target of a masked instruction.
 #define OBJECT_NAME_FIELDS(F) \
 	F(uleb, advance, HEX) \
 	F(uleb, size, COUNT) \
 	OBJECT_TEXT(F, name)
 DECLARE_LAYOUT(object_name, OBJECT_NAME_FIELDS);
+
+enum {
+	FUNCTION_THUMB = 1 << 0, // On 32-bit Arm, its instructions are Thumb ones.
+};
+
+#define OBJECT_FUNCTION_FIELDS(F) \
+	OBJECT_NAME_FIELDS(F) \
+	F(u8, flags, HEX, .bits = function_flag_bits)
+DECLARE_LAYOUT(object_function, OBJECT_FUNCTION_FIELDS);
 
 // The bytes at an address, or the unwind row that holds for `size` bytes from there.
 #define OBJECT_BYTES_FIELDS(F) \
@@ -85,7 +94,7 @@ DECLARE_LAYOUT(object_source_line, OBJECT_SOURCE_LINE_FIELDS);
 #define OBJECT_SECTION_FIELDS(F) \
 	F(group, heading, ITEMS, .prefix = 4, .of = object_heading_layout) \
 	OBJECT_LIST(F, segments, object_segment) \
-	OBJECT_LIST(F, symbols, object_name) \
+	OBJECT_LIST(F, symbols, object_function) \
 	OBJECT_LIST(F, data_names, object_name) \
 	OBJECT_LIST(F, code, object_bytes) \
 	OBJECT_LIST(F, masks, object_name) \

@@ -10,6 +10,12 @@ static inline bool object_is_kernel_generated(const struct object *object)
 	return object->identity.kind == OBJECT_BPF || object->identity.kind == OBJECT_STUB;
 }
 
+static inline bool kind_is_in_kernel(enum object_kind kind)
+{
+	return kind == OBJECT_KERNEL || kind == OBJECT_MODULE || kind == OBJECT_BPF ||
+	       kind == OBJECT_STUB;
+}
+
 struct embed_options {
 	bool no_code;
 	bool no_unwind_rows;
@@ -28,7 +34,8 @@ void embedding_deinit(struct embedding *embedding);
 
 // Gather what the samples need, from a profile with stacks. Nothing that its recording embeds
 // already is lost.
-MUST_USE struct pdata_error *embedding_gather(struct embedding *embedding, const struct profile *profile,
+MUST_USE struct pdata_error *embedding_gather(struct embedding *embedding,
+					      const struct profile *profile,
 					      const struct embed_options *options);
 
 // Replace a recording's OBJECT sections, and give BUILD_ID an entry for each embedded file.

@@ -80,7 +80,8 @@ static enum likeness likeness(const struct object_heading *stored,
 	    stored->from != wanted->from || !span_equal(stored->path, wanted->path))
 		return UNLIKE;
 
-	struct span build_id = stored->file_build_id.size ? stored->file_build_id : stored->build_id;
+	struct span build_id =
+		stored->file_build_id.size ? stored->file_build_id : stored->build_id;
 	bool both_have_ids = build_id.size && wanted->build_id.size;
 	if (both_have_ids && !build_id_matches(wanted->build_id, build_id))
 		return UNLIKE;
@@ -258,8 +259,8 @@ static struct pdata_error *load_section(struct answers *answers, struct span sec
 		return error_forgive(error);
 	}
 	vector_for_each(place, &answers->excerpt.places[PLACES_SYMBOLS]) {
-		TRY(vector_append(&answers->symbols,
-				  (struct symbol){place->address, place->size, place->name}));
+		TRY(vector_append(&answers->symbols, (struct symbol){place->address, place->size,
+								     place->name, place->thumb}));
 	}
 	return NULL;
 }

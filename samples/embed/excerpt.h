@@ -14,7 +14,10 @@ enum {
 struct place {
 	uint64_t address, size;
 	union {
-		const char *name;
+		struct {
+			const char *name;
+			bool thumb;
+		};
 		struct span bytes;
 		struct {
 			const struct source_frame *frames;
@@ -26,7 +29,7 @@ struct place {
 typedef VECTOR(struct place) place_vector;
 
 enum place_list {
-	PLACES_SYMBOLS,	    // name
+	PLACES_SYMBOLS,	    // name and thumb
 	PLACES_DATA_NAMES,  // name
 	PLACES_CODE,	    // bytes
 	PLACES_MASKS,	    // name, of the target; "" if it had none

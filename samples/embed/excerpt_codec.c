@@ -5,7 +5,7 @@ static const struct {
 	layout_fn *item;
 	size_t member;
 } lists[PLACE_LISTS] = {
-	[PLACES_SYMBOLS] = {object_name_layout, offsetof(struct object_section, symbols)},
+	[PLACES_SYMBOLS] = {object_function_layout, offsetof(struct object_section, symbols)},
 	[PLACES_DATA_NAMES] = {object_name_layout, offsetof(struct object_section, data_names)},
 	[PLACES_CODE] = {object_bytes_layout, offsetof(struct object_section, code)},
 	[PLACES_MASKS] = {object_name_layout, offsetof(struct object_section, masks)},
@@ -18,9 +18,14 @@ static struct list *list_in(struct object_section *section, enum place_list list
 	return (struct list *)((char *)section + lists[list].member);
 }
 
-// An item of any list of places. All start alike.
+static bool has_names(enum place_list list)
+{
+	return list == PLACES_SYMBOLS || list == PLACES_DATA_NAMES || list == PLACES_MASKS;
+}
+
+// An item of any list of places. All start alike, and an object_name is the start of a function.
 union item {
-	struct object_name named;
+	struct object_function named;
 	struct object_bytes bytes;
 	struct object_line line;
 };
@@ -100,12 +105,14 @@ static struct pdata_error *decode_places(struct decoder *decoder, enum place_lis
 			return malformed("runs past the last address");
 		place.address = address;
 
-		if (lists[list].item == object_name_layout)
+		if (has_names(list))
 			TRY(decode_text(decoder, item.named.name, &place.name));
-		else if (lists[list].item == object_line_layout)
+		else if (list == PLACES_LINES)
 			TRY(decode_frames(decoder, &item.line.frames, &place));
 		else
 			place.bytes = item.bytes.bytes;
+		if (list == PLACES_SYMBOLS)
+			place.thumb = item.named.flags & FUNCTION_THUMB;
 		if (list == PLACES_CODE && place.bytes.size != place.size)
 			return malformed("has code of another size than it claims");
 		TRY(vector_append(&decoder->excerpt->places[list], place));
@@ -209,12 +216,14 @@ static struct pdata_error *encode_places(struct encoder *encoder, enum place_lis
 		union item item = {.named = {.advance = place->address - address, .size = size}};
 		address = place->address;
 
-		if (lists[list].item == object_name_layout)
+		if (has_names(list))
 			item.named.name = span_of_string(place->name);
-		else if (lists[list].item == object_line_layout)
+		else if (list == PLACES_LINES)
 			TRY(encode_frames(encoder, place, &item.line.frames));
 		else
 			item.bytes.bytes = place->bytes;
+		if (list == PLACES_SYMBOLS && place->thumb)
+			item.named.flags = FUNCTION_THUMB;
 		layout_encode(lists[list].item, NULL, &item, &encoder->places[list]);
 	}
 	return finish_list(&encoder->places[list], places->count, ret);

@@ -3,6 +3,7 @@
 #include "samples/annotate/reference.h"
 #include "samples/embed/embed.h"
 #include "samples/embed/embedded.h"
+#include "samples/embed/mentions.h"
 
 struct gatherer {
 	struct embedding *embedding;
@@ -80,7 +81,8 @@ static struct pdata_error *keep_symbol(struct gatherer *gatherer, struct object 
 	if (!is_new)
 		return NULL;
 	return keep(gatherer, object, PLACES_SYMBOLS,
-		    (struct place){symbol->address, symbol->size, .name = symbol->name});
+		    (struct place){symbol->address, symbol->size, .name = symbol->name,
+				   .thumb = symbol->thumb});
 }
 
 static struct pdata_error *keep_lines(struct gatherer *gatherer, struct object *object,
@@ -121,7 +123,8 @@ static struct pdata_error *keep_function(struct gatherer *gatherer, struct objec
 	TRY(note_once(&gatherer->walked, symbol, &is_new));
 	if (!is_new || symbol->size > LIMIT_FUNCTION_SIZE)
 		return NULL;
-	struct flow_walk walk = {.code = function_code(gatherer->embedding->replay, object, symbol)};
+	struct flow_walk walk = {
+		.code = function_code(gatherer->embedding->replay, object, symbol)};
 	struct span bytes = walk.code.bytes;
 	if (!bytes.size)
 		return NULL;
@@ -176,6 +179,22 @@ static struct pdata_error *keep_sampled_functions(struct gatherer *gatherer,
 	return NULL;
 }
 
+// Sampled or not, as the recording holds them all.
+static struct pdata_error *keep_generated_functions(struct gatherer *gatherer)
+{
+	struct objects *objects = replay_objects(gatherer->embedding->replay);
+	for (size_t i = 0; i < objects_count(objects); i++) {
+		struct object *object = objects_get(objects, i);
+		if (!object_is_kernel_generated(object))
+			continue;
+		const struct symbol *symbol = object_symbol(object, object->identity.start);
+		TRY(keep_symbol(gatherer, object, symbol));
+		if (symbol)
+			TRY(keep_function(gatherer, object, symbol));
+	}
+	return NULL;
+}
+
 static bool some_event_samples(const struct recording *recording, uint64_t fields)
 {
 	vector_for_each(event, &recording->events) {
@@ -185,37 +204,13 @@ static bool some_event_samples(const struct recording *recording, uint64_t field
 	return false;
 }
 
-static struct pdata_error *keep_branch_end(struct gatherer *gatherer, struct interner *seen,
-					   const struct replayed_sample *sample, uint64_t ip)
+static struct pdata_error *keep_mentions(struct gatherer *gatherer)
 {
-	// A branch has no mode of its own, and may cross from one to the other.
-	struct replay *replay = gatherer->embedding->replay;
-	struct frame end = replay_locate(replay, sample->thread->pid, MODE_USER, ip, sample->moment);
-	if (!end.object)
-		end = replay_locate(replay, sample->thread->pid, MODE_KERNEL, ip, sample->moment);
-
-	uint64_t key[] = {(uintptr_t)end.object, end.offset};
-	size_t known = seen->keys.count;
-	uint32_t id;
-	TRY(interner_add(seen, span_of(key, sizeof(key)), &id));
-	struct location location = {end.object, end.offset, end.mode};
-	return id == known ? keep_location(gatherer, &location) : NULL;
-}
-
-static struct pdata_error *keep_branches(struct gatherer *gatherer)
-{
-	AUTO(interner_deinit) struct interner seen = {0};
-	for (;;) {
-		const struct replayed_sample *sample;
-		TRY(replay_next(gatherer->embedding->replay, &sample));
-		if (!sample)
-			return NULL;
-		struct list_items items = list_items(&sample->fields->branches, branch_layout, NULL);
-		for (struct branch branch; list_next(&items, &branch);) {
-			TRY(keep_branch_end(gatherer, &seen, sample, branch.from));
-			TRY(keep_branch_end(gatherer, &seen, sample, branch.to));
-		}
-	}
+	AUTO(vector_deinit) location_vector mentions = {0};
+	TRY(mentions_find(gatherer->embedding->replay, &mentions));
+	vector_for_each(location, &mentions)
+		TRY(keep_location(gatherer, location));
+	return NULL;
 }
 
 static struct pdata_error *describe(struct excerpt *excerpt, struct object *object)
@@ -299,7 +294,8 @@ struct pdata_error *embedding_gather(struct embedding *embedding, const struct p
 {
 	embedding->replay = profile->replay;
 	const struct recording *recording = replay_recording(profile->replay);
-	AUTO(gatherer_deinit) struct gatherer gatherer = {
+	AUTO(gatherer_deinit)
+	struct gatherer gatherer = {
 		.embedding = embedding,
 		.options = options,
 		.unwinds = !options->no_unwind_rows &&
@@ -310,8 +306,9 @@ struct pdata_error *embedding_gather(struct embedding *embedding, const struct p
 		TRY(keep_location(&gatherer, location));
 	if (!options->no_code)
 		TRY(keep_sampled_functions(&gatherer, profile));
-	if (some_event_samples(recording, SAMPLE_BRANCH_STACK))
-		TRY(keep_branches(&gatherer));
+	if (!options->no_code && options->with_bpf)
+		TRY(keep_generated_functions(&gatherer));
+	TRY(keep_mentions(&gatherer));
 	TRY(complete_excerpts(embedding));
 	return objects_check(replay_objects(profile->replay));
 }

@@ -191,6 +191,35 @@ void live_connect(struct live *live, struct object_options *options)
 	options->live_context = live;
 }
 
+static bool kernel_is_running(struct live *live, struct objects *objects)
+{
+	for (size_t i = 0; !live->doubt && i < objects_count(objects); i++) {
+		const struct object_identity *identity = &objects_get(objects, i)->identity;
+		if (identity->kind == OBJECT_KERNEL)
+			return !running_kernel_doubt(&live->kernel, identity);
+	}
+	return !live->doubt && live->kernel.certain;
+}
+
+struct pdata_error *live_add_bpf(struct live *live, const struct profile *profile,
+				 struct recording *out)
+{
+	AUTO(table_deinit) struct table seen = {0};
+	AUTO(vector_deinit) VECTOR(struct object *) wanted = {0};
+	vector_for_each(row, &profile->rows) {
+		struct object *object = profile->locations.items[row->leaf].object;
+		if (!object || !object_is_kernel_generated(object) ||
+		    table_find(&seen, object->index))
+			continue;
+		TRY(table_set(&seen, object->index, 1));
+		TRY(vector_append(&wanted, object));
+	}
+	if (!wanted.count || !kernel_is_running(live, replay_objects(profile->replay)))
+		return NULL;
+	return bpf_snapshot_add(replay_generated_code(profile->replay), wanted.items, wanted.count,
+				out);
+}
+
 struct pdata_error *live_embed(struct live *live, int fd, const char *name,
 			       const struct embed_options *options, struct recording *recording)
 {

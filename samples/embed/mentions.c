@@ -1,0 +1,106 @@
+#include "samples/embed/mentions.h"
+
+#include "format/base/interner.h"
+#include "samples/tracepoints.h"
+
+struct finder {
+	struct replay *replay;
+	const struct replayed_sample *sample;
+	struct tracepoints *tracepoints;
+	struct buffer text;
+	struct interner seen;
+	location_vector *found;
+	struct pdata_error *error;
+};
+
+static void finder_deinit(struct finder *finder)
+{
+	tracepoints_guard(&finder->tracepoints);
+	buffer_deinit(&finder->text);
+	interner_deinit(&finder->seen);
+}
+
+static struct frame locate(const struct finder *finder, enum cpu_mode mode, uint64_t ip)
+{
+	const struct replayed_sample *sample = finder->sample;
+	return replay_locate(finder->replay, sample->thread->pid, mode, ip, sample->moment);
+}
+
+static struct pdata_error *note(struct finder *finder, struct frame frame)
+{
+	uint64_t key[] = {(uintptr_t)frame.object, frame.offset};
+	uint32_t id;
+	if (!frame.object || interner_find(&finder->seen, span_of(key, sizeof(key)), &id))
+		return NULL;
+	TRY(interner_add(&finder->seen, span_of(key, sizeof(key)), &id));
+	return vector_append(finder->found,
+			     (struct location){frame.object, frame.offset, frame.mode});
+}
+
+// A branch has no mode of its own, and may cross from one to the other.
+static struct pdata_error *note_branch_end(struct finder *finder, uint64_t ip)
+{
+	struct frame end = locate(finder, MODE_USER, ip);
+	return note(finder, end.object ? end : locate(finder, MODE_KERNEL, ip));
+}
+
+static const char *note_kernel_address(void *context, uint64_t address, uint64_t *start)
+{
+	struct finder *finder = context;
+	if (!finder->error)
+		finder->error = note(finder, locate(finder, MODE_KERNEL, address));
+	return NULL;
+}
+
+static bool prints_symbols(const struct finder *finder, const struct event *event)
+{
+	static const char *const conversions[] = {"%ps", "%pS", "%pf", "%pF"};
+	const struct trace_format *format = tracepoints_format(finder->tracepoints, event);
+	for (size_t i = 0; format && format->print_format.size && i < ARRAY_SIZE(conversions);
+	     i++) {
+		if (memmem(format->print_format.data, format->print_format.size, conversions[i],
+			   strlen(conversions[i])))
+			return true;
+	}
+	return false;
+}
+
+static bool some_event_mentions(const struct finder *finder)
+{
+	vector_for_each(event, &replay_recording(finder->replay)->events) {
+		if (((*event)->attr.sample_type & SAMPLE_BRANCH_STACK) ||
+		    prints_symbols(finder, *event))
+			return true;
+	}
+	return false;
+}
+
+static struct pdata_error *search_sample(struct finder *finder)
+{
+	const struct sample *fields = finder->sample->fields;
+	struct list_items items = list_items(&fields->branches, branch_layout, NULL);
+	for (struct branch branch; list_next(&items, &branch);) {
+		TRY(note_branch_end(finder, branch.from));
+		TRY(note_branch_end(finder, branch.to));
+	}
+	finder->text.size = 0;
+	if (prints_symbols(finder, finder->sample->event))
+		tracepoints_print(finder->tracepoints, finder->sample->event, fields->raw,
+				  &finder->text);
+	return HAND_OVER(finder->error);
+}
+
+struct pdata_error *mentions_find(struct replay *replay, location_vector *ret)
+{
+	AUTO(finder_deinit) struct finder finder = {.replay = replay, .found = ret};
+	TRY(tracepoints_create(replay_recording(replay), note_kernel_address, &finder,
+			       &finder.tracepoints));
+	if (!some_event_mentions(&finder))
+		return NULL;
+	for (;;) {
+		TRY(replay_next(replay, &finder.sample));
+		if (!finder.sample)
+			return NULL;
+		TRY(search_sample(&finder));
+	}
+}

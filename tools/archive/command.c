@@ -1,0 +1,80 @@
+#include "tools/archive/archive.h"
+
+enum {
+	DEFAULT_LEVEL = 6,
+	HIGHEST_LEVEL = 19,
+};
+
+#define AT(member) offsetof(struct archive_settings, member)
+
+static const struct option_spec output_options[] = {
+	{"output", 'o', OPTION_PATH, AT(output), "FILE", "Write the archive here"},
+	{"with-source", 0, OPTION_FLAG, AT(with_source), NULL,
+	 "Add the source lines that annotate shows"},
+	{"unwind", 0, OPTION_FLAG, AT(unwind), NULL, "Replace saved stacks by call chains"},
+	{"no-code", 0, OPTION_FLAG, AT(no_code), NULL,
+	 "Add no machine code; with --redact, also remove what there is"},
+	{"note", 0, OPTION_TEXT, AT(note), "TEXT", "Keep a description in the file"},
+	{"compression-level", 0, OPTION_NUMBER, AT(level), "N",
+	 "The zstd level of the records, from 0 (none) to 19; 6 by default"},
+	{0},
+};
+
+static const struct option_spec redaction_options[] = {
+	{"redact", 0, OPTION_FLAG, AT(redact), NULL, "Remove what a stranger should not get"},
+	{"no-process-names", 0, OPTION_FLAG, AT(no_process_names), NULL,
+	 "Redact, and replace the names of processes by numbers"},
+	{"no-symbol-names", 0, OPTION_FLAG, AT(no_symbol_names), NULL,
+	 "Redact, and replace the names of functions and files by numbers"},
+	{0},
+};
+
+static struct pdata_error *run(void *context, struct invocation *invocation)
+{
+	struct archive_settings *settings = context;
+	TRY(input_from_operand(&settings->input, invocation));
+	settings->redact |= settings->no_process_names || settings->no_symbol_names;
+	if (!settings->output) {
+		return error_remedy(error_new(ERROR_USAGE, "archive needs an output"),
+				    "name one with -o FILE");
+	}
+	if (settings->level > HIGHEST_LEVEL)
+		return error_new(ERROR_USAGE, "the highest compression level is %d", HIGHEST_LEVEL);
+	if (settings->redact && settings->with_source) {
+		return error_remedy(error_new(ERROR_USAGE,
+					      "redaction removes the text that --with-source adds"),
+				    "leave out one of the two");
+	}
+	TRY(input_protect(&settings->input, settings->output));
+	return archive_make(settings, invocation);
+}
+
+const struct command archive_command = {
+	.name = "archive",
+	.summary = "Make a recording self-contained and small, for a bug report",
+	.operands = "[FILE]",
+	.description =
+		"Writes one compressed, checksummed perf.data that needs nothing else: it holds the "
+		"names of every frame, the code of every sampled function, lines, inline frames and "
+		"unwind rows. Binaries that were replaced or are in a container are found while a "
+		"process still maps them. The running kernel is read only if it is the boot that "
+		"was recorded. Archiving an archive adds what was missing and removes nothing."
+		"\n\n"
+		"--redact keeps only what is known to be safe. The host name, command lines, "
+		"folders in paths, registers, stack bytes, raw payloads, cgroups, namespaces, source "
+		"text and the real address layout all go. The profile stays the same.",
+	.groups = (const struct option_group[]){{"Output", output_options},
+						{"Redaction", redaction_options},
+						INPUT_GROUP(struct archive_settings),
+						LOOKUP_GROUP(struct archive_settings),
+						{0}},
+	.examples = (const struct example[]){{"Make perf.data explain itself anywhere",
+					      "pdata archive -o report.data"},
+					     {"Make a file fit for a public bug tracker",
+					      "pdata archive --redact --note 'slow since 2.4' -o "
+					      "report.data"},
+					     {0}},
+	.settings_size = sizeof(struct archive_settings),
+	.defaults = &(const struct archive_settings){.level = DEFAULT_LEVEL},
+	.run = run,
+};

@@ -1,0 +1,156 @@
+#include "tools/archive/redact/names.h"
+
+#include "format/base/buffer.h"
+#include "format/sections/redaction.h"
+
+enum {
+	LONGEST_PROCESS_NAME = 15,
+};
+
+void names_deinit(struct names *names)
+{
+	interner_deinit(&names->processes);
+	interner_deinit(&names->symbols);
+	interner_deinit(&names->folders);
+	interner_deinit(&names->files);
+	interner_deinit(&names->results);
+}
+
+static uint32_t number_of(struct names *names, struct interner *known, struct span name)
+{
+	uint32_t id = 0;
+	AUTO(error_guard) struct pdata_error *error = interner_add(known, name, &id);
+	names->failed |= error != NULL;
+	return id + 1;
+}
+
+PRINTF_LIKE(2, 3) static struct span result(struct names *names, const char *format, ...)
+{
+	AUTO(buffer_deinit) struct buffer text = {0};
+	va_list arguments;
+	va_start(arguments, format);
+	buffer_vprintf(&text, format, arguments);
+	va_end(arguments);
+
+	const char *kept =
+		text.failed ? NULL : interner_string(&names->results, buffer_span(&text));
+	names->failed |= !kept;
+	return span_of_string(kept ?: "");
+}
+
+struct span names_process(struct names *names, struct span name)
+{
+	if (!(names->removed & REDACTED_PROCESS_NAMES))
+		return result(names, "%.*s", SPAN_ARGS(name));
+	return result(names, "process_%u", number_of(names, &names->processes, name));
+}
+
+static bool starts_with_any(struct span text, const char *const *prefixes, const char **ret)
+{
+	for (*ret = NULL; *prefixes && !*ret; prefixes++) {
+		if (span_starts_with(text, span_of_string(*prefixes)))
+			*ret = *prefixes;
+	}
+	return *ret;
+}
+
+struct span names_symbol(struct names *names, struct span name)
+{
+	if (!(names->removed & REDACTED_SYMBOL_NAMES))
+		return result(names, "%.*s", SPAN_ARGS(name));
+	// Readers tell the kinds of generated code by these.
+	static const char *const kinds[] = {"bpf_prog_", "bpf_trampoline_", "bpf_dispatcher_",
+					    NULL};
+	const char *kind;
+	starts_with_any(name, kinds, &kind);
+	return result(names, "%s%u", kind ?: "function_", number_of(names, &names->symbols, name));
+}
+
+// The names that the kernel and recorders give to what is no file. None says anything private.
+static bool is_stock_name(struct span path)
+{
+	static const char *const stock[] = {
+		"",
+		"//anon",
+		"[vdso]",
+		"[vdso32]",
+		"[vdsox32]",
+		"[vsyscall]",
+		"[vectors]",
+		"[heap]",
+		"[uprobes]",
+		"[stack]",
+		"[sigpage]",
+		"/dev/zero",
+		"/dev/zero (deleted)",
+		"/anon_hugepage (deleted)",
+		"[kernel.kallsyms]",
+		"[kernel.kallsyms]_text",
+		"[kernel.kallsyms]_stext",
+		"[guest.kernel.kallsyms]",
+		"[guest.kernel.kallsyms]_text",
+	};
+	for (size_t i = 0; i < ARRAY_SIZE(stock); i++) {
+		if (span_is(path, stock[i]))
+			return true;
+	}
+	static const char jit_map[] = "/tmp/perf-";
+	if (!span_starts_with(path, span_of_string(jit_map)))
+		return false;
+	size_t at = strlen(jit_map);
+	while (at < path.size && path.data[at] >= '0' && path.data[at] <= '9')
+		at++;
+	return span_is(span_slice(path, at, path.size), ".map");
+}
+
+static bool is_system_folder(struct span folder)
+{
+	static const char *const system[] = {
+		"/bin/",	 "/sbin/",	  "/lib/",	"/lib32/",     "/lib64/",
+		"/usr/bin/",	 "/usr/sbin/",	  "/usr/lib/",	"/usr/lib32/", "/usr/lib64/",
+		"/usr/libexec/", "/usr/include/", "/redacted/", NULL,
+	};
+	const char *prefix;
+	return span_is(folder, "/") || (starts_with_any(folder, system, &prefix) &&
+					!memmem(folder.data, folder.size, "..", strlen("..")));
+}
+
+static struct span folder_of(struct span path)
+{
+	const uint8_t *slash = path.size ? memrchr(path.data, '/', path.size) : NULL;
+	return span_of(path.data, slash ? slash + 1 - path.data : 0);
+}
+
+bool path_is_impersonal(struct span path)
+{
+	return is_stock_name(path) || !folder_of(path).size || is_system_folder(folder_of(path));
+}
+
+static struct span anonymous_path(struct names *names, struct span path)
+{
+	uint32_t number = number_of(names, &names->files, path);
+	if (path.data[0] == '[')
+		return result(names, "[module_%u]", number);
+	bool is_module = memmem(path.data, path.size, ".ko", strlen(".ko"));
+	return result(names, "/redacted/file_%u%s", number, is_module ? ".ko" : "");
+}
+
+struct span names_path(struct names *names, struct span path)
+{
+	if (is_stock_name(path))
+		return result(names, "%.*s", SPAN_ARGS(path));
+	// A program may call its anonymous memory anything.
+	if (span_starts_with(path, span_of_string("[anon")))
+		return span_of_string("//anon");
+
+	struct span folder = folder_of(path);
+	struct span file = span_slice(path, folder.size, path.size);
+	uint32_t process;
+	if ((names->removed & REDACTED_SYMBOL_NAMES) ||
+	    interner_find(&names->processes, span_slice(file, 0, LONGEST_PROCESS_NAME), &process))
+		return anonymous_path(names, path);
+	if (path_is_impersonal(path))
+		return result(names, "%.*s", SPAN_ARGS(path));
+	return result(names, "/redacted/%u/%.*s", number_of(names, &names->folders, folder),
+		      SPAN_ARGS(file));
+}

@@ -1,0 +1,28 @@
+// What redaction leaves of names. One name always becomes the same other, and two never merge.
+//
+// The results are C strings too, and live as long as the set. A lack of memory makes one empty,
+// and sets `failed`.
+#pragma once
+
+#include "format/base/interner.h"
+
+#define REDACTED_HOST_NAME "redacted"
+
+// Zero it and set `removed`.
+struct names {
+	uint64_t removed; // REDACTED_ bits.
+	bool failed;
+	struct interner processes, symbols, folders, files, results;
+};
+
+void names_deinit(struct names *names);
+
+struct span names_process(struct names *names, struct span name);
+struct span names_symbol(struct names *names, struct span name);
+
+// Outside the system's own folders, "/redacted/NUMBER/" and the file's name. A program goes by the
+// name of its process, so give names_process() all of those first.
+struct span names_path(struct names *names, struct span path);
+
+// Whether a path has no folders but the system's own or those that names_path() makes up.
+bool path_is_impersonal(struct span path);
