@@ -3,6 +3,7 @@
 //	load:NAME	load a program, and attach it unless it is for XDP
 //	drop:NAME	detach and unload it
 //	link:NAME	make an XDP program that of the loopback device
+//	unlink		leave that device without one
 //	spin:MS		call getppid(), which runs hot_main, the fentry and the fexit programs
 //	xdp:NAME:MS	run an XDP program through the dispatcher
 //	flood:COUNT	load and at once unload that many tiny programs
@@ -163,6 +164,8 @@ static void take_step(char *step)
 	} else if (!strcmp(verb, "link")) {
 		if (bpf_xdp_attach(LOOPBACK, find(operand)->fd, 0, NULL))
 			err(1, "cannot attach %s", operand);
+	} else if (!strcmp(verb, "unlink")) {
+		bpf_xdp_detach(LOOPBACK, 0, NULL);
 	} else if (!strcmp(verb, "spin")) {
 		spin(atoi(operand));
 		print_truth(start);
