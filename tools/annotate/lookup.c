@@ -1,20 +1,18 @@
 #include "tools/annotate/lookup.h"
 
-#include <ctype.h>
 #include <fnmatch.h>
 
 #include "format/base/buffer.h"
+#include "tools/cli/suggest.h"
 
 enum {
 	BPF_TAG_DIGITS = 16,
 	SUGGESTIONS = 6,
-	LONGEST_COMPARED = 64,
-	NOT_NEAR = 1000,
 };
 
-struct suggestion {
+struct near_name {
 	const char *name;
-	unsigned distance;
+	size_t distance;
 };
 
 struct search {
@@ -23,7 +21,7 @@ struct search {
 	struct matches *matches;
 	struct pdata_error *(*visit)(struct search *search, const struct function *function);
 	bool loosely;
-	struct suggestion suggestions[SUGGESTIONS]; // Nearest first.
+	struct near_name suggestions[SUGGESTIONS]; // Nearest first.
 };
 
 // A BPF function's own name, without the kernel's "bpf_prog_<tag>_".
@@ -65,45 +63,24 @@ static struct pdata_error *take_if_named(struct search *search, const struct fun
 	return matches ? vector_append(&search->matches->all, *function) : NULL;
 }
 
-// The edits, ignoring case, that turn one into the other.
-static unsigned edit_distance(const char *a, const char *b)
+// A name is near if it is a slip of the fingers away, or holds what was typed.
+static size_t nearness(const char *wanted, const char *name)
 {
-	size_t size = strlen(b);
-	unsigned row[LONGEST_COMPARED + 1];
-	for (size_t j = 0; j <= size; j++)
-		row[j] = j;
-	for (; *a; a++) {
-		unsigned diagonal = row[0]++;
-		for (size_t j = 1; j <= size; j++) {
-			bool differ = tolower((uint8_t)*a) != tolower((uint8_t)b[j - 1]);
-			unsigned best = MIN(diagonal + differ, MIN(row[j], row[j - 1]) + 1);
-			diagonal = row[j];
-			row[j] = best;
-		}
-	}
-	return row[size];
-}
-
-static unsigned nearness(const char *wanted, const char *name)
-{
-	size_t wanted_size = strlen(wanted), size = strlen(name);
-	size_t allowed = 1 + wanted_size / 4;
-	if (size <= LONGEST_COMPARED && size <= wanted_size + allowed &&
-	    wanted_size <= size + allowed) {
-		unsigned distance = edit_distance(wanted, name);
-		if (distance <= allowed)
+	size_t wanted_size = strlen(wanted), size = strlen(name), slips = 1 + wanted_size / 4;
+	if (size <= wanted_size + slips && wanted_size <= size + slips) {
+		size_t distance = edit_distance(wanted, name);
+		if (distance <= slips)
 			return distance;
 	}
-	return strcasestr(name, wanted) ? MIN(allowed + size - wanted_size, NOT_NEAR - 1)
-					: NOT_NEAR;
+	return strcasestr(name, wanted) ? slips + size - wanted_size : SIZE_MAX;
 }
 
-// Sampled functions are visited first, and win ties.
+// Sampled functions count as nearer than others.
 static struct pdata_error *note_if_near(struct search *search, const struct function *function)
 {
 	const char *name = bare_name(symbol_display_name(function->object, function->symbol));
-	struct suggestion new = {name, nearness(search->name, name)};
-	if (new.distance == NOT_NEAR)
+	struct near_name new = {name, nearness(search->name, name)};
+	if (new.distance == SIZE_MAX)
 		return NULL;
 	if (function->hits.count)
 		new.distance /= 4;
@@ -111,7 +88,7 @@ static struct pdata_error *note_if_near(struct search *search, const struct func
 		if (search->suggestions[i].name && strcmp(search->suggestions[i].name, name) == 0)
 			return NULL;
 	for (size_t i = 0; i < SUGGESTIONS && new.name; i++) {
-		struct suggestion old = search->suggestions[i];
+		struct near_name old = search->suggestions[i];
 		if (!old.name || new.distance < old.distance) {
 			search->suggestions[i] = new;
 			new = old;

@@ -49,7 +49,7 @@ static struct pdata_error *rank(struct browser *browser)
 	struct ranking *ranking = &browser->ranking;
 	struct ranked was =
 		browser->selected ? ranking->rows.items[browser->selected] : (struct ranked){0};
-	TRY(ranking_build(ranking, &browser->feed->heat, &browser->options));
+	TRY(ranking_build(ranking, &browser->sampler->heat, &browser->options));
 	browser->selected = 0;
 	vector_for_each(row, &ranking->rows)
 		if (was.name && row->symbol == was.symbol && row->object == was.object)
@@ -67,7 +67,7 @@ void browser_forget(struct browser *browser)
 struct pdata_error *browser_update(struct browser *browser)
 {
 	TRY(rank(browser));
-	return browser->annotating ? viewer_update(&browser->viewer, browser->feed) : NULL;
+	return browser->annotating ? viewer_update(&browser->viewer, browser->sampler) : NULL;
 }
 
 static struct pdata_error *annotate_selected(struct browser *browser)
@@ -84,7 +84,7 @@ static struct pdata_error *annotate_selected(struct browser *browser)
 	}
 	browser->viewer.object = row->object;
 	browser->viewer.symbol = row->symbol;
-	TRY(viewer_update(&browser->viewer, browser->feed));
+	TRY(viewer_update(&browser->viewer, browser->sampler));
 	viewer_go_to_hottest(&browser->viewer, body_height());
 	browser->annotating = true;
 	return NULL;
@@ -116,7 +116,7 @@ static bool change_options(struct browser *browser, int key)
 	} else if (key == 's') {
 		options->order = (options->order + 1) % RANKING_ORDERS;
 	} else if (key == 'e' || key == '\t') {
-		options->event = (options->event + 1) % browser->feed->recording.events.count;
+		options->event = (options->event + 1) % browser->sampler->recording.events.count;
 	} else if (key == 'K') {
 		options->hide_kernel = !options->hide_kernel;
 	} else if (key == 'U') {
@@ -157,7 +157,7 @@ struct pdata_error *browser_press(struct browser *browser, int key)
 	else if (key == 'q' || key == KEY_ESCAPE || key == KEY_LEFT)
 		browser->annotating = false;
 	else
-		return viewer_press(&browser->viewer, browser->feed, key, body_height());
+		return viewer_press(&browser->viewer, browser->sampler, key, body_height());
 	return NULL;
 }
 
@@ -166,7 +166,7 @@ static void draw_summary(struct buffer *out, const struct browser *browser)
 	static const char *const orders[] = {
 		[BY_OVERHEAD] = "", [BY_SYMBOL] = "  by symbol", [BY_OBJECT] = "  by object"};
 	const struct ranking_options *options = &browser->options;
-	ranking_put_summary(out, &browser->ranking, browser->feed, options->event,
+	ranking_put_summary(out, &browser->ranking, browser->sampler, options->event,
 			    browser->seconds);
 	console_style(out, STYLE_CYAN);
 	buffer_printf(out, "%s%s%s%s%s", orders[options->order],

@@ -8,9 +8,9 @@ enum {
 	LONGEST_FILTER = 80
 };
 
-// Set `feed`, `options` and the viewer's options, and zero the rest.
+// Set `sampler`, `options` and the viewer's options, and zero the rest.
 struct browser {
-	struct feed *feed;
+	struct sampler *sampler;
 	struct ranking_options options;
 	struct viewer viewer;
 	double seconds; // Between the last two refreshes.
@@ -27,10 +27,10 @@ struct browser {
 
 void browser_deinit(struct browser *browser);
 
-// Let go of all that was borrowed from the feed, which has restarted.
+// Let go of all that was borrowed from the sampler, which has restarted.
 void browser_forget(struct browser *browser);
 
-// Take in the feed's samples.
+// Take in the sampler's samples.
 MUST_USE struct pdata_error *browser_update(struct browser *browser);
 MUST_USE struct pdata_error *browser_press(struct browser *browser, int key);
 void browser_draw(struct buffer *out, struct browser *browser);

@@ -26,7 +26,7 @@ struct top {
 	const struct top_settings *settings;
 	bool interactive;
 	struct session *session;
-	struct feed feed;
+	struct sampler sampler;
 	struct browser browser;
 	uint64_t refreshes;
 	double refreshed_at, next_refresh;
@@ -43,7 +43,7 @@ static void top_deinit(struct top *top)
 {
 	terminal_leave();
 	browser_deinit(&top->browser);
-	feed_deinit(&top->feed);
+	sampler_deinit(&top->sampler);
 	session_guard(&top->session);
 }
 
@@ -59,11 +59,12 @@ static struct pdata_error *print_tables(struct top *top)
 	struct buffer *out = console_output();
 	struct ranking *ranking = &top->browser.ranking;
 	struct ranking_options options = top->settings->ranking;
-	for (; options.event < top->feed.recording.events.count; options.event++) {
-		TRY(ranking_build(ranking, &top->feed.heat, &options));
+	for (; options.event < top->sampler.recording.events.count; options.event++) {
+		TRY(ranking_build(ranking, &top->sampler.heat, &options));
 		if (options.event && !ranking->total.period)
 			continue;
-		ranking_put_summary(out, ranking, &top->feed, options.event, top->browser.seconds);
+		ranking_put_summary(out, ranking, &top->sampler, options.event,
+				    top->browser.seconds);
 		buffer_put_byte(out, '\n');
 		ranking_put_titles(out, ranking);
 		buffer_put_byte(out, '\n');
@@ -93,7 +94,7 @@ static struct pdata_error *refresh(struct top *top)
 	browser->seconds = now - top->refreshed_at;
 	top->refreshed_at = now;
 
-	TRY(heat_merge(&top->feed.heat, &top->feed.fresh, browser->zeroing ? 0 : DECAY));
+	TRY(heat_merge(&top->sampler.heat, &top->sampler.fresh, browser->zeroing ? 0 : DECAY));
 	if (top->interactive) {
 		TRY(browser_update(browser));
 		TRY(draw(top));
@@ -101,7 +102,7 @@ static struct pdata_error *refresh(struct top *top)
 		TRY(print_tables(top));
 	}
 	browser->done |= ++top->refreshes == top->settings->iterations;
-	return objects_check(replay_objects(top->feed.replay));
+	return objects_check(replay_objects(top->sampler.replay));
 }
 
 static struct pdata_error *take_keys(struct top *top)
@@ -116,9 +117,9 @@ static struct pdata_error *take_keys(struct top *top)
 // an annotation or a frozen screen.
 static struct pdata_error *shed(struct top *top)
 {
-	if (top->browser.annotating || top->browser.frozen || !feed_is_bloated(&top->feed))
+	if (top->browser.annotating || top->browser.frozen || !sampler_is_bloated(&top->sampler))
 		return NULL;
-	TRY(feed_restart(&top->feed));
+	TRY(sampler_restart(&top->sampler));
 	browser_forget(&top->browser);
 	return NULL;
 }
@@ -128,7 +129,7 @@ static struct pdata_error *step(struct top *top)
 	double wait = MIN(top->next_refresh - seconds_now(), PUMP_INTERVAL);
 	TRY(session_wait(top->session, top->interactive ? STDIN_FILENO : -1,
 			 MAX(1000 * wait, 0) + 1));
-	TRY(feed_pump(&top->feed));
+	TRY(sampler_pump(&top->sampler));
 	if (top->interactive)
 		TRY(take_keys(top));
 	if (top->browser.done || seconds_now() < top->next_refresh)
@@ -141,11 +142,11 @@ static struct pdata_error *start(struct top *top, char **command)
 {
 	const struct top_settings *settings = top->settings;
 	TRY(session_open(&settings->capture, command, &top->session));
-	top->feed.session = top->session;
-	top->feed.options.objects = settings->input.objects;
-	top->feed.options.selection = settings->input.selection;
+	top->sampler.session = top->session;
+	top->sampler.options.objects = settings->input.objects;
+	top->sampler.options.selection = settings->input.selection;
 	top->browser = (struct browser){
-		.feed = &top->feed,
+		.sampler = &top->sampler,
 		.options = settings->ranking,
 		.viewer = {.annotation.syntax = settings->syntax,
 			   .listing.ascii = !locale_is_utf8()},
@@ -155,7 +156,7 @@ static struct pdata_error *start(struct top *top, char **command)
 	static const int endings[] = {SIGINT, SIGTERM, SIGHUP};
 	for (size_t i = 0; i < ARRAY_SIZE(endings); i++)
 		sigaction(endings[i], &(struct sigaction){.sa_handler = note_interrupt}, NULL);
-	TRY(feed_start(&top->feed));
+	TRY(sampler_start(&top->sampler));
 	TRY(session_start(top->session));
 	top->refreshed_at = seconds_now();
 	top->next_refresh = top->refreshed_at + settings->delay;
@@ -171,8 +172,8 @@ static struct pdata_error *print_last_table(struct top *top)
 {
 	terminal_leave();
 	top->interactive = top->browser.frozen = false;
-	TRY(feed_pump(&top->feed));
-	TRY(feed_pump(&top->feed));
+	TRY(sampler_pump(&top->sampler));
+	TRY(sampler_pump(&top->sampler));
 	return refresh(top);
 }
 
@@ -202,7 +203,7 @@ static void release(void *settings)
 #define SETTING(member) offsetof(struct top_settings, member)
 
 static const struct option_spec showing_options[] = {
-	{"delay", 0, OPTION_REAL, SETTING(delay), "SECONDS",
+	{"delay", 'd', OPTION_REAL, SETTING(delay), "SECONDS",
 	 "Time between refreshes; 2 by default"},
 	{"zero", 'z', OPTION_FLAG, SETTING(zero), NULL,
 	 "Start each refresh from zero, in place of letting old samples decay"},

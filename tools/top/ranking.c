@@ -104,12 +104,12 @@ struct pdata_error *ranking_build(struct ranking *ranking, const struct heat *he
 	return NULL;
 }
 
-void ranking_put_summary(struct buffer *out, const struct ranking *ranking, const struct feed *feed,
-			 uint32_t event, double seconds)
+void ranking_put_summary(struct buffer *out, const struct ranking *ranking,
+			 const struct sampler *sampler, uint32_t event, double seconds)
 {
-	const struct capture_totals *totals = session_totals(feed->session);
+	const struct capture_totals *totals = session_totals(sampler->session);
 	console_style(out, STYLE_BOLD);
-	text_safe_string(out, feed->recording.events.items[event]->name);
+	text_safe_string(out, sampler->recording.events.items[event]->name);
 	console_style(out, STYLE_PLAIN);
 	buffer_printf(out, ": %.0f samples/s, %.1f%% kernel",
 		      seconds ? ranking->total.recent / seconds : 0,

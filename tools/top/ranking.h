@@ -1,7 +1,7 @@
 // The table that top shows: one event's heat by function, filtered and sorted.
 #pragma once
 
-#include "tools/top/feed.h"
+#include "tools/top/sampler.h"
 
 enum ranking_order {
 	BY_OVERHEAD,
@@ -26,7 +26,7 @@ struct ranked {
 	struct weight weight;
 };
 
-// Zeroed, it is empty. It borrows from a feed until that restarts.
+// Zeroed, it is empty. It borrows from a sampler until that restarts.
 struct ranking {
 	VECTOR(struct ranked) rows;
 	struct weight total; // Of the event, whatever the filters hide.
@@ -39,7 +39,7 @@ MUST_USE struct pdata_error *ranking_build(struct ranking *ranking, const struct
 void ranking_deinit(struct ranking *ranking);
 
 // Each appends a line without its end. `seconds` is how long the recent samples took.
-void ranking_put_summary(struct buffer *out, const struct ranking *ranking, const struct feed *feed,
-			 uint32_t event, double seconds);
+void ranking_put_summary(struct buffer *out, const struct ranking *ranking,
+			 const struct sampler *sampler, uint32_t event, double seconds);
 void ranking_put_titles(struct buffer *out, const struct ranking *ranking);
 void ranking_put_row(struct buffer *out, const struct ranking *ranking, size_t row, bool styled);

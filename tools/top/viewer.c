@@ -23,18 +23,18 @@ static struct pdata_error *find_lines(struct viewer *viewer, size_t hottest_at)
 	return NULL;
 }
 
-struct pdata_error *viewer_update(struct viewer *viewer, struct feed *feed)
+struct pdata_error *viewer_update(struct viewer *viewer, struct sampler *sampler)
 {
 	AUTO(function_deinit) struct function function = {viewer->object, viewer->symbol};
-	AUTO_FREE struct tally *totals = calloc(feed->recording.events.count, sizeof(*totals));
+	AUTO_FREE struct tally *totals = calloc(sampler->recording.events.count, sizeof(*totals));
 	if (!totals)
 		return error_no_memory();
-	TRY(heat_gather(&feed->heat, &function, totals));
+	TRY(heat_gather(&sampler->heat, &function, totals));
 
 	AUTO(annotation_deinit) struct annotation annotation = {0};
 	struct annotation_options options = viewer->annotation;
 	options.totals = totals;
-	TRY(annotation_build(&annotation, feed->replay, &function, &options));
+	TRY(annotation_build(&annotation, sampler->replay, &function, &options));
 
 	size_t hottest_at = 0;
 	viewer->text.size = 0;
@@ -100,12 +100,13 @@ static size_t top_positions(const struct viewer *viewer, unsigned height)
 	return 1 + line_count(viewer) - MIN(line_count(viewer), height);
 }
 
-struct pdata_error *viewer_press(struct viewer *viewer, struct feed *feed, int key, unsigned height)
+struct pdata_error *viewer_press(struct viewer *viewer, struct sampler *sampler, int key,
+				 unsigned height)
 {
 	bool *option = option_of_key(viewer, key);
 	if (option) {
 		*option = !*option;
-		TRY(viewer_update(viewer, feed));
+		TRY(viewer_update(viewer, sampler));
 	}
 	if (key == 'l')
 		viewer->top = 0;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "tools/annotate/render.h"
-#include "tools/top/feed.h"
+#include "tools/top/sampler.h"
 #include "tools/top/terminal.h"
 
 // Zeroed, it shows nothing.
@@ -19,11 +19,11 @@ struct viewer {
 
 void viewer_deinit(struct viewer *viewer);
 
-// Annotate the function anew, with the feed's samples.
-MUST_USE struct pdata_error *viewer_update(struct viewer *viewer, struct feed *feed);
+// Annotate the function anew, with the sampler's samples.
+MUST_USE struct pdata_error *viewer_update(struct viewer *viewer, struct sampler *sampler);
 
 void viewer_go_to_hottest(struct viewer *viewer, unsigned height);
-MUST_USE struct pdata_error *viewer_press(struct viewer *viewer, struct feed *feed, int key,
+MUST_USE struct pdata_error *viewer_press(struct viewer *viewer, struct sampler *sampler, int key,
 					  unsigned height);
 void viewer_draw(struct buffer *out, struct viewer *viewer, unsigned height);
 

@@ -6,7 +6,7 @@
 #include "tools/top/heat.h"
 
 // Set `session` and `options`, and zero the rest.
-struct feed {
+struct sampler {
 	struct session *session;
 	struct replay_options options;
 
@@ -18,13 +18,13 @@ struct feed {
 	size_t first_size; // Of the replay, once it had been told what was running.
 };
 
-MUST_USE struct pdata_error *feed_start(struct feed *feed);
-void feed_deinit(struct feed *feed);
+MUST_USE struct pdata_error *sampler_start(struct sampler *sampler);
+void sampler_deinit(struct sampler *sampler);
 
 // Drain the buffers. Samples arrive one call late, when no earlier ones can follow.
-MUST_USE struct pdata_error *feed_pump(struct feed *feed);
+MUST_USE struct pdata_error *sampler_pump(struct sampler *sampler);
 
 // A replay keeps every object that it has seen. Once those have piled up, a restart frees them all
 // and describes what is running now.
-bool feed_is_bloated(const struct feed *feed);
-MUST_USE struct pdata_error *feed_restart(struct feed *feed);
+bool sampler_is_bloated(const struct sampler *sampler);
+MUST_USE struct pdata_error *sampler_restart(struct sampler *sampler);
