@@ -39,8 +39,7 @@ $(NODE_TOOLS)/package.json: $(PAGE)/package.json
 
 lint-page: node-tools
 	$(NODE_BIN)/tsc --project $(PAGE)
-	NODE_PATH=$(NODE_TOOLS)/node_modules $(NODE_BIN)/eslint --config $(PAGE)/eslint.config.cjs \
-		$(PAGE) $(wildcard tests/viewers)
-	$(NODE_BIN)/prettier --config $(PAGE)/package.json --check $(PAGE) $(wildcard tests/viewers)
+	NODE_PATH=$(NODE_TOOLS)/node_modules $(NODE_BIN)/eslint --config $(PAGE)/eslint.config.cjs $(PAGE)
+	$(NODE_BIN)/prettier --check $(PAGE)
 
 .PHONY: node-tools lint-page

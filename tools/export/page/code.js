@@ -33,7 +33,8 @@ function bodiesOf({ profile: { places, nodes, func: funcOf }, selection, func })
  */
 function whyNoCode(body, listing) {
   if (body === undefined) return ["These addresses have no symbol, so there is no code to show."];
-  if (listing) return listing.problem.map((text) => text.replace(/^./, (c) => c.toUpperCase()));
+  if (listing)
+    return [`No code: ${listing.cause ?? "the function is empty"}.`, listing.remedy ?? ""];
   return [
     "This function is too cold for its code to be in the page, which is kept small.",
     "pdata annotate shows it from the recording.",
@@ -94,7 +95,7 @@ export class CodePanel {
   /** @param {Listing | undefined} listing */
   showHeading(listing) {
     const { profile, selection, func, view } = this.scene;
-    const { name = "", kind = "thread", dso = "" } = profile.functions[func] ?? {};
+    const { name = "", kind = "other", dso = "" } = profile.functions[func] ?? {};
     this.name.className = `marked ${kind}`;
     this.name.textContent = this.name.title = name;
     const facts = [formatPlural(selection.functions.self.samples[func] ?? 0, "sample")];

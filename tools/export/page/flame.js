@@ -80,6 +80,7 @@ export class FlameGraph {
    * @returns {Box[]}
    */
   layOut(narrowest) {
+    /** @type {Box[]} */
     const boxes = [];
     for (let frame = this.zoomed.parent; frame; frame = frame.parent) {
       boxes.push({ frame, left: 0, width: 1 });
@@ -104,7 +105,7 @@ export class FlameGraph {
    */
   draw({ frame, left, width }, pixels) {
     const { profile, view, matches } = this.scene;
-    const { name, kind } = profile.functions[frame.func] ?? { name: "all", kind: "thread" };
+    const { name, kind } = profile.functions[frame.func] ?? { name: "all", kind: "other" };
     const element = make("div", `frame ${kind}`, width * pixels < NARROWEST_LABEL ? "" : name);
     if (frame.depth < this.zoomed.depth) element.classList.add("above");
     if (matches?.[frame.func]) element.classList.add("match");
@@ -142,7 +143,7 @@ export class FlameGraph {
   /** @param {Frame | undefined} frame */
   choose(frame) {
     if (!frame) return;
-    const isCode = frame.parent && this.scene.profile.functions[frame.func].kind !== "thread";
+    const isCode = frame.parent && this.scene.profile.functions[frame.func].kind !== "other";
     this.navigate({ zoom: frame.path(), ...(isCode && { func: frame.func, body: -1 }) });
   }
 

@@ -1,14 +1,15 @@
-// The data that page_data.c and page_code.c write into the page.
+// The data that page_write.c and page_listing.c write into the page.
 
 import { find } from "./dom.js";
 
 /**
- * @typedef {"user" | "kernel" | "jit" | "bpf" | "thread"} Kind
+ * @typedef {"user" | "kernel" | "jit" | "bpf" | "other"} Kind
  * @typedef {{name: string, dso: string, kind: Kind}} Func
  * @typedef {{name: string, isClock: boolean, samples: number}} SampledEvent
  * @typedef {{comm: string, pid: number, tid: number}} Thread The ids are -1 in a merged profile.
  *
  * @typedef {object} Stored Long tables are stored by column.
+ * @property {string} title
  * @property {Record<string, string>[]} recordings Facts about the first few.
  * @property {number} recordingCount
  * @property {number} duration In nanoseconds.
@@ -40,7 +41,8 @@ import { find } from "./dom.js";
  * @property {string} name
  * @property {string} address
  * @property {number} size
- * @property {string[]} problem The cause and the remedy, if there are no instructions.
+ * @property {string | null} cause Why there are no instructions.
+ * @property {string | null} remedy
  * @property {Instruction[]} instructions
  * @property {Line[]} lines
  */

@@ -26,10 +26,9 @@ function makeWarning(message) {
 }
 
 /** @param {Profile} profile */
-export function showSummary({ recordings, recordingCount, events, duration, warnings }) {
+export function showSummary({ title, recordings, recordingCount, events, duration, warnings }) {
   const [first] = recordings;
   const isMerged = recordingCount > 1;
-  const title = isMerged ? `${recordingCount} recordings` : first.File.replace(/.*\/(?=.)/, "");
   const samples = events.reduce((sum, event) => sum + event.samples, 0);
   const headline = [
     formatPlural(samples, "sample") + (duration ? ` over ${formatTime(duration)}` : ""),

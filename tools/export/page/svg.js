@@ -6,6 +6,7 @@ import { matcherFor } from "./search.js";
 /** @typedef {{element: SVGSVGElement, name: string, x: number, y: number, width: number}} Placed */
 
 const SLACK = 0.0002; // Positions are rounded to four decimals.
+const NARROWEST_LABEL = 2;
 
 /** @type {Placed[][]} */
 const graphs = [...document.querySelectorAll(".graph")].map((graph) =>
@@ -34,11 +35,14 @@ function zoomTo(frames, chosen) {
   for (const frame of frames) {
     const isCaller = frame.y > chosen.y;
     const scale = 100 / chosen.width;
+    const width = isCaller ? 100 : frame.width * scale;
     const { element } = frame;
     element.style.display = (isCaller ? spans(frame, chosen) : spans(chosen, frame)) ? "" : "none";
     element.style.opacity = isCaller ? "0.55" : "";
     element.setAttribute("x", `${isCaller ? 0 : (frame.x - chosen.x) * scale}%`);
-    element.setAttribute("width", `${isCaller ? 100 : frame.width * scale}%`);
+    element.setAttribute("width", `${width}%`);
+    const hasRoom = width >= NARROWEST_LABEL;
+    element.querySelector("text")?.setAttribute("display", hasRoom ? "inline" : "none");
   }
 }
 

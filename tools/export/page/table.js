@@ -27,7 +27,7 @@ function sortedFunctions({ profile, selection, view, matches }) {
   const order = orders.get(view.sort.replace("-", "")) ?? (() => 0);
   const sign = view.sort.startsWith("-") ? -1 : 1;
   return [...functions.keys()]
-    .filter((func) => total.samples[func] && functions[func].kind !== "thread")
+    .filter((func) => total.samples[func] && functions[func].kind !== "other")
     .filter((func) => !matches || matches[func])
     .sort((a, b) => sign * order(a, b) || total.period[b] - total.period[a]);
 }

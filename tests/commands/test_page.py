@@ -1,0 +1,263 @@
+"""The HTML page, used in headless Chromium as a person would use it."""
+
+import random
+
+import pytest
+import scenes
+from browser import SHIFT, Browser
+from builder import CALLCHAIN, CONTEXT_KERNEL, Recording
+from scenes import BPF_NAME, KERNEL_CODE
+from support import ROOT, pdata, pdata_json
+
+TRAMPOLINE_RECORDING = ROOT / "tests" / "fixtures" / "trampoline.data"
+CELLS = "[...e.cells].map((cell) => cell.textContent)"
+
+
+@pytest.fixture(scope="module")
+def program(tmp_path_factory):
+    return scenes.Program(tmp_path_factory.mktemp("page") / "shares")
+
+
+@pytest.fixture(scope="module")
+def made_up(program):
+    return scenes.two_events(program, program.path.with_name("made-up.data"))
+
+
+@pytest.fixture(scope="module")
+def browser(tmp_path_factory):
+    browser = Browser(tmp_path_factory.mktemp("chromium"))
+    yield browser
+    browser.close()
+
+
+@pytest.fixture
+def show(browser, tmp_path):
+    """Opens an export. No test may cause a console message, or a request for anything else."""
+    path = tmp_path / "page.html"
+
+    def open_export(*arguments, address="", status=0):
+        pdata("export", "-o", path, *arguments, status=status)
+        browser.open(path.as_uri() + address)
+        return browser
+
+    yield open_export
+    browser.evaluate("0")
+    assert not browser.problems
+    assert set(browser.requests) == {path.as_uri()}
+
+
+@pytest.fixture
+def page(show, made_up):
+    return show(made_up)
+
+
+def own_samples(page):
+    rows = page.each("#function-rows tr", CELLS)
+    return {row[3]: int(row[2].replace(",", "")) for row in rows if row[2] != "0"}
+
+
+def width_of(page, name):
+    return page.box(".frame", name)["width"] / page.box(".frame", "all")["width"]
+
+
+def choose(page, control, text):
+    page.evaluate(
+        f"{{ const e = document.getElementById('{control}');"
+        f" e.value = [...e.options].find((option) => option.text.startsWith('{text}')).value;"
+        " e.dispatchEvent(new Event('change')) }"
+    )
+
+
+def code_rows(page):
+    return page.each("#listing tbody tr:not(.source)", CELLS)
+
+
+def test_summary(page):
+    assert page.each("h1") == ["made-up.data"]
+    assert page.each("#headline")[0].startswith("136 samples over 10 s  ·  host")
+    page.click("#about-button")
+    assert "Hosthost" in page.each("#facts", "e.checkVisibility() && e.textContent")[0]
+    assert own_samples(page) == {"parse": 50, "encode": 50, BPF_NAME: 25}
+
+
+def test_the_policy_allows_no_request(page):
+    directive = page.evaluate(
+        "new Promise((resolve) => {"
+        " addEventListener('securitypolicyviolation', (e) => resolve(e.effectiveDirective));"
+        " fetch(location.href).catch(() => {}) })"
+    )
+    assert directive == "connect-src"
+    page.open(page.evaluate("location.href"))
+
+
+def test_zoom_and_back(page):
+    assert width_of(page, "encode") == pytest.approx(0.4, abs=0.01)
+    page.click(".frame", "encode")
+    assert page.each(".frame") == ["all", "server", "main", "encode"]
+    assert width_of(page, "encode") == 1
+    assert page.each("#code-name") == ["encode"]
+    page.evaluate("history.back()")
+    page.wait_for("document.querySelectorAll('.frame').length === 9")
+
+
+def test_search(page):
+    page.press("/", *"ENC|flush")
+    assert sorted(page.each(".frame.match")) == ["encode", "flush"]
+    assert page.each("#matched") == ["60.00% matched"]
+    assert own_samples(page) == {"encode": 50}
+    page.press("(")
+    assert page.each("#matched") == ["No match"]
+    page.press("Escape")
+    assert len(own_samples(page)) == 3
+
+
+def test_inversion(page):
+    page.click("#invert")
+    assert sorted(page.each(".frame[aria-level='2']")) == [BPF_NAME, "encode", "parse"]
+    page.click(".frame", BPF_NAME)
+    assert page.each(".frame") == ["all", BPF_NAME, "flush", "main", "helper"]
+
+
+def test_range(page):
+    page.drag("#timeline", 0.595, 0.895)
+    assert own_samples(page) == {"encode": 30, BPF_NAME: 8}
+    assert "parse" not in page.each(".frame")
+    page.click("#timeline")
+    assert own_samples(page)["parse"] == 50
+
+
+def test_event_and_thread(page):
+    choose(page, "thread", "helper 10/11")
+    assert own_samples(page) == {BPF_NAME: 25}
+    choose(page, "thread", "All")
+    choose(page, "event", "page-faults")
+    assert list(own_samples(page).items()) == [("flush", 1), ("parse", 10)]
+    assert width_of(page, "flush") == pytest.approx(1000 / 1010, abs=0.001)
+
+
+def test_sorting(page):
+    names = sorted(["main", "parse", "encode", "flush", BPF_NAME])
+    page.click("th button", "Function")
+    assert page.each("#function-rows .marked") == names
+    page.click("th button", "Function")
+    assert page.each("#function-rows .marked") == names[::-1]
+    page.click("th button", "Total")
+    assert page.each("#function-rows tr", CELLS)[0][:4] == ["0.00%", "100.00%", "0", "main"]
+
+
+def test_code_has_the_instructions_of_objdump_and_the_source(page, program):
+    page.click("#function-rows tr", "parse")
+    start = program.code["parse"][0][0]
+    rows = code_rows(page)
+    assert [start + int(row[2], 16) for row in rows] == [at for at, _ in program.code["parse"]]
+    [hot] = [row for row in rows if row[0]]
+    assert (hot[0], start + int(hot[2], 16)) == ("100.00%", program.hot("parse"))
+    page.click("#by-line")
+    [hot] = [row for row in code_rows(page) if row[0]]
+    assert '// </script><!-- "quoted" & ]]> ;' in hot[3]
+
+
+def test_a_caller_shows_its_calls_and_follows_the_range(page):
+    def calls():
+        return {row[3].split()[-1]: row[1] for row in code_rows(page) if row[1]}
+
+    page.click("#function-rows tr", "main")
+    assert calls() == {"parse": "40.00%", "encode": "40.00%", "flush": "20.00%"}
+    page.drag("#timeline", 0, 0.395)
+    assert calls() == {"parse": "80.00%", "flush": "20.00%"}
+    page.click("#listing button", "encode")
+    assert page.each("#code-name") == ["encode"]
+
+
+def test_missing_code_is_explained(page):
+    page.click(".frame", BPF_NAME)
+    assert page.each("#listing .notice")[0].startswith("No code: ")
+
+
+def test_a_trampolines_instructions_are_one_click_away(show):
+    page = show("--file-only", TRAMPOLINE_RECORDING, address="#invert")
+    page.click(".frame.bpf", "bpf_trampoline")
+    [name] = page.each("#code-name")
+    symbol = pdata_json("annotate", "--file-only", "-i", TRAMPOLINE_RECORDING, name)["symbols"][0]
+    rows = code_rows(page)
+    assert len(rows) == len(symbol["instructions"]) > 10
+    for row, instruction in zip(rows, symbol["instructions"]):
+        assert int(row[2], 16) == instruction["offset"] and row[3].startswith(instruction["text"])
+        assert bool(row[0]) == bool(instruction["samples"])
+
+
+def test_keyboard(page):
+    page.evaluate("document.getElementById('timeline').focus()")
+    page.press("ArrowRight", "ArrowRight")
+    page.press("ArrowRight", modifiers=SHIFT)
+    assert page.evaluate("location.hash") == "#from=10&to=30"
+    page.press("Escape", "Tab", "ArrowDown", "ArrowRight", "ArrowDown", "ArrowDown", "Enter")
+    assert page.each(".frame") == ["all", "helper", "main", "flush", BPF_NAME]
+    assert page.each("#code-name") == page.each(":focus") == ["flush"]
+    page.press(*["Tab"] * 6, "ArrowDown", "Enter")
+    assert page.each("#code-name") == ["main"] or page.each(":focus.chosen")
+    page.press("i")
+    assert page.each("#invert", "e.ariaPressed") == ["true"]
+
+
+def test_the_address_keeps_the_view(page):
+    page.drag("#timeline", 0.25, 0.75)
+    page.press("i")
+    page.click(".frame", "encode")
+    page.press("/", *"ma")
+    before = page.each("main")
+    page.open(page.evaluate("location.href"))
+    assert page.each("main") == before and page.each(".frame.match") == ["main"]
+
+
+def test_a_senseless_address_is_ignored(show, made_up):
+    address = "#event=9&thread=x&from=900&to=-1&zoom=99.x&func=1e9&sort=constructor&body=77"
+    assert own_samples(show(made_up, address=address)) == {"parse": 50, "encode": 50, BPF_NAME: 25}
+
+
+def test_themes_and_colours(page):
+    colours = set()
+    for scheme in "dark", "light":
+        page.prefer(scheme)
+        for selector in "body", ".frame.user", ".frame.bpf":
+            colours.add(page.each(selector, "getComputedStyle(e).backgroundColor")[0])
+    assert len(colours) == 6
+
+
+def test_hostile_text_stays_text(show, tmp_path):
+    page = show(scenes.hostile(tmp_path / "a"), "--title", "</title><img>")
+    start = "</script><img src=x onerror=alert(1)>\"'&;]]>\n"
+    for selector in ".frame.bpf", "#event option", "#code-name", "#function-rows .marked":
+        assert page.each(selector)[0].startswith(start)
+    assert '<b>";' in page.each("#warnings")[0]
+    assert page.each("img") == [] and page.each("h1") == ["</title><img>"]
+
+
+def test_merged_recordings(show, made_up):
+    page = show(made_up, made_up)
+    assert own_samples(page) == {"parse": 100, "encode": 100, BPF_NAME: 50}
+    assert page.each("#timeline", "e.hidden") == page.each("#body", "e.hidden") == [True]
+
+
+def test_no_samples(show, tmp_path):
+    page = show(Recording().write(tmp_path / "a"))
+    assert page.each("#listing") == ["No samples are selected."]
+
+
+def test_damage_is_shown(show, made_up, tmp_path):
+    (tmp_path / "cut").write_bytes(made_up.read_bytes()[:9000])
+    assert "damaged" in show(tmp_path / "cut", status=3).each("#warnings")[0]
+
+
+def test_millions_of_distinct_frames_still_make_a_small_page(show, tmp_path):
+    recording, generator = Recording(sample_type=CALLCHAIN), random.Random(1)
+    addresses = [KERNEL_CODE + 64 * index + 8 for index in range(100)]
+    for index, address in enumerate(addresses):
+        recording.ksymbol(address - 8, 64, f"f{index}")
+    for time in range(20000):
+        chain = [CONTEXT_KERNEL, addresses[time % 2], *generator.choices(addresses, k=100)]
+        recording.sample(chain[1], time=time + 1, chain=chain)
+    page = show(recording.write(tmp_path / "a"))
+    assert (tmp_path / "page.html").stat().st_size < 10**6
+    assert own_samples(page) == {"f0": 10000, "f1": 10000}
+    assert "[rare calls]" in page.each("#warnings")[0]

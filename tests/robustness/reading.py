@@ -1,0 +1,70 @@
+"""The commands that read a recording, and what it means for one to survive it."""
+
+import functools
+import subprocess
+from pathlib import Path
+
+from support import PDATA
+
+SECONDS = 10
+MEBIBYTES = 1024
+
+# Each runs in a folder of its own, on a recording called "in".
+COMMANDS = {
+    "dump": "dump in",
+    "dump-json": "dump --json in",
+    "script": "script -i in",
+    "report": "report -i in",
+    "annotate": "annotate -i in",
+    "verify": "verify in",
+    "diff": "diff in in",
+    "diff-svg": "diff in in --format svg -o out",
+    "html": "export in --format html -o out",
+    "svg": "export in --format svg -o out",
+    "folded": "export in --format folded -o out",
+    "pprof": "export in --format pprof -o out",
+    "firefox": "export in --format firefox -o out",
+    "speedscope": "export in --format speedscope -o out",
+    "convert": "convert in -z -o out",
+    "convert-endian": "convert in --endian big --pipe -o out",
+    "repair": "repair in -o out",
+    "archive": "archive in -o out",
+    "redact": "archive in --redact -o out",
+    "extract": "extract in -o folder",
+}
+
+
+@functools.cache
+def is_sanitized() -> bool:
+    program = Path(PDATA).read_bytes()
+    return b"__asan_init" in program or b"__tsan_init" in program
+
+
+def run_limited(
+    name: str, folder: Path, settings: tuple[str, ...] = ()
+) -> subprocess.CompletedProcess[bytes]:
+    """Run a command with more in its environment. Past a limit it dies or runs out of memory.
+
+    The limit on time is on the processor's, so that a busy machine fails nothing.
+    """
+    limits = [f"--cpu={SECONDS * (5 if is_sanitized() else 1)}", "--core=0"]
+    if is_sanitized():
+        settings += (f"ASAN_OPTIONS=hard_rss_limit_mb={2 * MEBIBYTES}",)
+    else:
+        limits.append(f"--data={MEBIBYTES << 20}")
+    command = ["timeout", str(12 * SECONDS), "prlimit", *limits, "env", *settings, PDATA]
+    return subprocess.run(
+        command + COMMANDS[name].split(), cwd=folder, stdin=subprocess.DEVNULL, capture_output=True
+    )
+
+
+def complaint(result: subprocess.CompletedProcess[bytes]) -> str:
+    """What is wrong with the way that a command ended, or nothing."""
+    said = result.stderr.decode(errors="replace")
+    if result.returncode not in (0, 1, 3):
+        return f"status {result.returncode}: {said[-400:]}"
+    if "Sanitizer" in said or "runtime error:" in said:
+        return said[:2000]
+    if result.returncode == 1 and "pdata: " not in said:
+        return f"failed without a message of its own: {said[-400:]}"
+    return ""

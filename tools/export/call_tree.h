@@ -1,0 +1,32 @@
+// Stacks with their common callers shared. What an item stands for is up to the user.
+#pragma once
+
+#include "format/base/table.h"
+#include "format/base/vector.h"
+
+enum {
+	TREE_ROOT = 0
+};
+
+struct call_node {
+	uint32_t parent; // Always an earlier node.
+	uint32_t item;
+	uint32_t depth;
+};
+
+// Zeroed, it has no nodes; the root comes with the first of the others.
+struct call_tree {
+	VECTOR(struct call_node) nodes;
+	struct table children;
+};
+
+void call_tree_deinit(struct call_tree *tree);
+
+// Go from *node to its child for the item, which is added if it is new.
+MUST_USE struct pdata_error *call_tree_descend(struct call_tree *tree, uint32_t item,
+					       uint32_t *node);
+
+// Every node, each followed by all below it; the caller frees the list. Siblings are in order of
+// `ranks`, which is by item, or of their items if that is NULL.
+MUST_USE struct pdata_error *call_tree_preorder(const struct call_tree *tree, const uint32_t *ranks,
+						uint32_t **ret);

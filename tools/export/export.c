@@ -1,0 +1,228 @@
+// pdata export: recordings as files for viewers.
+
+#include "tools/cli/input.h"
+#include "tools/export/page.h"
+#include "tools/output/caveats.h"
+
+enum format_choice {
+	FORMAT_UNSET = -1,
+	FORMAT_HTML,
+	FORMAT_SVG,
+	FORMAT_FOLDED,
+	FORMAT_PPROF,
+	FORMAT_FIREFOX,
+	FORMAT_SPEEDSCOPE,
+};
+
+#define FORMAT_NAMES "html|svg|folded|pprof|firefox|speedscope"
+
+static const struct format {
+	const char *extensions[3];
+	format_writer *write; // NULL for the page, which needs more than a named profile.
+	bool compress;
+	// What it tells apart.
+	struct naming_options naming;
+	bool by_cpu;
+	uint32_t slices;
+} formats[] = {
+	[FORMAT_HTML] = {{".html", ".htm"}, .naming = {.by_thread = true}, .slices = PAGE_SLICES},
+	[FORMAT_SVG] = {{".svg"}, svg_write},
+	[FORMAT_FOLDED] = {{".folded", ".collapsed"}, folded_write},
+	[FORMAT_PPROF] =
+		{{".pprof", ".pb"},
+		 pprof_write,
+		 .compress = true,
+		 .naming = {.by_thread = true, .addresses = true, .lines = true, .inlines = true},
+		 .by_cpu = true},
+	[FORMAT_FIREFOX] = {{".firefox.json", ".gecko.json"},
+			    firefox_write,
+			    .naming = {.by_thread = true},
+			    .slices = FIREFOX_SLICES},
+	[FORMAT_SPEEDSCOPE] = {{".speedscope.json", ".speedscope"}, speedscope_write},
+};
+
+struct export_settings {
+	struct input_settings input;
+	int format;
+	const char *output, *title;
+	bool inlines, no_inlines;
+};
+
+struct job {
+	const struct format *format;
+	VECTOR(const char *) paths;
+	struct profile_options options;
+	struct named_profile named;
+	struct page page;
+	struct caveats caveats;
+	struct buffer warnings, title;
+	struct outlet outlet;
+};
+
+static void job_deinit(struct job *job)
+{
+	vector_deinit(&job->paths);
+	page_deinit(&job->page);
+	named_profile_deinit(&job->named);
+	caveats_deinit(&job->caveats);
+	buffer_deinit(&job->warnings);
+	buffer_deinit(&job->title);
+	outlet_deinit(&job->outlet);
+}
+
+static const struct format *format_from_name(const char *path)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(formats); i++) {
+		for (const char *const *extension = formats[i].extensions; *extension;
+		     extension++) {
+			if (has_extension(path, *extension))
+				return &formats[i];
+		}
+	}
+	return NULL;
+}
+
+static struct pdata_error *list_inputs(struct job *job, const struct export_settings *settings,
+				       const struct invocation *invocation)
+{
+	if (settings->input.path || !invocation->operand_count)
+		TRY(vector_append(&job->paths, input_path(&settings->input)));
+	for (int i = 0; i < invocation->operand_count; i++)
+		TRY(vector_append(&job->paths, invocation->operands[i]));
+	vector_for_each(path, &job->paths)
+		TRY(input_protect(&(struct input_settings){.path = *path}, settings->output));
+	return NULL;
+}
+
+// Times and thread ids mean nothing across recordings, and would make memory grow with each.
+static void plan(struct job *job, const struct export_settings *settings)
+{
+	const struct format *format = job->format;
+	bool is_merge = job->paths.count > 1;
+	job->options = (struct profile_options){
+		.stacks = true,
+		.by_cpu = format->by_cpu,
+		.slices = is_merge ? 0 : format->slices,
+	};
+	job->named.options = format->naming;
+	job->named.options.by_thread &= !is_merge;
+	job->named.options.inlines =
+		(format->naming.inlines || settings->inlines) && !settings->no_inlines;
+	job->page = (struct page){.named = &job->named, .recordings_due = job->paths.count};
+
+	if (settings->title)
+		buffer_put_string(&job->title, settings->title);
+	else if (is_merge)
+		buffer_printf(&job->title, "%zu recordings", job->paths.count);
+	else
+		buffer_put_string(&job->title, basename(job->paths.items[0]));
+}
+
+static void note_damage(struct buffer *warnings, const struct reader *reader)
+{
+	const struct faults *faults = reader_faults(reader);
+	if (!faults->kept.count)
+		return;
+	buffer_put_string(warnings, "a recording is damaged; this is all that could be read");
+	vector_for_each(fault, &faults->kept)
+		buffer_printf(warnings, "\n%s", fault->message);
+	buffer_put_byte(warnings, '\0');
+}
+
+static struct pdata_error *add_recording(struct job *job, const struct input_settings *settings,
+					 struct invocation *invocation)
+{
+	AUTO(input_deinit) struct input input = {0};
+	AUTO(profile_deinit) struct profile profile = {0};
+	TRY(input_open_replay(&input, settings));
+	TRY(profile_build(&profile, input.replay, &job->options));
+	if (job->format->write)
+		TRY(named_profile_absorb(&job->named, &profile));
+	else
+		TRY(page_add(&job->page, &profile));
+	TRY(caveats_add_profile(&job->caveats, &profile));
+	note_damage(&job->warnings, input.reader);
+	return input_finish(&input, invocation);
+}
+
+static struct pdata_error *write_result(struct job *job)
+{
+	caveats_describe(&job->caveats, &job->warnings);
+	struct export_source source = {&job->named, buffer_string(&job->title),
+				       buffer_span(&job->warnings)};
+	TRY(buffer_check(&job->warnings));
+	TRY(buffer_check(&job->title));
+	if (job->format->write)
+		TRY(job->format->write(&source, &job->outlet));
+	else
+		TRY(page_write(&job->page, &source, &job->outlet));
+	return outlet_commit(&job->outlet);
+}
+
+static struct pdata_error *run(void *context, struct invocation *invocation)
+{
+	const struct export_settings *settings = context;
+	AUTO(job_deinit) struct job job = {0};
+	job.format = settings->format == FORMAT_UNSET ? format_from_name(settings->output)
+						      : &formats[settings->format];
+	if (!job.format)
+		return error_remedy(
+			error_new(ERROR_USAGE, "the output's name does not tell its format"),
+			"Give a name such as -o profile.html, or --format " FORMAT_NAMES ".");
+	TRY(list_inputs(&job, settings, invocation));
+	plan(&job, settings);
+	TRY(outlet_open(&job.outlet, settings->output, job.format->compress));
+
+	struct input_settings each = settings->input;
+	vector_for_each(path, &job.paths) {
+		each.path = *path;
+		TRY(add_recording(&job, &each, invocation));
+	}
+	TRY(caveats_warn(&job.caveats));
+	return write_result(&job);
+}
+
+#define SETTING(member) offsetof(struct export_settings, member)
+
+static const struct option_spec options[] = {
+	{"output", 'o', OPTION_PATH, SETTING(output), "FILE",
+	 "Write here instead of to standard output; a name that ends in .gz is compressed"},
+	{"format", 0, OPTION_CHOICE, SETTING(format), FORMAT_NAMES,
+	 "The format, if the output's name does not tell it"},
+	{"title", 0, OPTION_TEXT, SETTING(title), "TEXT", "What viewers call the profile"},
+	{"inline", 0, OPTION_FLAG, SETTING(inlines), NULL,
+	 "Give inlined calls frames of their own, as pprof has by default"},
+	{"no-inline", 0, OPTION_FLAG, SETTING(no_inlines), NULL, "Do not, even in pprof"},
+	{0},
+};
+
+const struct command export_command = {
+	.name = "export",
+	.summary = "Write a web page, a flame graph or a file for another viewer",
+	.operands = "[FILE]...",
+	.description =
+		"The format follows from the output's name: .html is one page with a flame graph, "
+		"a timeline and annotated code, which needs no network; .svg a flame graph; "
+		".folded the stacks that flamegraph.pl reads; .pb.gz or .pprof a pprof profile; "
+		".firefox.json a Firefox Profiler file; .speedscope.json a speedscope file.\n\n"
+		"Samples are weighted by period, except for the Firefox Profiler, and events are "
+		"kept apart. Several recordings are merged by symbol.",
+	.groups =
+		(const struct option_group[]){
+			{"Output", options},
+			INPUT_GROUP(struct export_settings),
+			SELECTION_GROUP(struct export_settings),
+			LOOKUP_GROUP(struct export_settings),
+			{0},
+		},
+	.examples =
+		(const struct example[]){
+			{"A page to attach to a bug report", "pdata export -o profile.html"},
+			{"A flame graph of one program", "pdata export --comm nginx -o nginx.svg"},
+			{"A whole fleet, for pprof", "pdata export -o fleet.pb.gz hosts/*.data"},
+			{0},
+		},
+	.settings_size = sizeof(struct export_settings),
+	.defaults = &(const struct export_settings){.format = FORMAT_UNSET, .output = "-"},
+	.run = run,
+};
