@@ -15,6 +15,8 @@ struct writer_options {
 	bool live;
 	// Write no marker and no checksums, unless the recording has sections and so needs a tail.
 	bool bare;
+	// The caller puts compressed records as they are: compress nothing, and keep COMPRESSED.
+	bool precompressed;
 };
 
 // Write the header and the events. The descriptor, which for a file must be empty and seekable,

@@ -74,6 +74,7 @@ struct replay_options input_replay_options(const struct input_settings *settings
 		.objects = settings->objects,
 		.selection = settings->selection,
 		.threads = MIN(settings->threads, THREADS_MAX),
+		.max_stack = MIN(settings->max_stack, UINT32_MAX),
 		.progress = console_progress,
 	};
 	options.objects.folder = reader_container(reader)->folder;

@@ -7,6 +7,7 @@
 struct input_settings {
 	const char *path;
 	uint64_t threads;
+	uint64_t max_stack;
 	struct selection selection;
 	struct object_options objects;
 };

@@ -1,0 +1,103 @@
+// A recording's description as records: the whole of a pipe's, and the copy in a live file.
+#include "format/sections/chunk.h"
+#include "writers/writer_state.h"
+
+// Ids that do not fit the record would lose their event, so that is an error.
+static struct pdata_error *put_event(struct buffer *out, const struct event *event)
+{
+	size_t start = record_begin(out, RECORD_HEADER_ATTR, 0);
+	event_put_attr(event, ALIGN_UP(event->attr_bytes.size, 8), out);
+	buffer_put_span(out, event->ids.bytes);
+	return error_prefix(record_end(out, start), "the ids of %s", event->name);
+}
+
+static struct pdata_error *put_tracing_data(struct buffer *out, struct span bytes)
+{
+	struct tracing_data_record record = {.size = ALIGN_UP(bytes.size, 8)};
+	TRY(record_encode(out, RECORD_HEADER_TRACING_DATA, 0, &record, NULL, NULL));
+	buffer_put_span(out, bytes);
+	buffer_fill(out, 0, record.size - bytes.size);
+	return NULL;
+}
+
+// An entry is a whole record already, but for its type. False if the entries do not parse.
+static bool put_build_ids(struct buffer *out, struct span bytes)
+{
+	struct cursor c = cursor_over(bytes, out->order);
+	struct build_ids_feature feature;
+	struct build_id_entry entry;
+	if (!layout_decode(build_ids_feature_layout, NULL, &c, &feature) || !feature.objects.count)
+		return false;
+	for (struct list_items it = list_items(&feature.objects, build_id_entry_layout, NULL);
+	     list_next(&it, &entry);) {
+		entry.record_type = RECORD_HEADER_BUILD_ID;
+		layout_encode(build_id_entry_layout, NULL, &entry, out);
+	}
+	return true;
+}
+
+static struct pdata_error *put_feature_record(struct buffer *out, unsigned bit, struct span bytes)
+{
+	struct feature_record record = {.feature = bit, .data = bytes};
+	return record_encode(out, RECORD_HEADER_FEATURE, 0, &record, NULL, NULL);
+}
+
+// The features that gain entries only grow, so their size tells whether they have changed.
+static uint64_t fingerprint(const struct writer *writer, unsigned bit)
+{
+	struct span bytes = buffer_span(&writer->recording->features[bit].bytes);
+	if (bit == FEATURE_BUILD_ID || bit == FEATURE_BPF_PROG_INFO || bit == FEATURE_BPF_BTF)
+		return bytes.size + 1;
+	return checksum_of(bytes) | 1;
+}
+
+struct pdata_error *pipe_form_put_feature(struct writer *writer, unsigned bit, struct span bytes)
+{
+	struct buffer *out = &writer->pending;
+	bool is_pipe = writer->options.pipe;
+	writer->streamed_features[bit] = fingerprint(writer, bit);
+	if (is_pipe && bit == FEATURE_TRACING_DATA)
+		return put_tracing_data(out, bytes);
+	if (is_pipe && bit == FEATURE_BUILD_ID && put_build_ids(out, bytes))
+		return NULL;
+	// An older perf stops at a feature record that it does not know.
+	if (is_pipe && bit && bit < FEATURE_FIRST_UNPORTABLE && bytes.size <= RECORD_MAX_SIZE - 32)
+		return put_feature_record(out, bit, bytes);
+	chunk_put(out, CHUNK_FEATURE, bit, bytes);
+	return NULL;
+}
+
+struct pdata_error *pipe_form_put_section(struct writer *writer, const struct section *section)
+{
+	uintptr_t key = (uintptr_t)section->bytes.data;
+	if (section->kind == SECTION_CHECKSUMS || table_find(&writer->streamed_sections, key))
+		return NULL;
+	chunk_put(&writer->pending, CHUNK_SECTION, section->kind, section->bytes);
+	return table_set(&writer->streamed_sections, key, true);
+}
+
+struct pdata_error *pipe_form_put_description(struct writer *writer)
+{
+	const struct recording *recording = writer->recording;
+	while (writer->options.pipe && writer->events_written < recording->events.count)
+		TRY(put_event(&writer->pending, recording->events.items[writer->events_written++]));
+	for (unsigned bit = 0; bit < FEATURE_BITS; bit++) {
+		const struct feature *feature = &recording->features[bit];
+		if (feature->present && writer->streamed_features[bit] != fingerprint(writer, bit))
+			TRY(pipe_form_put_feature(writer, bit, buffer_span(&feature->bytes)));
+	}
+	vector_for_each(section, &recording->sections)
+		TRY(pipe_form_put_section(writer, section));
+	return NULL;
+}
+
+struct pdata_error *pipe_form_begin(struct writer *writer)
+{
+	buffer_put_uint(&writer->pending, sizeof(uint64_t), FILE_MAGIC);
+	buffer_put_uint(&writer->pending, sizeof(uint64_t), PIPE_HEADER_SIZE);
+	if (writer->marked)
+		chunk_put(&writer->pending, CHUNK_MARKER, 0, span_of(NULL, 0));
+	TRY(pipe_form_put_description(writer));
+	// An empty feature with a number past perf's last tells it that the features have ended.
+	return put_feature_record(&writer->pending, FEATURE_FIRST_UNPORTABLE, span_of(NULL, 0));
+}
