@@ -57,9 +57,6 @@ static void handle_signals(void)
 		sigaction(SIGHUP, &action, NULL);
 	action.sa_handler = on_switch;
 	sigaction(SIGUSR2, &action, NULL);
-	// A write that fails should give an error, so that the command is not left running.
-	signal(SIGPIPE, SIG_IGN);
-	signal(SIGXFSZ, SIG_IGN);
 }
 
 static void run_deinit(struct run *run)
@@ -166,10 +163,6 @@ static struct pdata_error *finish(struct run *run)
 static struct pdata_error *explain(struct run *run, struct pdata_error *error)
 {
 	int errnum = error ? error->errnum : 0;
-	if (errnum == EPIPE) {
-		error_destroy(error);
-		return NULL;
-	}
 	if (errnum != ENOSPC && errnum != EDQUOT && errnum != EFBIG)
 		return error;
 	bool has_samples =

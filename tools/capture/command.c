@@ -3,7 +3,7 @@
 
 #include "tools/capture/capture.h"
 #include "tools/capture/events/listing.h"
-#include "tools/capture/host/files.h"
+#include "tools/cli/options.h"
 
 struct settings {
 	struct capture_plan plan;
@@ -14,36 +14,58 @@ static struct pdata_error *set_level(void *group, const char *value)
 {
 	struct settings *settings = group;
 	uint64_t *level = &settings->plan.recorder.level;
-	if (!number_from_text(span_of_string(value), level) || *level > (uint64_t)ZSTD_maxCLevel())
+	if (!parse_number(value, level) || *level > (uint64_t)ZSTD_maxCLevel())
 		return error_new(ERROR_USAGE, "a level is from 1 to %d, not '%s'", ZSTD_maxCLevel(),
 				 value);
 	return NULL;
 }
 
+// Seconds, or a number with a unit, to nanoseconds.
+static bool parse_time(const char *text, uint64_t *ret)
+{
+	static const struct {
+		const char *name;
+		double seconds;
+	} units[] = {{"", 1}, {"ms", 0.001}, {"s", 1}, {"m", 60}, {"h", 3600}, {"d", 86400}};
+	char *unit;
+	double number = strtod(text, &unit);
+	for (size_t i = 0; i < ARRAY_SIZE(units); i++) {
+		double nanoseconds = number * units[i].seconds * NSEC_PER_SEC;
+		if (strcmp(unit, units[i].name) == 0 && nanoseconds >= 1 && nanoseconds < 0x1p63) {
+			*ret = (uint64_t)nanoseconds;
+			return true;
+		}
+	}
+	return false;
+}
+
 static struct pdata_error *set_duration(void *group, const char *value)
 {
-	static const struct suffix bare_seconds[] = {{"", NSEC_PER_SEC}, {0}};
 	struct settings *settings = group;
-	uint64_t *duration = &settings->plan.duration_ns;
-	if (quantity_parse(value, bare_seconds, duration) ||
-	    quantity_parse(value, time_suffixes, duration))
+	if (parse_time(value, &settings->plan.duration_ns))
 		return NULL;
 	return error_new(ERROR_USAGE, "expected a time such as 10, 0.5s, 250ms or 5m, not '%s'",
 			 value);
 }
 
+// A number alone could be a time or a size.
+static bool parse_switch_point(const char *word, struct switching *switching)
+{
+	uint64_t bare;
+	return strcmp(word, "signal") == 0 ||
+	       (!parse_number(word, &bare) &&
+		(parse_time(word, &switching->interval_ns) || parse_size(word, &switching->size)));
+}
+
 static struct pdata_error *set_switching(void *group, const char *value)
 {
 	struct settings *settings = group;
-	struct switching *switching = &settings->plan.switching;
-	switching->enabled = true;
+	settings->plan.switching.enabled = true;
 	AUTO_FREE char *words = strdup(value);
 	if (!words)
 		return error_no_memory();
 	for (char *rest = words, *word; (word = strsep(&rest, ","));)
-		if (strcmp(word, "signal") != 0 &&
-		    !quantity_parse(word, size_suffixes, &switching->size) &&
-		    !quantity_parse(word, time_suffixes, &switching->interval_ns))
+		if (!parse_switch_point(word, &settings->plan.switching))
 			return error_new(
 				ERROR_USAGE,
 				"expected signal, a size such as 100M or a time such as 30s, not '%s'",

@@ -151,7 +151,7 @@ static struct pdata_error *describe_command(const struct session *session,
 
 static struct pdata_error *list_processes(const struct session *session, pid_vector *ret)
 {
-	AUTO(names_deinit) struct names entries = {0};
+	AUTO(host_names_deinit) struct host_names entries = {0};
 	if (session->target.cpu_wide)
 		TRY(host_list(&entries, "/proc"));
 	vector_for_each(entry, &entries.all)

@@ -4,34 +4,12 @@
 
 #include "format/attr.h"
 #include "tools/capture/host/files.h"
+#include "tools/cli/options.h"
 
 enum {
 	LIMIT_USER_STACK_SIZE = 65528, // What a record's size field allows.
 	LIMIT_BUFFER_PAGES = 1 << 20,
 };
-
-const struct suffix size_suffixes[] = {
-	{"B", 1}, {"K", BIT(10)}, {"M", BIT(20)}, {"G", BIT(30)}, {0},
-};
-
-const struct suffix time_suffixes[] = {
-	{"ms", NSEC_PER_SEC / 1000}, {"s", NSEC_PER_SEC},	  {"m", 60 * NSEC_PER_SEC},
-	{"h", 3600 * NSEC_PER_SEC},  {"d", 86400 * NSEC_PER_SEC}, {0},
-};
-
-bool quantity_parse(const char *text, const struct suffix *suffixes, uint64_t *ret)
-{
-	char *end;
-	double number = strtod(text, &end);
-	for (const struct suffix *suffix = suffixes; suffix->text; suffix++) {
-		double quantity = number * (double)suffix->factor;
-		if (strcmp(end, suffix->text) == 0 && quantity >= 1 && quantity < 0x1p63) {
-			*ret = (uint64_t)quantity;
-			return true;
-		}
-	}
-	return false;
-}
 
 void capture_settings_deinit(struct capture_settings *settings)
 {
@@ -41,7 +19,7 @@ void capture_settings_deinit(struct capture_settings *settings)
 struct pdata_error *stack_size_parse(const char *text, uint32_t *ret)
 {
 	uint64_t size;
-	if (!number_from_text(span_of_string(text), &size) || !size || size > LIMIT_USER_STACK_SIZE)
+	if (!parse_number(text, &size) || !size || size > LIMIT_USER_STACK_SIZE)
 		return error_new(ERROR_USAGE, "a stack size is from 1 to %d bytes, not '%s'",
 				 LIMIT_USER_STACK_SIZE, text);
 	*ret = ALIGN_UP(size, 8);
@@ -63,7 +41,7 @@ struct pdata_error *call_graph_parse(const char *text, struct call_graph_setting
 		return NULL;
 	if (method == CALL_GRAPH_DWARF)
 		return stack_size_parse(size, &setting->stack_size);
-	if (method == CALL_GRAPH_FRAME_POINTER && number_from_text(span_of_string(size), &frames) &&
+	if (method == CALL_GRAPH_FRAME_POINTER && parse_number(size, &frames) &&
 	    frames <= UINT16_MAX) {
 		setting->max_frames = frames;
 		return NULL;
@@ -123,7 +101,7 @@ static struct pdata_error *add_filter(void *group, const char *value)
 
 static struct pdata_error *parse_positive(const char *text, uint64_t *ret)
 {
-	if (!number_from_text(span_of_string(text), ret) || !*ret || *ret > INT64_MAX)
+	if (!parse_number(text, ret) || !*ret || *ret > INT64_MAX)
 		return error_new(ERROR_USAGE, "expected a number above 0, not '%s'", text);
 	return NULL;
 }
@@ -180,7 +158,7 @@ static struct pdata_error *set_clock(void *group, const char *value)
 	struct capture_settings *settings = group;
 	const char *name = strncasecmp(value, "CLOCK_", 6) == 0 ? value + 6 : value;
 	uint64_t number;
-	bool is_number = number_from_text(span_of_string(value), &number);
+	bool is_number = parse_number(value, &number);
 	for (size_t i = 0; i < ARRAY_SIZE(clocks); i++) {
 		if (is_number ? number == (uint64_t)clocks[i].id
 			      : strcasecmp(name, clocks[i].name) == 0) {
@@ -199,10 +177,10 @@ static struct pdata_error *parse_pages(const char *text, uint64_t *ret)
 	if (!*text)
 		return NULL;
 	uint64_t pages = 0, size;
-	if (quantity_parse(text, size_suffixes, &size))
-		pages = ALIGN_UP(size, host_page_size()) / host_page_size();
-	else if (!number_from_text(span_of_string(text), &pages))
-		pages = 0;
+	if (!parse_number(text, &pages))
+		pages = parse_size(text, &size)
+				? ALIGN_UP(size, host_page_size()) / host_page_size()
+				: 0;
 	if (!pages || pages > LIMIT_BUFFER_PAGES)
 		return error_new(ERROR_USAGE,
 				 "a buffer is from 1 to %d pages, or a size such as 4M, not '%s'",

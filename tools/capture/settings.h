@@ -64,13 +64,3 @@ void capture_settings_deinit(struct capture_settings *settings);
 MUST_USE struct pdata_error *call_graph_parse(const char *text, struct call_graph_setting *setting);
 MUST_USE struct pdata_error *stack_size_parse(const char *text, uint32_t *ret);
 MUST_USE struct pdata_error *branch_filter_parse(const char *text, uint64_t *ret);
-
-// A number with one of these suffixes, which multiplies it. The list ends with {0}.
-struct suffix {
-	const char *text;
-	uint64_t factor;
-};
-
-extern const struct suffix size_suffixes[], time_suffixes[]; // To bytes, and to nanoseconds.
-
-bool quantity_parse(const char *text, const struct suffix *suffixes, uint64_t *ret);

@@ -46,7 +46,7 @@ static struct pdata_error *add_thread(struct target *target, int32_t pid, int32_
 
 static struct pdata_error *add_process(struct target *target, int32_t pid)
 {
-	AUTO(names_deinit) struct names tasks = {0};
+	AUTO(host_names_deinit) struct host_names tasks = {0};
 	TRY(host_list(&tasks, "/proc/%d/task", pid));
 	vector_for_each(task, &tasks.all)
 		TRY(add_thread(target, pid, task_id_of_name(*task)));

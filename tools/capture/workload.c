@@ -61,8 +61,6 @@ static _Noreturn void run_child(int socket, char **command, bool stdout_to_stder
 {
 	// A parent that died before this took effect has closed the socket.
 	prctl(PR_SET_PDEATHSIG, SIGTERM);
-	signal(SIGPIPE, SIG_DFL);
-	signal(SIGXFSZ, SIG_DFL);
 	if (stdout_to_stderr)
 		dup2(STDERR_FILENO, STDOUT_FILENO);
 	char go;

@@ -76,7 +76,7 @@ static struct pdata_error *print_pmu(struct listing *listing, const struct pmu *
 		return print(listing, "probe", "uprobe:PATH:SYMBOL[+OFFSET]")
 			       ?: print(listing, "probe", "uretprobe:PATH:SYMBOL");
 
-	AUTO(names_deinit) struct names aliases = {0};
+	AUTO(host_names_deinit) struct host_names aliases = {0};
 	TRY(host_list(&aliases, PMU_FOLDER "/%s/events", pmu->name));
 	// A name with a dot gives the unit or the scale of another.
 	vector_for_each(alias, &aliases.all)

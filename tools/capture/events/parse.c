@@ -2,11 +2,13 @@
 
 #include <linux/hw_breakpoint.h>
 
+#include "format/event_names.h"
 #include "tools/capture/events/generic.h"
 #include "tools/capture/events/probe.h"
 #include "tools/capture/events/terms.h"
 #include "tools/capture/events/tracefs.h"
 #include "tools/capture/tracers/tracer.h"
+#include "tools/cli/suggest.h"
 
 #define WORD_STOPS ":/,{}="
 
@@ -21,9 +23,17 @@ struct parser {
 
 static struct pdata_error *unknown_event(struct parser *parser, struct span name)
 {
-	return error_remedy(
-		scanner_mistake(&parser->scanner, name, "unknown event '%.*s'", SPAN_ARGS(name)),
-		"`pdata capture --list` shows the events of this machine");
+	struct suggestion suggestion = {0};
+	TRY(event_list_printf(parser->list, &suggestion.typed, "%.*s", SPAN_ARGS(name)));
+	for (const struct generic_event *event = generic_events; event->name; event++) {
+		suggestion_offer(&suggestion, event->name);
+		suggestion_offer(&suggestion, event->alias ?: event->name);
+	}
+	struct pdata_error *error =
+		scanner_mistake(&parser->scanner, name, "unknown event '%s'", suggestion.typed);
+	if (suggestion.best)
+		return error_remedy(error, "did you mean %s? " LIST_REMEDY, suggestion.best);
+	return error_remedy(error, LIST_REMEDY);
 }
 
 // ADDRESS[/LENGTH][:ACCESS]

@@ -27,7 +27,7 @@ struct pdata_error *pmus_load(struct pmus *pmus)
 void pmus_deinit(struct pmus *pmus)
 {
 	vector_deinit(&pmus->all);
-	names_deinit(&pmus->names);
+	host_names_deinit(&pmus->names);
 }
 
 const struct pmu *pmus_find(const struct pmus *pmus, struct span name)

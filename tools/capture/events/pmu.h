@@ -19,7 +19,7 @@ struct pmu {
 struct pmus {
 	VECTOR(struct pmu) all;
 	size_t core_count; // Above 1 on a hybrid processor.
-	struct names names;
+	struct host_names names;
 };
 
 MUST_USE struct pdata_error *pmus_load(struct pmus *pmus);

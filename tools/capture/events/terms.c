@@ -4,6 +4,7 @@
 
 #include "tools/capture/events/generic.h"
 #include "tools/capture/tracers/tracer.h"
+#include "tools/cli/options.h"
 
 // NAME or NAME=VALUE.
 struct term {
@@ -49,7 +50,7 @@ static struct pdata_error *take_term(struct scanner *scanner, struct event_list 
 static struct pdata_error *term_number(const struct term *term, uint64_t most, uint64_t *ret)
 {
 	*ret = 1;
-	if (term->value && !number_from_text(span_of_string(term->value), ret))
+	if (term->value && !parse_number(term->value, ret))
 		return error_new(ERROR_USAGE, "%.*s takes a number", SPAN_ARGS(term->name));
 	if (*ret > most)
 		return error_new(ERROR_USAGE, "%.*s can be at most %#" PRIx64,
@@ -162,7 +163,7 @@ static struct pdata_error *set_format(const struct term *term, const struct pmu_
 
 static struct pdata_error *unknown_term(struct span name, const struct capture_event *event)
 {
-	AUTO(names_deinit) struct names formats = {0};
+	AUTO(host_names_deinit) struct host_names formats = {0};
 	if (event->pmu && event->kind != EVENT_PROBE)
 		TRY(host_list(&formats, PMU_FOLDER "/%s/format", event->pmu->name));
 	AUTO(buffer_deinit) struct buffer known = {0};

@@ -47,7 +47,7 @@ static struct pdata_error *add_tracepoint(struct event_list *list, const char *t
 static struct pdata_error *add_from_system(struct event_list *list, const char *tracefs,
 					   const char *system, const char *glob)
 {
-	AUTO(names_deinit) struct names names = {0};
+	AUTO(host_names_deinit) struct host_names names = {0};
 	TRY(host_list(&names, "%s/events/%s", tracefs, system));
 	vector_for_each(name, &names.all)
 		if (fnmatch(glob, *name, 0) == 0)
@@ -65,7 +65,7 @@ struct pdata_error *tracefs_add_matches(struct event_list *list, struct span sys
 	TRY(event_list_printf(list, &name_glob, "%.*s", SPAN_ARGS(name)));
 
 	size_t before = list->events.count;
-	AUTO(names_deinit) struct names systems = {0};
+	AUTO(host_names_deinit) struct host_names systems = {0};
 	TRY(host_list(&systems, "%s/events", tracefs.text));
 	vector_for_each(each, &systems.all)
 		if (fnmatch(system_glob, *each, 0) == 0)
@@ -74,7 +74,7 @@ struct pdata_error *tracefs_add_matches(struct event_list *list, struct span sys
 		return NULL;
 	return error_remedy(
 		error_new(ERROR_USAGE, "no tracepoint matches '%s:%s'", system_glob, name_glob),
-		"`pdata capture --list` shows the events of this machine");
+		LIST_REMEDY);
 }
 
 // A file of tracefs, kept in the arena.

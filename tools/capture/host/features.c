@@ -89,7 +89,7 @@ static struct pdata_error *describe_processor(struct recording *recording)
 
 static struct pdata_error *list_capabilities(const struct pmu *pmu, struct items *items)
 {
-	AUTO(names_deinit) struct names names = {0};
+	AUTO(host_names_deinit) struct host_names names = {0};
 	TRY(host_list(&names, PMU_FOLDER "/%s/caps", pmu->name));
 	vector_for_each(name, &names.all) {
 		struct host_text value;

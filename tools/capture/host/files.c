@@ -10,6 +10,7 @@
 
 #include "readers/file.h"
 #include "tools/capture/host/kernel.h"
+#include "tools/cli/options.h"
 
 #define LIMIT_HOST_FILE_SIZE MIB(256)
 
@@ -50,7 +51,7 @@ bool host_number(int64_t *ret, const char *path, ...)
 		return false;
 	bool negative = file.text[0] == '-';
 	uint64_t magnitude;
-	if (!number_from_text(span_of_string(file.text + negative), &magnitude)) {
+	if (!parse_number(file.text + negative, &magnitude)) {
 		errno = EINVAL;
 		return false;
 	}
@@ -74,7 +75,7 @@ struct pdata_error *host_read_all(struct buffer *out, const char *path, ...)
 	return file_read_all(fd, whole, LIMIT_HOST_FILE_SIZE, out);
 }
 
-void names_deinit(struct names *names)
+void host_names_deinit(struct host_names *names)
 {
 	vector_deinit(&names->all);
 	arena_deinit(&names->arena);
@@ -87,7 +88,7 @@ static int compare_names(const void *a, const void *b)
 
 DEFINE_GUARD(folder_guard, DIR, closedir)
 
-struct pdata_error *host_list(struct names *names, const char *path, ...)
+struct pdata_error *host_list(struct host_names *names, const char *path, ...)
 {
 	FORMAT_PATH(whole, path);
 	AUTO_CLOSE int fd = kernel_open_path(whole);
@@ -145,12 +146,6 @@ size_t host_page_size(void)
 bool number_from_text(struct span text, uint64_t *ret)
 {
 	char digits[32];
-	if (!text.size || text.size >= sizeof(digits) || !isdigit(text.data[0]))
-		return false;
-	memcpy(digits, text.data, text.size);
-	digits[text.size] = '\0';
-	char *end;
-	errno = 0;
-	*ret = strtoull(digits, &end, tolower((unsigned char)digits[1]) == 'x' ? 16 : 10);
-	return !errno && end == digits + text.size;
+	return snprintf(digits, sizeof(digits), "%.*s", SPAN_ARGS(text)) < (int)sizeof(digits) &&
+	       parse_number(digits, ret);
 }

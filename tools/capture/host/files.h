@@ -24,16 +24,16 @@ MUST_USE PRINTF_LIKE(2, 3) struct pdata_error *host_read_all(struct buffer *out,
 							     ...);
 
 // Zeroed, it is empty.
-struct names {
+struct host_names {
 	VECTOR(const char *) all;
 	struct arena arena;
 };
 
-void names_deinit(struct names *names);
+void host_names_deinit(struct host_names *names);
 
 // Add the entries of a folder, with numbers in numeric order. A folder that is not there, or is
 // not ours to read, has none.
-MUST_USE PRINTF_LIKE(2, 3) struct pdata_error *host_list(struct names *names, const char *path,
+MUST_USE PRINTF_LIKE(2, 3) struct pdata_error *host_list(struct host_names *names, const char *path,
 							 ...);
 
 // Where a file system of this type is mounted, with this option unless that is NULL.
@@ -43,5 +43,5 @@ enum arch host_arch(void);
 uint64_t host_time(clockid_t clock);
 size_t host_page_size(void);
 
-// A whole number and nothing else: decimal, or hexadecimal after 0x.
+// parse_number() for a span.
 bool number_from_text(struct span text, uint64_t *ret);

@@ -8,6 +8,7 @@
 
 #include "readers/file.h"
 #include "tools/capture/host/files.h"
+#include "tools/cli/options.h"
 
 static int32_t status_number(const char *status, const char *key)
 {
@@ -32,12 +33,12 @@ bool task_read_status(int32_t tid, struct task_status *ret)
 int32_t task_id_of_name(const char *name)
 {
 	uint64_t id;
-	return number_from_text(span_of_string(name), &id) ? (int32_t)id : 0;
+	return parse_number(name, &id) ? (int32_t)id : 0;
 }
 
 struct pdata_error *process_descendants(int32_t pid, pid_vector *ret)
 {
-	AUTO(names_deinit) struct names entries = {0};
+	AUTO(host_names_deinit) struct host_names entries = {0};
 	AUTO(vector_deinit) VECTOR(struct task_status) processes = {0};
 	TRY(host_list(&entries, "/proc"));
 	vector_for_each(entry, &entries.all) {
@@ -156,7 +157,7 @@ static struct pdata_error *describe_map(struct process_describer *describer, int
 
 struct pdata_error *process_describe(struct process_describer *describer, int32_t pid)
 {
-	AUTO(names_deinit) struct names tasks = {0};
+	AUTO(host_names_deinit) struct host_names tasks = {0};
 	TRY(host_list(&tasks, "/proc/%d/task", pid));
 	TRY(describe_thread(describer, pid));
 	AUTO(buffer_deinit) struct buffer maps = {0};
