@@ -8,7 +8,7 @@
 #include "format/sections/redaction.h"
 #include "readers/tracing_data.h"
 #include "samples/embed/excerpt.h"
-#include "tools/archive/redact/names.h"
+#include "tools/archive/redact/aliases.h"
 #include "tools/output/text.h"
 
 enum {

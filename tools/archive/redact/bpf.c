@@ -30,7 +30,7 @@ struct pdata_error *redact_kernel_code(struct redactor *redactor, uint64_t addre
 
 static struct span safe_name(struct redactor *redactor, struct span name)
 {
-	return name.size ? names_symbol(&redactor->names, name) : name;
+	return name.size ? alias_of_symbol(&redactor->aliases, name) : name;
 }
 
 static struct pdata_error *add_image(struct redactor *redactor, struct image_section image)
@@ -39,7 +39,7 @@ static struct pdata_error *add_image(struct redactor *redactor, struct image_sec
 	if (image.code.size && !keeps_code(redactor))
 		image.status = CODE_OMITTED;
 	TRY(redact_kernel_code(redactor, image.address + image.offset, &arena, &image.code));
-	image.address = address_space_move(&redactor->kernel, image.address);
+	image.address = relocation_move(&redactor->kernel, image.address);
 	image.name = safe_name(redactor, image.name);
 	image.target = safe_name(redactor, image.target);
 	image.reason = span_of(NULL, 0);
@@ -72,7 +72,7 @@ static struct pdata_error *redact_functions(struct redactor *redactor,
 	for (uint64_t i = 0; i < addresses->count; i++) {
 		uint64_t address = cursor_u64(&next_address);
 		buffer_put_uint(&functions->addresses, sizeof(address),
-				address_space_move(&redactor->kernel, address));
+				relocation_move(&redactor->kernel, address));
 		struct span code = cursor_span(&next_code, cursor_u32(&next_length));
 		TRY(redact_kernel_code(redactor, address, &functions->arena, &code));
 		buffer_put_span(&functions->code, code);

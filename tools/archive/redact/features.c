@@ -72,7 +72,7 @@ static void put_event_name(struct redactor *redactor, const struct event *event,
 		if (has_address && is_value && isdigit((unsigned char)at[0]))
 			buffer_printf(out, "address_%u", event->index + 1);
 		else if (is_path)
-			buffer_put_span(out, names_path(&redactor->names, span_of(at, size)));
+			buffer_put_span(out, alias_of_path(&redactor->aliases, span_of(at, size)));
 		else
 			buffer_put(out, at, size);
 		at += size;
@@ -152,7 +152,7 @@ struct pdata_error *redact_build_ids(struct redactor *redactor, const struct rec
 	struct list_items items = list_items(&feature.objects, build_id_entry_layout, NULL);
 	for (struct build_id_entry entry; list_next(&items, &entry);) {
 		build_id_entry_put(&entries, entry.misc & MISC_MODE_MASK, build_id_entry_id(&entry),
-				   names_path(&redactor->names, entry.filename));
+				   alias_of_path(&redactor->aliases, entry.filename));
 	}
 	TRY(buffer_check(&entries));
 	return recording_set_feature(redactor->output, FEATURE_BUILD_ID, buffer_span(&entries));

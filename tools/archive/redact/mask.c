@@ -11,8 +11,8 @@ bool mask_is_possible(enum arch arch)
 // A distance is harmless if both of its ends move together.
 static bool distance_tells(const struct masker *masker, const struct flow *flow)
 {
-	const struct run *here = address_space_find(masker->space, flow->address);
-	return !here || here != address_space_find(masker->space, flow->target);
+	const struct run *here = relocation_find(masker->space, flow->address);
+	return !here || here != relocation_find(masker->space, flow->target);
 }
 
 static void mask_x86_number(const struct masker *masker, const struct flow *flow,
@@ -66,7 +66,7 @@ static bool is_pointer(const struct masker *masker, enum arch arch, const uint8_
 	uint64_t value = load_u64(bytes, ORDER_LITTLE);
 	// As two arm64 instructions, the top half of a kernel address is undefined.
 	bool in_kernel = arch == ARCH_ARM64 && value >> 48 == 0xffff;
-	return in_kernel || (value >= SMALLEST_ADDRESS && address_space_find(masker->space, value));
+	return in_kernel || (value >= SMALLEST_ADDRESS && relocation_find(masker->space, value));
 }
 
 // Jump tables and literals lie among the instructions, and decode as nonsense. What overlaps a

@@ -3,13 +3,13 @@
 #pragma once
 
 #include "samples/disasm/flow.h"
-#include "tools/archive/redact/addresses.h"
+#include "tools/archive/redact/relocation.h"
 
 // The code of any other architecture is left out instead.
 bool mask_is_possible(enum arch arch);
 
 struct masker {
-	const struct address_space *space; // The code's own, laid out.
+	const struct relocation *space; // The code's own, laid out.
 	// Told of each instruction that has changed, as it was before. Optional.
 	struct pdata_error *(*masked)(void *context, const struct flow *flow);
 	void *context;

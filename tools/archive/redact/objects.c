@@ -4,7 +4,7 @@
 #include "tools/archive/redact/redactor.h"
 
 // The address space that an object's addresses are in; NULL if they are those of a file.
-static const struct address_space *space_of(const struct redactor *redactor, enum object_kind kind)
+static const struct relocation *space_of(const struct redactor *redactor, enum object_kind kind)
 {
 	if (kind == OBJECT_FILE || kind == OBJECT_VDSO)
 		return NULL;
@@ -70,11 +70,11 @@ static struct pdata_error *mask_excerpt(struct redactor *redactor, struct object
 	return NULL;
 }
 
-static void move_places(const struct address_space *space, place_vector *places)
+static void move_places(const struct relocation *space, place_vector *places)
 {
 	size_t kept = 0;
 	vector_for_each(place, places) {
-		place->address = address_space_move(space, place->address);
+		place->address = relocation_move(space, place->address);
 		if (place->address)
 			places->items[kept++] = *place;
 	}
@@ -83,10 +83,10 @@ static void move_places(const struct address_space *space, place_vector *places)
 
 static struct pdata_error *redact_heading(struct redactor *redactor, struct object_heading *heading)
 {
-	const struct address_space *space = space_of(redactor, heading->kind);
+	const struct relocation *space = space_of(redactor, heading->kind);
 	if (heading->kind == OBJECT_BPF || heading->kind == OBJECT_STUB) {
-		heading->path = names_symbol(&redactor->names, heading->path);
-		heading->start = address_space_move(space, heading->start);
+		heading->path = alias_of_symbol(&redactor->aliases, heading->path);
+		heading->start = relocation_move(space, heading->start);
 	} else {
 		struct placement map = {space == &redactor->kernel, heading->start, heading->size,
 					heading->pgoff, heading->path};
@@ -119,8 +119,8 @@ static struct pdata_error *redact_lines(struct redactor *redactor, struct excerp
 			return error_no_memory();
 		for (size_t i = 0; i < place->depth; i++) {
 			if (frames[i].file)
-				frames[i].file = as_string(names_path(
-					&redactor->names, span_of_string(frames[i].file)));
+				frames[i].file = as_string(alias_of_path(
+					&redactor->aliases, span_of_string(frames[i].file)));
 		}
 		place->frames = frames;
 	}
@@ -130,8 +130,8 @@ static struct pdata_error *redact_lines(struct redactor *redactor, struct excerp
 static void remove_names(struct redactor *redactor, struct excerpt *excerpt)
 {
 	vector_for_each(symbol, &excerpt->places[PLACES_SYMBOLS])
-		symbol->name =
-			as_string(names_symbol(&redactor->names, span_of_string(symbol->name)));
+		symbol->name = as_string(
+			alias_of_symbol(&redactor->aliases, span_of_string(symbol->name)));
 	vector_for_each(mask, &excerpt->places[PLACES_MASKS])
 		mask->name = "";
 	excerpt->places[PLACES_DATA_NAMES].count = 0;
@@ -150,7 +150,7 @@ static struct pdata_error *add_section(struct redactor *redactor, struct span se
 		remove_names(redactor, &excerpt);
 	TRY(redact_lines(redactor, &excerpt));
 
-	const struct address_space *space = space_of(redactor, excerpt.heading.kind);
+	const struct relocation *space = space_of(redactor, excerpt.heading.kind);
 	for (int list = 0; space && list < PLACE_LISTS; list++)
 		move_places(space, &excerpt.places[list]);
 	TRY(redact_heading(redactor, &excerpt.heading));

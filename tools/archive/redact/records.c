@@ -29,13 +29,13 @@ static struct placement trimmed(struct placement map)
 
 struct placement redactor_move_map(struct redactor *redactor, struct placement map)
 {
-	const struct address_space *space = map.in_kernel ? &redactor->kernel : &redactor->user;
+	const struct relocation *space = map.in_kernel ? &redactor->kernel : &redactor->user;
 	map = trimmed(map);
 	// Where there is no file, pgoff is an address too.
 	if (map.in_kernel || is_anonymous(map.path))
-		map.pgoff = map.pgoff ? address_space_move(space, map.pgoff) : 0;
-	map.start = map.start ? address_space_move(space, map.start) : 0;
-	map.path = names_path(&redactor->names, map.path);
+		map.pgoff = map.pgoff ? relocation_move(space, map.pgoff) : 0;
+	map.start = map.start ? relocation_move(space, map.start) : 0;
+	map.path = alias_of_path(&redactor->aliases, map.path);
 	return map;
 }
 
@@ -87,10 +87,10 @@ static struct pdata_error *survey_map(struct redactor *redactor, struct placemen
 {
 	map = trimmed(map);
 	if (map.in_kernel)
-		return map.start ? address_space_add(&redactor->kernel, map.start, map.size) : NULL;
+		return map.start ? relocation_add(&redactor->kernel, map.start, map.size) : NULL;
 	// Generated code can run on from one map into the next, so neighbours move together.
-	return address_space_add(&redactor->user, map.start,
-				 add_saturating(map.size, span_is(map.path, "//anon")));
+	return relocation_add(&redactor->user, map.start,
+			      add_saturating(map.size, span_is(map.path, "//anon")));
 }
 
 static struct pdata_error *survey_record(struct redactor *redactor, const struct record *record)
@@ -104,11 +104,11 @@ static struct pdata_error *survey_record(struct redactor *redactor, const struct
 	struct placement map;
 	switch (record->type) {
 	case RECORD_COMM:
-		names_process(&redactor->names, body.comm.comm);
+		alias_of_process(&redactor->aliases, body.comm.comm);
 		return NULL;
 	case RECORD_KSYMBOL:
-		TRY(address_space_add(&redactor->generated, body.ksymbol.addr, body.ksymbol.len));
-		return address_space_add(&redactor->kernel, body.ksymbol.addr, body.ksymbol.len);
+		TRY(relocation_add(&redactor->generated, body.ksymbol.addr, body.ksymbol.len));
+		return relocation_add(&redactor->kernel, body.ksymbol.addr, body.ksymbol.len);
 	default:
 		return read_map(record, &body, &map) ? survey_map(redactor, map) : NULL;
 	}
@@ -134,14 +134,14 @@ static uint64_t move_ip(const struct redactor *redactor, bool in_kernel, uint64_
 	enum {
 		NOWHERE = 0x1000,
 	};
-	const struct address_space *space = in_kernel ? &redactor->kernel : &redactor->user;
+	const struct relocation *space = in_kernel ? &redactor->kernel : &redactor->user;
 	if (!ip)
 		return 0;
-	uint64_t moved = address_space_move(space, ip);
+	uint64_t moved = relocation_move(space, ip);
 	if (moved)
 		return moved;
 	// A return address may be just past the end of its map.
-	moved = address_space_move(space, ip - 1);
+	moved = relocation_move(space, ip - 1);
 	return moved ? moved + 1 : NOWHERE;
 }
 
@@ -165,7 +165,7 @@ static struct list move_chain(struct redactor *redactor, bool in_kernel, const s
 
 static uint64_t move_branch_end(const struct redactor *redactor, uint64_t ip)
 {
-	return move_ip(redactor, !address_space_find(&redactor->user, ip), ip);
+	return move_ip(redactor, !relocation_find(&redactor->user, ip), ip);
 }
 
 static struct list move_branches(struct redactor *redactor, const struct list *branches)
@@ -252,7 +252,7 @@ static struct pdata_error *edit_map(struct redactor *redactor, struct draft *dra
 
 static struct pdata_error *edit_comm(struct redactor *redactor, struct draft *draft)
 {
-	draft->body.comm.comm = names_process(&redactor->names, draft->body.comm.comm);
+	draft->body.comm.comm = alias_of_process(&redactor->aliases, draft->body.comm.comm);
 	return NULL;
 }
 
@@ -265,8 +265,8 @@ static struct pdata_error *edit_thread_map(struct redactor *redactor, struct dra
 static struct pdata_error *edit_ksymbol(struct redactor *redactor, struct draft *draft)
 {
 	struct ksymbol_record *symbol = &draft->body.ksymbol;
-	symbol->addr = address_space_move(&redactor->kernel, symbol->addr);
-	symbol->name = names_symbol(&redactor->names, symbol->name);
+	symbol->addr = relocation_move(&redactor->kernel, symbol->addr);
+	symbol->name = alias_of_symbol(&redactor->aliases, symbol->name);
 	return NULL;
 }
 
@@ -282,12 +282,12 @@ static struct pdata_error *edit_bpf_event(struct redactor *redactor, struct draf
 static struct pdata_error *edit_text_poke(struct redactor *redactor, struct draft *draft)
 {
 	struct text_poke_record *poke = &draft->body.text_poke;
-	draft->dropped = !address_space_find(&redactor->generated, poke->addr);
+	draft->dropped = !relocation_find(&redactor->generated, poke->addr);
 	if (draft->dropped)
 		return NULL;
 	TRY(redact_kernel_code(redactor, poke->addr, &draft->arena, &poke->old_bytes));
 	TRY(redact_kernel_code(redactor, poke->addr, &draft->arena, &poke->new_bytes));
-	poke->addr = address_space_move(&redactor->kernel, poke->addr);
+	poke->addr = relocation_move(&redactor->kernel, poke->addr);
 	return NULL;
 }
 
@@ -362,7 +362,7 @@ struct pdata_error *redact_record(void *context, const struct record **record)
 		TRY(put_sample(redactor, *record));
 	else
 		TRY(put_other(redactor, *record));
-	if (redactor->names.failed)
+	if (redactor->aliases.failed)
 		return error_no_memory();
 
 	*record = NULL;

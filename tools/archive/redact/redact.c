@@ -10,10 +10,10 @@ void redactor_destroy(struct redactor *redactor)
 {
 	if (!redactor)
 		return;
-	address_space_deinit(&redactor->user);
-	address_space_deinit(&redactor->kernel);
-	address_space_deinit(&redactor->generated);
-	names_deinit(&redactor->names);
+	relocation_deinit(&redactor->user);
+	relocation_deinit(&redactor->kernel);
+	relocation_deinit(&redactor->generated);
+	aliases_deinit(&redactor->aliases);
 	interner_deinit(&redactor->inodes);
 	buffer_deinit(&redactor->bytes);
 	buffer_deinit(&redactor->unwound);
@@ -30,7 +30,7 @@ static struct pdata_error *survey_kernel_functions(struct redactor *redactor)
 		if (!*excerpt || !kind_is_in_kernel((*excerpt)->heading.kind))
 			continue;
 		vector_for_each(symbol, &(*excerpt)->places[PLACES_SYMBOLS])
-			TRY(address_space_add(&redactor->kernel, symbol->address, symbol->size));
+			TRY(relocation_add(&redactor->kernel, symbol->address, symbol->size));
 	}
 	return NULL;
 }
@@ -40,9 +40,9 @@ static struct pdata_error *lay_out_addresses(struct redactor *redactor)
 	TRY(redactor_survey_records(redactor));
 	TRY(survey_kernel_functions(redactor));
 
-	TRY(address_space_lay_out(&redactor->user, USER_LOW, USER_HIGH));
-	TRY(address_space_lay_out(&redactor->generated, KERNEL_LOW, KERNEL_HIGH));
-	return address_space_lay_out(&redactor->kernel, KERNEL_LOW, KERNEL_HIGH);
+	TRY(relocation_lay_out(&redactor->user, USER_LOW, USER_HIGH));
+	TRY(relocation_lay_out(&redactor->generated, KERNEL_LOW, KERNEL_HIGH));
+	return relocation_lay_out(&redactor->kernel, KERNEL_LOW, KERNEL_HIGH);
 }
 
 struct pdata_error *redactor_create(const struct redact_input *input, struct recording *output,
@@ -54,7 +54,7 @@ struct pdata_error *redactor_create(const struct redact_input *input, struct rec
 	redactor->input = *input;
 	redactor->original = reader_recording(input->reader);
 	redactor->output = output;
-	redactor->names.removed = input->removed;
+	redactor->aliases.removed = input->removed;
 	output->name = redactor->original->name;
 	output->order = redactor->original->order;
 	redactor->bytes.order = redactor->chain.order = redactor->branches.order = output->order;
@@ -63,7 +63,7 @@ struct pdata_error *redactor_create(const struct redact_input *input, struct rec
 	TRY(redact_objects(redactor));
 	TRY(redact_events_and_features(redactor));
 	TRY(redact_bpf(redactor));
-	if (redactor->names.failed)
+	if (redactor->aliases.failed)
 		return error_no_memory();
 
 	struct redaction_section section = {

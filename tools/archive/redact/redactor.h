@@ -3,18 +3,18 @@
 
 #include "format/sections/redaction.h"
 #include "tools/archive/chains.h"
-#include "tools/archive/redact/addresses.h"
-#include "tools/archive/redact/names.h"
+#include "tools/archive/redact/aliases.h"
 #include "tools/archive/redact/redact.h"
+#include "tools/archive/redact/relocation.h"
 
 struct redactor {
 	struct redact_input input;
 	const struct recording *original;
 	struct recording *output;
 
-	struct address_space user, kernel;
-	struct address_space generated; // The part of the kernel's that KSYMBOL records name.
-	struct names names;
+	struct relocation user, kernel;
+	struct relocation generated; // The part of the kernel's that KSYMBOL records name.
+	struct aliases aliases;
 	struct interner inodes;
 
 	struct buffer bytes, unwound, chain, branches; // Of the record at hand.

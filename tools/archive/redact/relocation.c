@@ -1,16 +1,16 @@
-#include "tools/archive/redact/addresses.h"
+#include "tools/archive/redact/relocation.h"
 
 enum {
 	// The largest page in common use. Even the low bits of generated code's address are random.
 	RUN_ALIGNMENT = 64 << 10,
 };
 
-void address_space_deinit(struct address_space *space)
+void relocation_deinit(struct relocation *space)
 {
 	vector_deinit(&space->runs);
 }
 
-struct pdata_error *address_space_add(struct address_space *space, uint64_t start, uint64_t size)
+struct pdata_error *relocation_add(struct relocation *space, uint64_t start, uint64_t size)
 {
 	struct run run = {start, add_saturating(start, MAX(size, 1)), .order = space->runs.count};
 	return vector_append(&space->runs, run);
@@ -28,7 +28,7 @@ static int compare_orders(const void *left, const void *right)
 	return COMPARE(a->order, b->order);
 }
 
-static void join_overlapping(struct address_space *space)
+static void join_overlapping(struct relocation *space)
 {
 	vector_sort(&space->runs, compare_starts);
 	size_t kept = 0;
@@ -44,7 +44,7 @@ static void join_overlapping(struct address_space *space)
 	space->runs.count = kept;
 }
 
-struct pdata_error *address_space_lay_out(struct address_space *space, uint64_t low, uint64_t high)
+struct pdata_error *relocation_lay_out(struct relocation *space, uint64_t low, uint64_t high)
 {
 	const uint64_t first_high = high;
 	join_overlapping(space);
@@ -63,7 +63,7 @@ struct pdata_error *address_space_lay_out(struct address_space *space, uint64_t 
 	return NULL;
 }
 
-const struct run *address_space_find(const struct address_space *space, uint64_t address)
+const struct run *relocation_find(const struct relocation *space, uint64_t address)
 {
 	size_t rank = vector_rank(&space->runs, start, address);
 	const struct run *run = rank ? &space->runs.items[rank - 1] : NULL;

@@ -1,4 +1,4 @@
-#include "tools/archive/redact/names.h"
+#include "tools/archive/redact/aliases.h"
 
 #include "format/base/buffer.h"
 #include "format/sections/redaction.h"
@@ -7,24 +7,24 @@ enum {
 	LONGEST_PROCESS_NAME = 15,
 };
 
-void names_deinit(struct names *names)
+void aliases_deinit(struct aliases *aliases)
 {
-	interner_deinit(&names->processes);
-	interner_deinit(&names->symbols);
-	interner_deinit(&names->folders);
-	interner_deinit(&names->files);
-	interner_deinit(&names->results);
+	interner_deinit(&aliases->processes);
+	interner_deinit(&aliases->symbols);
+	interner_deinit(&aliases->folders);
+	interner_deinit(&aliases->files);
+	interner_deinit(&aliases->results);
 }
 
-static uint32_t number_of(struct names *names, struct interner *known, struct span name)
+static uint32_t number_of(struct aliases *aliases, struct interner *known, struct span name)
 {
 	uint32_t id = 0;
 	AUTO(error_guard) struct pdata_error *error = interner_add(known, name, &id);
-	names->failed |= error != NULL;
+	aliases->failed |= error != NULL;
 	return id + 1;
 }
 
-PRINTF_LIKE(2, 3) static struct span result(struct names *names, const char *format, ...)
+PRINTF_LIKE(2, 3) static struct span result(struct aliases *aliases, const char *format, ...)
 {
 	AUTO(buffer_deinit) struct buffer text = {0};
 	va_list arguments;
@@ -33,16 +33,16 @@ PRINTF_LIKE(2, 3) static struct span result(struct names *names, const char *for
 	va_end(arguments);
 
 	const char *kept =
-		text.failed ? NULL : interner_string(&names->results, buffer_span(&text));
-	names->failed |= !kept;
+		text.failed ? NULL : interner_string(&aliases->results, buffer_span(&text));
+	aliases->failed |= !kept;
 	return span_of_string(kept ?: "");
 }
 
-struct span names_process(struct names *names, struct span name)
+struct span alias_of_process(struct aliases *aliases, struct span name)
 {
-	if (!(names->removed & REDACTED_PROCESS_NAMES))
-		return result(names, "%.*s", SPAN_ARGS(name));
-	return result(names, "process_%u", number_of(names, &names->processes, name));
+	if (!(aliases->removed & REDACTED_PROCESS_NAMES))
+		return result(aliases, "%.*s", SPAN_ARGS(name));
+	return result(aliases, "process_%u", number_of(aliases, &aliases->processes, name));
 }
 
 static bool starts_with_any(struct span text, const char *const *prefixes, const char **ret)
@@ -54,16 +54,17 @@ static bool starts_with_any(struct span text, const char *const *prefixes, const
 	return *ret;
 }
 
-struct span names_symbol(struct names *names, struct span name)
+struct span alias_of_symbol(struct aliases *aliases, struct span name)
 {
-	if (!(names->removed & REDACTED_SYMBOL_NAMES))
-		return result(names, "%.*s", SPAN_ARGS(name));
+	if (!(aliases->removed & REDACTED_SYMBOL_NAMES))
+		return result(aliases, "%.*s", SPAN_ARGS(name));
 	// Readers tell the kinds of generated code by these.
 	static const char *const kinds[] = {"bpf_prog_", "bpf_trampoline_", "bpf_dispatcher_",
 					    NULL};
 	const char *kind;
 	starts_with_any(name, kinds, &kind);
-	return result(names, "%s%u", kind ?: "function_", number_of(names, &names->symbols, name));
+	return result(aliases, "%s%u", kind ?: "function_",
+		      number_of(aliases, &aliases->symbols, name));
 }
 
 // The names that the kernel and recorders give to what is no file. None says anything private.
@@ -126,19 +127,19 @@ bool path_is_impersonal(struct span path)
 	return is_stock_name(path) || !folder_of(path).size || is_system_folder(folder_of(path));
 }
 
-static struct span anonymous_path(struct names *names, struct span path)
+static struct span anonymous_path(struct aliases *aliases, struct span path)
 {
-	uint32_t number = number_of(names, &names->files, path);
+	uint32_t number = number_of(aliases, &aliases->files, path);
 	if (path.data[0] == '[')
-		return result(names, "[module_%u]", number);
+		return result(aliases, "[module_%u]", number);
 	bool is_module = memmem(path.data, path.size, ".ko", strlen(".ko"));
-	return result(names, "/redacted/file_%u%s", number, is_module ? ".ko" : "");
+	return result(aliases, "/redacted/file_%u%s", number, is_module ? ".ko" : "");
 }
 
-struct span names_path(struct names *names, struct span path)
+struct span alias_of_path(struct aliases *aliases, struct span path)
 {
 	if (is_stock_name(path))
-		return result(names, "%.*s", SPAN_ARGS(path));
+		return result(aliases, "%.*s", SPAN_ARGS(path));
 	// A program may call its anonymous memory anything.
 	if (span_starts_with(path, span_of_string("[anon")))
 		return span_of_string("//anon");
@@ -146,11 +147,11 @@ struct span names_path(struct names *names, struct span path)
 	struct span folder = folder_of(path);
 	struct span file = span_slice(path, folder.size, path.size);
 	uint32_t process;
-	if ((names->removed & REDACTED_SYMBOL_NAMES) ||
-	    interner_find(&names->processes, span_slice(file, 0, LONGEST_PROCESS_NAME), &process))
-		return anonymous_path(names, path);
+	if ((aliases->removed & REDACTED_SYMBOL_NAMES) ||
+	    interner_find(&aliases->processes, span_slice(file, 0, LONGEST_PROCESS_NAME), &process))
+		return anonymous_path(aliases, path);
 	if (path_is_impersonal(path))
-		return result(names, "%.*s", SPAN_ARGS(path));
-	return result(names, "/redacted/%u/%.*s", number_of(names, &names->folders, folder),
+		return result(aliases, "%.*s", SPAN_ARGS(path));
+	return result(aliases, "/redacted/%u/%.*s", number_of(aliases, &aliases->folders, folder),
 		      SPAN_ARGS(file));
 }

@@ -9,20 +9,20 @@
 #define REDACTED_HOST_NAME "redacted"
 
 // Zero it and set `removed`.
-struct names {
+struct aliases {
 	uint64_t removed; // REDACTED_ bits.
 	bool failed;
 	struct interner processes, symbols, folders, files, results;
 };
 
-void names_deinit(struct names *names);
+void aliases_deinit(struct aliases *aliases);
 
-struct span names_process(struct names *names, struct span name);
-struct span names_symbol(struct names *names, struct span name);
+struct span alias_of_process(struct aliases *aliases, struct span name);
+struct span alias_of_symbol(struct aliases *aliases, struct span name);
 
 // Outside the system's own folders, "/redacted/NUMBER/" and the file's name. A program goes by the
-// name of its process, so give names_process() all of those first.
-struct span names_path(struct names *names, struct span path);
+// name of its process, so give alias_of_process() all of those first.
+struct span alias_of_path(struct aliases *aliases, struct span path);
 
-// Whether a path has no folders but the system's own or those that names_path() makes up.
+// Whether a path has no folders but the system's own or those that alias_of_path() makes up.
 bool path_is_impersonal(struct span path);

@@ -14,25 +14,25 @@ struct run {
 };
 
 // Zeroed, it is empty.
-struct address_space {
+struct relocation {
 	VECTOR(struct run) runs;
 };
 
-void address_space_deinit(struct address_space *space);
-MUST_USE struct pdata_error *address_space_add(struct address_space *space, uint64_t start,
-					       uint64_t size);
+void relocation_deinit(struct relocation *space);
+MUST_USE struct pdata_error *relocation_add(struct relocation *space, uint64_t start,
+					    uint64_t size);
 
 // After the last addition, place the runs: from `low` up those that 32 bits can address, since
 // that tells a process's word size, and the others from `high` up.
-MUST_USE struct pdata_error *address_space_lay_out(struct address_space *space, uint64_t low,
-						   uint64_t high);
+MUST_USE struct pdata_error *relocation_lay_out(struct relocation *space, uint64_t low,
+						uint64_t high);
 
 // The run that holds an address, or NULL.
-const struct run *address_space_find(const struct address_space *space, uint64_t address);
+const struct run *relocation_find(const struct relocation *space, uint64_t address);
 
 // 0 for an address that is in no run.
-static inline uint64_t address_space_move(const struct address_space *space, uint64_t address)
+static inline uint64_t relocation_move(const struct relocation *space, uint64_t address)
 {
-	const struct run *run = address_space_find(space, address);
+	const struct run *run = relocation_find(space, address);
 	return run ? run->moved_to + (address - run->start) : 0;
 }
