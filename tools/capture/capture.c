@@ -127,13 +127,11 @@ static int next_wait(struct run *run)
 
 static struct pdata_error *record(struct run *run)
 {
-	// The writer knows its size only as far as it has written.
-	bool watches_size = run->plan->max_size || run->plan->switching.size;
 	for (int milliseconds; (milliseconds = next_wait(run)) >= 0;) {
 		TRY(session_wait(run->session, -1, milliseconds));
 		TRY(session_drain(run->session, recorder_sink(run->recorder)));
 		uint64_t now = host_time(CLOCK_MONOTONIC);
-		if (watches_size || now - run->flush_time >= FLUSH_INTERVAL_NS) {
+		if (now - run->flush_time >= FLUSH_INTERVAL_NS) {
 			run->flush_time = now;
 			TRY(recorder_flush(run->recorder));
 		}
