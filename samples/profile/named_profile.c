@@ -195,26 +195,44 @@ struct pdata_error *named_profile_name(struct named_profile *named, const struct
 	return name_location(&namer, location, location_symbol(location), ret);
 }
 
+struct pdata_error *named_profile_add_event(struct named_profile *named, const struct event *from,
+					    uint32_t *ret)
+{
+	const struct attr *attr = &from->attr;
+	struct named_event event = {
+		.name = from->name,
+		.is_clock = attr->type == ATTR_TYPE_SOFTWARE && attr->config <= SOFTWARE_TASK_CLOCK,
+	};
+	TRY(own(named, &event.name));
+	const char *key[] = {event.name};
+	TRY(find_or_add(named, events, key, event, ret));
+	if (attr->sample_type & (SAMPLE_CALLCHAIN | SAMPLE_STACK_USER))
+		named->events.items[*ret].has_stacks = true;
+	return NULL;
+}
+
+struct pdata_error *named_profile_add_thread(struct named_profile *named, const struct thread *from,
+					     uint32_t *ret)
+{
+	struct named_thread thread = {from->comm, from->pid, from->tid};
+	if (!named->options.by_thread)
+		thread.pid = thread.tid = -1;
+	TRY(own(named, &thread.comm));
+	uintptr_t key[] = {(uintptr_t)thread.comm, thread.pid, thread.tid};
+	return find_or_add(named, threads, key, thread, ret);
+}
+
 static struct pdata_error *absorb_events(struct absorption *absorption,
 					 const struct recording *recording)
 {
 	struct named_profile *named = absorption->namer.named;
 	absorption->namer.inlines = named->options.inlines;
-	vector_for_each(each, &recording->events) {
-		const struct attr *attr = &(*each)->attr;
-		struct named_event event = {
-			.name = (*each)->name,
-			.is_clock = attr->type == ATTR_TYPE_SOFTWARE &&
-				    attr->config <= SOFTWARE_TASK_CLOCK,
-		};
-		TRY(own(named, &event.name));
-		const char *key[] = {event.name};
+	vector_for_each(event, &recording->events) {
 		uint32_t index;
-		TRY(find_or_add(named, events, key, event, &index));
+		TRY(named_profile_add_event(named, *event, &index));
 		TRY(vector_append(&absorption->events, index));
-		if (attr->sample_type & (SAMPLE_CALLCHAIN | SAMPLE_STACK_USER))
-			named->events.items[index].has_stacks = true;
-		if (attr->sample_type & SAMPLE_STACK_USER && named->options.unwound_inlines)
+		if ((*event)->attr.sample_type & SAMPLE_STACK_USER &&
+		    named->options.unwound_inlines)
 			absorption->namer.inlines = true;
 	}
 	return NULL;
@@ -252,21 +270,6 @@ static struct pdata_error *absorb_stack(struct absorption *absorption, const str
 	return vector_append(&absorption->stacks, index);
 }
 
-static struct pdata_error *absorb_thread(struct absorption *absorption, const struct thread *from,
-					 uint32_t *ret)
-{
-	struct named_profile *named = absorption->namer.named;
-	if (recall(&absorption->threads, from, ret))
-		return NULL;
-	struct named_thread thread = {from->comm, from->pid, from->tid};
-	if (!named->options.by_thread)
-		thread.pid = thread.tid = -1;
-	TRY(own(named, &thread.comm));
-	uintptr_t key[] = {(uintptr_t)thread.comm, thread.pid, thread.tid};
-	TRY(find_or_add(named, threads, key, thread, ret));
-	return table_set(&absorption->threads, (uintptr_t)from, *ret);
-}
-
 static struct pdata_error *absorb_row(struct absorption *absorption, const struct profile_row *from)
 {
 	struct named_profile *named = absorption->namer.named;
@@ -277,7 +280,10 @@ static struct pdata_error *absorb_row(struct absorption *absorption, const struc
 		.leaf = absorption->frames.items[absorption->first_frame.items[from->leaf + 1] - 1],
 		.stack = absorption->stacks.items[from->stack],
 	};
-	TRY(absorb_thread(absorption, from->thread, &row.thread));
+	if (!recall(&absorption->threads, from->thread, &row.thread)) {
+		TRY(named_profile_add_thread(named, from->thread, &row.thread));
+		TRY(table_set(&absorption->threads, (uintptr_t)from->thread, row.thread));
+	}
 	uint32_t key[] = {row.event, row.thread, row.cpu, row.slice, row.leaf, row.stack}, index;
 	TRY(find_or_add(named, rows, key, row, &index));
 

@@ -103,9 +103,16 @@ struct named_profile {
 
 MUST_USE struct pdata_error *named_profile_absorb(struct named_profile *named,
 						  const struct profile *profile);
-// Name one location that need not be in any profile. Sets `ret` to its frames, innermost first.
+
+// The steps of that, for callers that go through samples themselves. The last sets `ret` to the
+// location's frames, innermost first.
+MUST_USE struct pdata_error *named_profile_add_event(struct named_profile *named,
+						     const struct event *from, uint32_t *ret);
+MUST_USE struct pdata_error *named_profile_add_thread(struct named_profile *named,
+						      const struct thread *from, uint32_t *ret);
 MUST_USE struct pdata_error *named_profile_name(struct named_profile *named,
 						const struct location *location, index_vector *ret);
+
 void named_profile_deinit(struct named_profile *named);
 
 static inline const struct named_function *named_frame_function(const struct named_profile *named,

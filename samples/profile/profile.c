@@ -1,4 +1,4 @@
-// Each worker counts its samples in a tally of its own. The tallies are then merged in the order
+// Each worker counts its samples in a sheet of its own. The sheets are then merged in the order
 // in which their rows were first seen, so the profile is what one worker would have made.
 #include "samples/profile/profile.h"
 
@@ -14,16 +14,16 @@ struct row_key {
 
 #define NO_STACK UINT32_MAX
 
-struct tally_row {
+struct sheet_row {
 	const struct thread *thread;
 	uint64_t first_seen;
 	uint64_t samples, period;
 };
 
-struct tally {
+struct sheet {
 	_Alignas(128) struct places places;
 	struct interner stacks, row_keys;
-	VECTOR(struct tally_row) rows;
+	VECTOR(struct sheet_row) rows;
 	index_vector stack;
 
 	// While merging: the profile's index for each of these, plus 1; 0 if it has none yet.
@@ -35,9 +35,9 @@ struct builder {
 	struct profile *profile;
 	struct profile_options options;
 	struct range times;
-	struct tally *tallies;
-	unsigned tally_count;
-	struct tally merged; // Has no rows; they go straight into the profile.
+	struct sheet *sheets;
+	unsigned sheet_count;
+	struct sheet merged; // Has no rows; they go straight into the profile.
 };
 
 bool location_address(const struct location *location, uint64_t *ret)
@@ -57,29 +57,29 @@ const struct symbol *location_symbol(const struct location *location)
 					      : object_symbol(location->object, address + 1);
 }
 
-static void tally_deinit(struct tally *tally)
+static void sheet_deinit(struct sheet *sheet)
 {
-	places_deinit(&tally->places);
-	interner_deinit(&tally->stacks);
-	interner_deinit(&tally->row_keys);
-	vector_deinit(&tally->rows);
-	vector_deinit(&tally->stack);
-	vector_deinit(&tally->merged_places);
-	vector_deinit(&tally->merged_stacks);
-	memset(tally, 0, sizeof(*tally));
+	places_deinit(&sheet->places);
+	interner_deinit(&sheet->stacks);
+	interner_deinit(&sheet->row_keys);
+	vector_deinit(&sheet->rows);
+	vector_deinit(&sheet->stack);
+	vector_deinit(&sheet->merged_places);
+	vector_deinit(&sheet->merged_stacks);
+	memset(sheet, 0, sizeof(*sheet));
 }
 
 static void builder_deinit(struct builder *builder)
 {
-	for (unsigned i = 0; i < builder->tally_count; i++)
-		tally_deinit(&builder->tallies[i]);
-	free(builder->tallies);
-	tally_deinit(&builder->merged);
+	for (unsigned i = 0; i < builder->sheet_count; i++)
+		sheet_deinit(&builder->sheets[i]);
+	free(builder->sheets);
+	sheet_deinit(&builder->merged);
 }
 
-static struct pdata_error *intern_stack(struct tally *tally, size_t depth, uint32_t *ret)
+static struct pdata_error *intern_stack(struct sheet *sheet, size_t depth, uint32_t *ret)
 {
-	return interner_add(&tally->stacks, span_of(tally->stack.items, depth * sizeof(uint32_t)),
+	return interner_add(&sheet->stacks, span_of(sheet->stack.items, depth * sizeof(uint32_t)),
 			    ret);
 }
 
@@ -97,7 +97,7 @@ static struct pdata_error *count_sample(void *context, unsigned worker,
 					const struct replayed_sample *sample, struct buffer *out)
 {
 	const struct builder *builder = context;
-	struct tally *tally = &builder->tallies[worker];
+	struct sheet *sheet = &builder->sheets[worker];
 	bool has_cpu = builder->options.by_cpu && sample->event->attr.sample_type & SAMPLE_CPU;
 	struct row_key key = {
 		.event = sample->event->index,
@@ -106,52 +106,52 @@ static struct pdata_error *count_sample(void *context, unsigned worker,
 		.slice = slice_of(builder, sample->fields->time),
 		.stack = NO_STACK,
 	};
-	TRY(places_add(&tally->places, frame_location(&sample->leaf), &key.leaf));
+	TRY(places_add(&sheet->places, frame_location(&sample->leaf), &key.leaf));
 	if (sample->depth) {
-		TRY(vector_reserve(&tally->stack, sample->depth));
+		TRY(vector_reserve(&sheet->stack, sample->depth));
 		for (size_t i = 0; i < sample->depth; i++)
-			TRY(places_add(&tally->places, frame_location(&sample->frames[i]),
-				       &tally->stack.items[i]));
-		TRY(intern_stack(tally, sample->depth, &key.stack));
+			TRY(places_add(&sheet->places, frame_location(&sample->frames[i]),
+				       &sheet->stack.items[i]));
+		TRY(intern_stack(sheet, sample->depth, &key.stack));
 	}
 
 	uint32_t index;
-	TRY(interner_add(&tally->row_keys, span_of(&key, sizeof(key)), &index));
-	if (index == tally->rows.count)
-		TRY(vector_append(&tally->rows,
-				  (struct tally_row){sample->thread, sample->sequence}));
-	struct tally_row *row = &tally->rows.items[index];
+	TRY(interner_add(&sheet->row_keys, span_of(&key, sizeof(key)), &index));
+	if (index == sheet->rows.count)
+		TRY(vector_append(&sheet->rows,
+				  (struct sheet_row){sample->thread, sample->sequence}));
+	struct sheet_row *row = &sheet->rows.items[index];
 	row->samples++;
 	row->period = add_saturating(row->period, sample->period);
 	return NULL;
 }
 
-static struct pdata_error *merge_place(struct tally *merged, struct tally *tally, uint32_t place,
+static struct pdata_error *merge_place(struct sheet *merged, struct sheet *sheet, uint32_t place,
 				       uint32_t *ret)
 {
-	uint32_t *known = &tally->merged_places.items[place];
+	uint32_t *known = &sheet->merged_places.items[place];
 	if (!*known) {
-		TRY(places_add(&merged->places, tally->places.locations.items[place], known));
+		TRY(places_add(&merged->places, sheet->places.locations.items[place], known));
 		++*known;
 	}
 	*ret = *known - 1;
 	return NULL;
 }
 
-// Turn the key's leaf and stack from the tally's into the profile's.
-static struct pdata_error *merge_key(struct tally *merged, struct tally *tally, struct row_key *key)
+// Turn the key's leaf and stack from the sheet's into the profile's.
+static struct pdata_error *merge_key(struct sheet *merged, struct sheet *sheet, struct row_key *key)
 {
-	TRY(merge_place(merged, tally, key->leaf, &key->leaf));
+	TRY(merge_place(merged, sheet, key->leaf, &key->leaf));
 	if (key->stack == NO_STACK)
 		return interner_add(&merged->stacks, span_of(&key->leaf, sizeof(key->leaf)),
 				    &key->stack);
-	uint32_t *known = &tally->merged_stacks.items[key->stack];
+	uint32_t *known = &sheet->merged_stacks.items[key->stack];
 	if (!*known) {
-		const uint32_t *places = interner_key(&tally->stacks, key->stack);
-		size_t depth = tally->stacks.keys.items[key->stack].size / sizeof(*places);
+		const uint32_t *places = interner_key(&sheet->stacks, key->stack);
+		size_t depth = sheet->stacks.keys.items[key->stack].size / sizeof(*places);
 		TRY(vector_reserve(&merged->stack, depth));
 		for (size_t i = 0; i < depth; i++)
-			TRY(merge_place(merged, tally, places[i], &merged->stack.items[i]));
+			TRY(merge_place(merged, sheet, places[i], &merged->stack.items[i]));
 		TRY(intern_stack(merged, depth, known));
 		++*known;
 	}
@@ -159,13 +159,13 @@ static struct pdata_error *merge_key(struct tally *merged, struct tally *tally, 
 	return NULL;
 }
 
-static struct pdata_error *merge_row(struct builder *builder, struct tally *tally)
+static struct pdata_error *merge_row(struct builder *builder, struct sheet *sheet)
 {
 	struct profile *profile = builder->profile;
-	const struct tally_row *row = &tally->rows.items[tally->merged_rows];
+	const struct sheet_row *row = &sheet->rows.items[sheet->merged_rows];
 	struct row_key key =
-		*(struct row_key *)interner_key(&tally->row_keys, tally->merged_rows++);
-	TRY(merge_key(&builder->merged, tally, &key));
+		*(struct row_key *)interner_key(&sheet->row_keys, sheet->merged_rows++);
+	TRY(merge_key(&builder->merged, sheet, &key));
 
 	uint32_t index;
 	TRY(interner_add(&builder->merged.row_keys, span_of(&key, sizeof(key)), &index));
@@ -179,11 +179,11 @@ static struct pdata_error *merge_row(struct builder *builder, struct tally *tall
 	return NULL;
 }
 
-// The tally whose next row was seen first; NULL when none has any left.
-static struct tally *earliest_tally(const struct builder *builder)
+// The sheet whose next row was seen first; NULL when none has any left.
+static struct sheet *earliest_sheet(const struct builder *builder)
 {
-	struct tally *earliest = NULL;
-	for (struct tally *each = builder->tallies; each < builder->tallies + builder->tally_count;
+	struct sheet *earliest = NULL;
+	for (struct sheet *each = builder->sheets; each < builder->sheets + builder->sheet_count;
 	     each++)
 		if (each->merged_rows < each->rows.count &&
 		    (!earliest || each->rows.items[each->merged_rows].first_seen <
@@ -192,18 +192,18 @@ static struct tally *earliest_tally(const struct builder *builder)
 	return earliest;
 }
 
-static struct pdata_error *merge_tallies(struct builder *builder)
+static struct pdata_error *merge_sheets(struct builder *builder)
 {
-	for (unsigned i = 0; i < builder->tally_count; i++) {
-		struct tally *tally = &builder->tallies[i];
-		TRY(vector_resize(&tally->merged_places, tally->places.locations.count));
-		TRY(vector_resize(&tally->merged_stacks, tally->stacks.keys.count));
+	for (unsigned i = 0; i < builder->sheet_count; i++) {
+		struct sheet *sheet = &builder->sheets[i];
+		TRY(vector_resize(&sheet->merged_places, sheet->places.locations.count));
+		TRY(vector_resize(&sheet->merged_stacks, sheet->stacks.keys.count));
 	}
-	for (struct tally *tally; (tally = earliest_tally(builder));)
-		TRY(merge_row(builder, tally));
+	for (struct sheet *sheet; (sheet = earliest_sheet(builder));)
+		TRY(merge_row(builder, sheet));
 
 	struct profile *profile = builder->profile;
-	struct tally *merged = &builder->merged;
+	struct sheet *merged = &builder->merged;
 	vector_for_each(location, &merged->places.locations)
 		TRY(vector_append(&profile->locations, *location));
 	vector_for_each(key, &merged->stacks.keys)
@@ -220,17 +220,17 @@ struct pdata_error *profile_build(struct profile *profile, struct replay *replay
 	*profile = (struct profile){.replay = replay};
 	AUTO(builder_deinit) struct builder builder = {.profile = profile, .options = *options};
 	replay_time_range(replay, &builder.times.first, &builder.times.last);
-	size_t size = replay_workers(replay) * sizeof(struct tally);
-	builder.tallies = aligned_alloc(_Alignof(struct tally), size);
-	if (!builder.tallies)
+	size_t size = replay_workers(replay) * sizeof(struct sheet);
+	builder.sheets = aligned_alloc(_Alignof(struct sheet), size);
+	if (!builder.sheets)
 		return error_no_memory();
-	memset(builder.tallies, 0, size);
-	builder.tally_count = replay_workers(replay);
+	memset(builder.sheets, 0, size);
+	builder.sheet_count = replay_workers(replay);
 
 	TRY(replay_run(replay, &(struct visitor){.stacks = options->stacks,
 						 .context = &builder,
 						 .sample = count_sample}));
-	return merge_tallies(&builder);
+	return merge_sheets(&builder);
 }
 
 void profile_deinit(struct profile *profile)

@@ -88,35 +88,59 @@ struct pdata_error *caveats_add_replay(struct caveats *caveats, struct replay *r
 	return NULL;
 }
 
+void unnamed_counts_add(struct unnamed_counts *counts, struct object *object, uint64_t samples,
+			uint64_t callers)
+{
+	size_t index = object ? object->index + 1 : 0;
+	if (index >= counts->by_object.count) {
+		AUTO(error_guard)
+		struct pdata_error *error = vector_resize(&counts->by_object, index + 1);
+		if (error) {
+			counts->failed = true;
+			return;
+		}
+	}
+	struct unnamed *unnamed = &counts->by_object.items[index];
+	unnamed->object = object;
+	unnamed->samples += samples;
+	unnamed->callers += callers;
+}
+
+void unnamed_counts_deinit(struct unnamed_counts *counts)
+{
+	vector_deinit(&counts->by_object);
+}
+
+struct pdata_error *caveats_add_unnamed(struct caveats *caveats,
+					const struct unnamed_counts *counts)
+{
+	vector_for_each(each, &counts->by_object)
+		if (each->samples || each->callers)
+			TRY(caveats_add_unresolved(caveats, each->object, each->samples,
+						   each->callers));
+	return counts->failed ? error_no_memory() : NULL;
+}
+
 struct pdata_error *caveats_add_profile(struct caveats *caveats, const struct profile *profile)
 {
-	// By the object's index plus 1, and at 0 for what is in none.
-	AUTO(vector_deinit) VECTOR(struct unnamed) by_object = {0};
-	AUTO(vector_deinit) VECTOR(struct unnamed *) by_location = {0};
-	TRY(vector_resize(&by_object, objects_count(replay_objects(profile->replay)) + 1));
+	AUTO(vector_deinit) VECTOR(struct unnamed) by_location = {0};
 	TRY(vector_resize(&by_location, profile->locations.count));
-	for (size_t i = 0; i < profile->locations.count; i++) {
-		struct object *object = profile->locations.items[i].object;
-		if (location_symbol(&profile->locations.items[i]))
-			continue;
-		by_location.items[i] = &by_object.items[object ? object->index + 1 : 0];
-		by_location.items[i]->object = object;
-	}
-
 	uint64_t samples = 0;
 	vector_for_each(row, &profile->rows) {
 		const struct stack *stack = &profile->stacks.items[row->stack];
 		samples += row->samples;
-		if (by_location.items[row->leaf])
-			by_location.items[row->leaf]->samples += row->samples;
+		by_location.items[row->leaf].samples += row->samples;
 		for (uint32_t i = 1; i < stack->depth; i++)
-			if (by_location.items[stack->locations[i]])
-				by_location.items[stack->locations[i]]->callers += row->samples;
+			by_location.items[stack->locations[i]].callers += row->samples;
 	}
-	vector_for_each(each, &by_object)
-		if (each->samples || each->callers)
-			TRY(caveats_add_unresolved(caveats, each->object, each->samples,
-						   each->callers));
+
+	AUTO(unnamed_counts_deinit) struct unnamed_counts counts = {0};
+	for (size_t i = 0; i < profile->locations.count; i++)
+		if (!location_symbol(&profile->locations.items[i]))
+			unnamed_counts_add(&counts, profile->locations.items[i].object,
+					   by_location.items[i].samples,
+					   by_location.items[i].callers);
+	TRY(caveats_add_unnamed(caveats, &counts));
 	return caveats_add_replay(caveats, profile->replay, samples);
 }
 

@@ -36,6 +36,20 @@ MUST_USE struct pdata_error *caveats_add_replay(struct caveats *caveats, struct 
 MUST_USE struct pdata_error *caveats_add_unresolved(struct caveats *caveats, struct object *object,
 						    uint64_t samples, uint64_t callers);
 
+// Counts by object what has no name, for commands that meet it sample by sample. Zeroed, it is
+// empty. Like a buffer, it keeps a lack of memory to itself until it is added to the caveats.
+struct unnamed_counts {
+	// By the object's index plus 1, and at 0 for what is in none.
+	VECTOR(struct unnamed) by_object;
+	bool failed;
+};
+
+void unnamed_counts_add(struct unnamed_counts *counts, struct object *object, uint64_t samples,
+			uint64_t callers);
+void unnamed_counts_deinit(struct unnamed_counts *counts);
+MUST_USE struct pdata_error *caveats_add_unnamed(struct caveats *caveats,
+						 const struct unnamed_counts *counts);
+
 // Nothing may be added once any of the following has been called.
 
 // One message for each caveat, the gravest first, each ending in a NUL. A message may have several

@@ -1,0 +1,181 @@
+"""Times pdata and its peers on the same recordings, and prints the tables of docs/performance.md."""
+
+import argparse
+import json
+import shutil
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Callable
+
+from tests.bench import agreement
+from tests.bench.measure import PDATA, Cost, measure, output
+from tests.bench.workloads import Workloads, jit_map
+
+FLAT = "report --no-children -g none"
+
+
+@dataclass
+class Job:
+    ours: str
+    theirs: str
+    target: str
+    check: Callable[[Path], None]
+    on_dwarf: bool = False
+
+
+JOBS = {
+    "stats": Job("dump --stats", "report --stats", "twice the plain read", agreement.records),
+    "flat": Job(FLAT, f"{FLAT} --stdio", "10", agreement.flat),
+    "report": Job("report", "report --stdio", "40, a tenth of the memory", agreement.children),
+    "script": Job("script", "script", "12", agreement.stacks),
+    "dump": Job("dump", "report -D", "25, under 64 MiB", agreement.records),
+    "annotate": Job("annotate shuffle", "annotate --stdio shuffle", "10", agreement.instructions),
+    "unwind": Job("script --no-inline", "script --no-inline", "10", agreement.stacks, True),
+    "inline": Job("script", "script", "8", agreement.stacks, True),
+}
+
+
+def tenfold(workloads: Workloads, flag: str) -> tuple[Path, Path]:
+    small, large = workloads.chains(), workloads.repeated(10)
+    return workloads.converted(small, flag), workloads.converted(large, flag)
+
+
+# Each gives the recording to compare with, and the one that is larger in some way.
+SCALES: dict[str, Callable[[Workloads], tuple[Path, Path]]] = {
+    "tenfold": lambda workloads: (workloads.chains(), workloads.repeated(10)),
+    "compressed": lambda workloads: tenfold(workloads, "-z"),
+    "piped": lambda workloads: tenfold(workloads, "--pipe"),
+    "processes": lambda workloads: (workloads.chains(), workloads.processes()),
+    "jit": lambda workloads: (workloads.chains(), workloads.jit()),
+}
+ROWS = [*JOBS, "start", *SCALES, "huge", "overhead"]
+
+
+def print_row(*cells: object) -> None:
+    print("|", " | ".join(map(str, cells)), "|", flush=True)
+
+
+def print_heading(*titles: str) -> None:
+    print()
+    print_row(*titles)
+    print("|---" * len(titles) + "|")
+
+
+def print_race(job: str, ours: Cost, theirs: Cost | None, target: str) -> None:
+    ratio = ""
+    if theirs:
+        ratio = f"{'' if theirs.finished else 'over '}{theirs.seconds / ours.seconds:.1f}"
+    print_row(job, theirs or "", ours, ratio, target)
+
+
+def race(name: str, workloads: Workloads, alone: bool) -> None:
+    job = JOBS[name]
+    path = workloads.dwarf() if job.on_dwarf else workloads.chains()
+    if not alone:
+        job.check(path)
+    ours = measure(f"{PDATA} {job.ours} -i {path}")
+    theirs = None if alone else measure(f"perf {job.theirs} -i {path}")
+    print_race(f"`{job.ours}`" + ", DWARF stacks" * job.on_dwarf, ours, theirs, job.target)
+    if name == "stats":
+        floor = measure(f"dd status=none bs=256K if={path} of=/dev/null")
+        print_race("The same, against a plain read", ours, floor, "0.5")
+    if name == "unwind" and not alone and shutil.which("samply"):
+        samply = measure(f"samply import --save-only -o {workloads.folder}/samply.json {path}")
+        print_race("The same, against `samply import`", ours, samply, "1")
+
+
+def race_start(workloads: Workloads) -> None:
+    out = workloads.folder / "true.data"
+    ours = measure(f"{PDATA} capture {workloads.event} -o {out} -- true")
+    theirs = measure(f"{workloads.perf_record} -o {out} -- true")
+    print_race("`capture -- true`", ours, theirs, "5")
+
+
+def scale(name: str, workloads: Workloads, known: dict[tuple[str, Path], Cost]) -> None:
+    paths = SCALES[name](workloads)
+    counts = [agreement.sample_count(path) for path in paths]
+    cells = []
+    for job in "dump", "script", FLAT:
+        for path in paths:
+            if (job, path) not in known:
+                source, operand = (f"cat {path}", "-") if name == "piped" else ("", path)
+                known[job, path] = measure(f"{PDATA} {job} -i {operand}", source, budget=1)
+        small, large = (known[job, path] for path in paths)
+        time = large.seconds / counts[1] / (small.seconds / counts[0])
+        cells.append(f"{time:.2f}, {large.mib / small.mib:.2f} ({large.mib:.0f} MiB)")
+    print_row(name, f"{counts[1]:,}", *cells)
+
+
+def read_huge(workloads: Workloads) -> None:
+    times = (4 << 30) // workloads.chains().stat().st_size + 2
+    path = workloads.repeated(times)
+    try:
+        samples = json.loads(output(f"{PDATA} {FLAT} --json -i {path}"))["events"][0]["samples"]
+        if samples != times * agreement.sample_count(workloads.chains()):
+            raise SystemExit(f"{path}: the report has {samples} samples")
+        size, cost = path.stat().st_size / 2**30, measure(f"{PDATA} {FLAT} -i {path}")
+        print(f"\nThe flat report of {size:.1f} GiB has all {samples:,} samples: {cost}.")
+    finally:
+        path.unlink()
+
+
+def overhead(workloads: Workloads) -> None:
+    """The recorder's own time is that of all its processes, less the workload's."""
+    print_heading("Sampling at 25 kHz with call chains", "Recorder's CPU", "Samples", "Lost")
+    out, times = workloads.folder / "overhead.data", workloads.folder / "overhead.time"
+    work = f"/usr/bin/time -o {times} -f '%U %S' {workloads.hot} 2000000"
+    recorders = {"perf": workloads.perf_record, "pdata": f"{PDATA} capture {workloads.event}"}
+    for name, recorder in recorders.items():
+        cost = measure(f"{recorder} -F 25000 -g -o {out} -- {work}", budget=0)
+        own = cost.cpu_seconds - sum(map(float, times.read_text().split()))
+        report = json.loads(output(f"{PDATA} {FLAT} --json -i {out}"))
+        lost = max(report["caveats"]["lost_records"], report["caveats"]["lost_samples"])
+        print_row(name, f"{own:.2f} s", f"{report['events'][0]['samples']:,}", lost)
+
+
+def parse_arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(prog="make bench BENCH=", description=__doc__)
+    parser.add_argument("rows", nargs="*", help=f"any of {', '.join(ROWS)}; all by default")
+    parser.add_argument("--alone", action="store_true", help="run no peer")
+    parser.add_argument("--kernel", action="store_true", help="sample the kernel too")
+    default = Path(tempfile.gettempdir()) / "pdata-bench"
+    parser.add_argument("--folder", type=Path, default=default, help="where recordings are kept")
+    arguments = parser.parse_args()
+    if set(arguments.rows) - set(ROWS):
+        parser.error(f"the rows are {', '.join(ROWS)}")
+    return arguments
+
+
+def main() -> None:
+    arguments = parse_arguments()
+    rows = set(arguments.rows or ROWS)
+    workloads = Workloads(arguments.folder.resolve(), arguments.kernel)
+    if rows & {*JOBS, "start"}:
+        print(output("perf --version").strip())
+        for path in workloads.chains(), workloads.dwarf():
+            size = path.stat().st_size / 1e6
+            print(f"{path.name}: {size:.0f} MB, {agreement.sample_count(path):,} samples")
+        print_heading("Job", "perf", "pdata", "Times faster", "Target")
+    for name in (name for name in JOBS if name in rows):
+        race(name, workloads, arguments.alone)
+    if "start" in rows:
+        race_start(workloads)
+
+    if rows & set(SCALES):
+        print("\nTime per sample and peak memory, as multiples of those for the first recording:")
+        print_heading("Input", "Samples", "`dump`", "`script`", "Flat `report`")
+    known: dict[tuple[str, Path], Cost] = {}
+    try:
+        for name in (name for name in SCALES if name in rows):
+            scale(name, workloads, known)
+    finally:
+        jit_map().unlink(missing_ok=True)
+    if "huge" in rows:
+        read_huge(workloads)
+    if "overhead" in rows:
+        overhead(workloads)
+
+
+if __name__ == "__main__":
+    main()

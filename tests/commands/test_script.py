@@ -1,0 +1,110 @@
+"""script prints what perf prints."""
+
+import re
+
+import pytest
+
+from tests.builder import Recording
+from tests.support import compile_program, pdata, pdata_json_lines, perf, shared
+
+
+@pytest.fixture(scope="module")
+def recorded(tmp_path_factory):
+    """Recordings of one program, by name."""
+    folder = tmp_path_factory.mktemp("script")
+    program = compile_program("nested.c", folder / "nested")
+    paths = {}
+    for name, options in {
+        "plain": "--sample-cpu -d --user-regs=ip,sp",
+        "chains": "-g -e task-clock:u",
+        "dwarf": "--call-graph dwarf,512",
+    }.items():
+        paths[name] = folder / name
+        common = "record", "-N", "--no-bpf-event", "-e", "cpu-clock:u", "-c", 500000
+        perf(*common, *options.split(), "-o", paths[name], program)
+    return paths
+
+
+@pytest.mark.parametrize(
+    "name, options",
+    [
+        ("plain", ""),
+        ("plain", "--ns -F +pid,+misc"),
+        ("plain", "-F -period,-dso,-cpu"),
+        ("plain", "-F pid,time,ip,sym"),
+        ("plain", "-F comm,addr,uregs"),
+        ("plain", "-F sw:tid,ip,dso"),
+        ("plain", "-F ip,sym,srcline"),
+        ("plain", "--reltime"),
+        ("plain", "--show-task-events --show-mmap-events"),
+        ("chains", ""),
+        ("chains", "-G"),
+        ("chains", "--max-stack 2"),
+        ("chains", "-F comm,event"),
+        ("chains", "-F comm,ip,sym"),
+        ("dwarf", "--max-stack 3 --no-inline"),
+        ("dwarf", "--max-stack 3"),
+    ],
+)
+def test_every_byte_is_perfs(recorded, name, options):
+    arguments = "script", "-i", recorded[name], "--dsos", "nested", *options.split()
+    expected = perf(*arguments).stdout
+    assert expected.count("\n") > 10
+    assert pdata(*arguments).stdout == expected
+
+
+@pytest.mark.parametrize(
+    "name, options",
+    [
+        ("quipper-group-4.14", ""),
+        ("quipper-hw-and-sw-3.4", ""),
+        ("quipper-hybrid", ""),
+        ("quipper-i686-3.4", ""),
+        ("quipper-numa-3.2", ""),
+        ("quipper-remmap-3.2", ""),
+        ("quipper-pipe-lost-samples", ""),
+        ("quipper-forkexit-3.8", "-F comm,pid,tid,time,period,event"),
+        ("quipper-weight-struct", ""),
+        ("quipper-branch-4.14", "-F ip,brstack"),
+        ("quipper-switch-namespaces", "--show-switch-events --show-namespace-events"),
+        ("perfparser-lbr-callstack", "-F comm,tid,time,ip"),
+        ("perfparser-probe", ""),
+    ],
+)
+def test_recordings_from_elsewhere(name, options, tmp_path):
+    arguments = "script", "-i", shared(f"corpus/{name}.data"), *options.split()
+    expected = perf(*arguments, "--symfs", tmp_path, "--kallsyms", "/dev/null").stdout
+    assert expected
+    assert pdata(*arguments, "--file-only").stdout.split("\n") == expected.split("\n")
+
+
+@pytest.mark.parametrize("guest", ["arm64-6.12", "s390x-6.1"])
+def test_tracepoints_read_as_they_did_in_the_guest(guest):
+    def event_lines(text):
+        return [line for line in text.split("\n") if re.match(r"\S", line)]
+
+    path = shared(f"guest-recordings/{guest}-tracepoints.data")
+    expected = event_lines(path.with_suffix(".script-in-guest.txt").read_text())
+    assert expected
+    assert event_lines(pdata("script", "--file-only", path).stdout) == expected
+
+
+def test_json_has_a_tracepoints_fields():
+    path = shared("guest-recordings/s390x-6.1-tracepoints.data")
+    first = pdata_json_lines("script", "--file-only", "-e", "sched:sched_switch", path)[0]
+    assert first["text"].startswith("prev_comm=work prev_pid=102 ")
+    assert (first["fields"]["next_comm"], first["fields"]["next_pid"]) == ("rcu_sched", 14)
+
+
+def test_json_has_inlined_calls_and_lines(recorded):
+    samples = pdata_json_lines("script", "-F", "+srcline", recorded["dwarf"])
+    stack = next(each["callchain"] for each in samples if "inlined" in each["callchain"][0])
+    assert [frame["symbol"] for frame in stack[:3]] == ["inner", "outer", "main"]
+    assert stack[0]["inlined"][0]["symbol"] == "spin"
+    assert stack[0]["file"].endswith("nested.c")
+
+
+def test_fields_that_cannot_be_printed_are_wrong_usage(tmp_path):
+    path = Recording().write(tmp_path / "perf.data")
+    assert "symoff" in pdata("script", "-F", "colour", path, status=2).stderr
+    assert "addr" in pdata("script", "-F", "+addr", path, status=2).stderr

@@ -1,0 +1,218 @@
+// An entry's call graph as text, in perf's four forms.
+#include <inttypes.h>
+
+#include "tools/output/console.h"
+#include "tools/output/text.h"
+#include "tools/report/render.h"
+
+enum {
+	MARGIN = 12,
+	STEP = 11,	     // The width of "|--12.34%--".
+	NARROWEST_NAME = 16, // Branches that would leave less of a terminal are left out.
+};
+
+// A node whose children are being printed.
+struct fork {
+	uint32_t node, next_child;
+	size_t indent;
+};
+
+struct drawing {
+	const struct report *report;
+	const struct graph_settings *settings;
+	const struct call_node *nodes;
+	struct buffer *out;
+	struct buffer margin; // The spaces and bars that start a line.
+	struct buffer label;
+	VECTOR(struct fork) forks;
+	index_vector ends, path;
+};
+
+static void drawing_deinit(struct drawing *drawing)
+{
+	buffer_deinit(&drawing->margin);
+	buffer_deinit(&drawing->label);
+	vector_deinit(&drawing->forks);
+	vector_deinit(&drawing->ends);
+	vector_deinit(&drawing->path);
+}
+
+static struct span label_of(struct drawing *drawing, const struct call_node *node)
+{
+	const struct named_profile *profile = drawing->report->profile;
+	const struct named_frame *frame = &profile->frames.items[node->frame];
+	const struct named_function *function = &profile->functions.items[frame->function];
+	struct buffer *label = &drawing->label;
+	label->size = 0;
+	if (function->name || function->dso[0] == '[')
+		buffer_put_string(label, function->name ?: function->dso);
+	else
+		buffer_printf(label, "[%s]", function->dso);
+	if (drawing->settings->label == LABEL_ADDRESS) {
+		buffer_printf(label, " %#" PRIx64, frame->address);
+	} else if (drawing->settings->label == LABEL_SRCLINE && frame->file) {
+		buffer_put_byte(label, ' ');
+		report_source_line(label, frame);
+	}
+	if (frame->inlined)
+		buffer_put_string(label, " (inlined)");
+	return buffer_span(label);
+}
+
+// End a line that began at `start` with a node's name.
+static void print_name(struct drawing *drawing, const struct call_node *node, size_t start)
+{
+	size_t width = drawing->report->width, used = drawing->out->size - start;
+	if (width)
+		text_fitted(drawing->out, label_of(drawing, node), width > used ? width - used : 1,
+			    false);
+	else
+		text_safe(drawing->out, label_of(drawing, node));
+	buffer_put_byte(drawing->out, '\n');
+}
+
+static void print_value(struct drawing *drawing, struct weight weight,
+			const struct call_node *parent)
+{
+	bool is_relative = drawing->settings->type == GRAPH_FRACTAL;
+	uint64_t whole = is_relative ? parent->total.period : drawing->report->event->period;
+	if (drawing->settings->value == VALUE_PERCENT)
+		buffer_printf(drawing->out, "%.2f%%", percent_of(weight.period, whole));
+	else
+		text_unsigned(drawing->out, drawing->settings->value == VALUE_PERIOD
+						    ? weight.period
+						    : weight.samples);
+}
+
+// Returns where the line starts.
+static size_t start_line(struct drawing *drawing, const char *text)
+{
+	size_t start = drawing->out->size;
+	buffer_put_span(drawing->out, buffer_span(&drawing->margin));
+	buffer_put_string(drawing->out, text);
+	return start;
+}
+
+// Whether all of a node's chains go on to one child.
+static bool runs_on(const struct call_node *node)
+{
+	return node->child_count == 1 && node->is_whole && !node->ending.samples;
+}
+
+// Print the frames that follow a node without branching, and note the fork after them.
+static struct pdata_error *print_run(struct drawing *drawing, uint32_t index)
+{
+	while (runs_on(&drawing->nodes[index])) {
+		index = drawing->nodes[index].first_child;
+		print_name(drawing, &drawing->nodes[index], start_line(drawing, ""));
+	}
+	unsigned width = drawing->report->width;
+	if (width && drawing->margin.size + STEP + NARROWEST_NAME > width) {
+		if (drawing->nodes[index].child_count)
+			start_line(drawing, "...\n");
+		return NULL;
+	}
+	return vector_append(&drawing->forks, (struct fork){index, 0, drawing->margin.size});
+}
+
+static struct pdata_error *print_branch(struct drawing *drawing, struct fork *fork)
+{
+	const struct call_node *parent = &drawing->nodes[fork->node];
+	uint32_t index = parent->first_child + fork->next_child++;
+	bool is_last = fork->next_child == parent->child_count;
+	drawing->margin.size = fork->indent;
+	start_line(drawing, "|\n");
+	size_t start = start_line(drawing, is_last ? " --" : "|--");
+	print_value(drawing, drawing->nodes[index].total, parent);
+	buffer_put_string(drawing->out, "--");
+	print_name(drawing, &drawing->nodes[index], start);
+	buffer_put_byte(&drawing->margin, is_last ? ' ' : '|');
+	buffer_fill(&drawing->margin, ' ', STEP - 1);
+	TRY(buffer_check(&drawing->margin));
+	return print_run(drawing, index);
+}
+
+static struct pdata_error *print_tree(struct drawing *drawing)
+{
+	uint32_t top = 0;
+	buffer_fill(&drawing->margin, ' ', MARGIN);
+	if (runs_on(&drawing->nodes[0])) {
+		top = drawing->nodes[0].first_child;
+		start_line(drawing, "|\n");
+		print_name(drawing, &drawing->nodes[top], start_line(drawing, "---"));
+		buffer_fill(&drawing->margin, ' ', 3);
+	}
+	TRY(print_run(drawing, top));
+	while (drawing->forks.count) {
+		struct fork *fork = vector_last(&drawing->forks);
+		if (fork->next_child == drawing->nodes[fork->node].child_count)
+			drawing->forks.count--;
+		else
+			TRY(print_branch(drawing, fork));
+		TRY(console_spill());
+	}
+	buffer_put_byte(drawing->out, '\n');
+	return NULL;
+}
+
+static struct pdata_error *print_chain(struct drawing *drawing, uint32_t end)
+{
+	drawing->path.count = 0;
+	for (uint32_t index = end; index; index = drawing->nodes[index].parent)
+		TRY(vector_append(&drawing->path, index));
+
+	bool is_folded = drawing->settings->type == GRAPH_FOLDED;
+	buffer_fill(drawing->out, ' ', is_folded ? 0 : MARGIN - 1);
+	print_value(drawing, drawing->nodes[end].ending, NULL);
+	buffer_put_byte(drawing->out, is_folded ? ' ' : '\n');
+	for (size_t i = drawing->path.count; i--;) {
+		const struct call_node *node = &drawing->nodes[drawing->path.items[i]];
+		if (is_folded) {
+			text_safe(drawing->out, label_of(drawing, node));
+			buffer_put_string(drawing->out, i ? ";" : "");
+		} else {
+			print_name(drawing, node, start_line(drawing, ""));
+		}
+	}
+	buffer_put_byte(drawing->out, '\n');
+	return console_spill();
+}
+
+static int compare_ends(const void *left, const void *right, void *nodes)
+{
+	const struct call_node *a = (const struct call_node *)nodes + *(const uint32_t *)left;
+	const struct call_node *b = (const struct call_node *)nodes + *(const uint32_t *)right;
+	return COMPARE(b->ending.period, a->ending.period) ?: COMPARE(a, b);
+}
+
+static struct pdata_error *print_chains(struct drawing *drawing, const struct call_trees *trees)
+{
+	for (uint32_t i = 1; i < trees->nodes.count; i++) {
+		struct weight ending = drawing->nodes[i].ending;
+		if (ending.samples && percent_of(ending.period, drawing->report->event->period) >=
+					      drawing->settings->threshold)
+			TRY(vector_append(&drawing->ends, i));
+	}
+	size_t count = drawing->ends.count;
+	if (count)
+		qsort_r(drawing->ends.items, count, sizeof(uint32_t), compare_ends,
+			trees->nodes.items);
+	buffer_fill(&drawing->margin, ' ', MARGIN + 4);
+	for (size_t i = 0; i < MIN(count, drawing->settings->limit ?: count); i++)
+		TRY(print_chain(drawing, drawing->ends.items[i]));
+	return NULL;
+}
+
+struct pdata_error *report_print_graph(struct report *report, uint32_t entry)
+{
+	struct call_trees *trees = &report->trees;
+	TRY(call_trees_grow(trees, entry));
+	if (trees->nodes.count == 1)
+		return NULL;
+	AUTO(drawing_deinit)
+	struct drawing drawing = {report, trees->settings, trees->nodes.items, console_output()};
+	TRY(trees->settings->type < GRAPH_FLAT ? print_tree(&drawing)
+					       : print_chains(&drawing, trees));
+	TRY(buffer_check(&drawing.margin));
+	return buffer_check(&drawing.label);
+}

@@ -1,0 +1,175 @@
+// A sample as one line of JSON, with every field that its event samples.
+#include "tools/script/printer.h"
+
+static void write_identity(struct json *json, const struct replayed_sample *sample)
+{
+	uint64_t sampled = sample->event->attr.sample_type;
+	json_string(json, "event", sample->event->name);
+	if (sampled & SAMPLE_TID) {
+		json_string(json, "comm", sample->thread->comm);
+		json_signed(json, "pid", sample->fields->pid);
+		json_signed(json, "tid", sample->fields->tid);
+	}
+	if (sampled & SAMPLE_CPU)
+		json_signed(json, "cpu", sample->fields->cpu);
+	if (sampled & SAMPLE_TIME)
+		json_id(json, "time", sample->fields->time);
+	json_unsigned(json, "period", sample->period);
+}
+
+static void write_code(struct printer *printer, struct json *json)
+{
+	const struct replayed_sample *sample = printer->sample;
+	const struct event_style *style = &printer->script->styles.items[sample->event->index];
+	unsigned form =
+		PLACE_JSON | PLACE_SYMBOL | (style->fields & PRINT_SRCLINE ? PLACE_SOURCE : 0);
+	if (sample->event->attr.sample_type & SAMPLE_IP) {
+		json_address(json, "ip", sample->leaf.ip);
+		print_place(printer, json->out, &sample->leaf, form, false);
+	}
+	if (!style->with_stack)
+		return;
+	json_open_array(json, "callchain");
+	for (size_t i = 0; i < sample->depth; i++) {
+		const struct frame *frame = &sample->frames[i];
+		unsigned own_form = frame_form(printer->script, form, frame);
+		json_open_object(json, NULL);
+		json_address(json, "ip", frame->ip);
+		if (i)
+			print_place(printer, json->out, frame, own_form, true);
+		else // Counted above.
+			place_texts_print(&printer->places, json->out, frame, own_form);
+		json_close_object(json);
+	}
+	json_close_array(json);
+	if (sample->truncated)
+		json_bool(json, "truncated", true);
+}
+
+static void write_memory(struct json *json, const struct sample *fields, uint64_t sampled)
+{
+	if (sampled & SAMPLE_ADDR)
+		json_address(json, "addr", fields->addr);
+	if (sampled & SAMPLE_PHYS_ADDR)
+		json_address(json, "phys_addr", fields->phys_addr);
+	if (sampled & SAMPLE_DATA_SRC)
+		json_address(json, "data_src", fields->data_src);
+	if (sampled & (SAMPLE_WEIGHT | SAMPLE_WEIGHT_STRUCT))
+		json_unsigned(json, "weight", sample_weight(fields));
+	if (sampled & SAMPLE_WEIGHT_STRUCT)
+		json_unsigned(json, "ins_lat", sample_instruction_latency(fields));
+	if (sampled & SAMPLE_DATA_PAGE_SIZE)
+		json_unsigned(json, "data_page_size", fields->data_page_size);
+	if (sampled & SAMPLE_CODE_PAGE_SIZE)
+		json_unsigned(json, "code_page_size", fields->code_page_size);
+}
+
+static void write_registers(struct printer *printer, struct json *json, bool of_user)
+{
+	const struct replayed_sample *sample = printer->sample;
+	struct sampled_registers registers =
+		sample_registers(sample->event, sample->fields, of_user);
+	if (!registers.abi)
+		return;
+	json_open_object(json, of_user ? "uregs" : "iregs");
+	for (size_t i = 0; i < registers.values.count && registers.mask;
+	     i++, registers.mask &= registers.mask - 1) {
+		unsigned bit = __builtin_ctzll(registers.mask);
+		struct span name = arch_register_name(printer->script->arch, bit);
+		printer->scratch.size = 0;
+		if (!name.size)
+			buffer_printf(&printer->scratch, "%u", bit);
+		json_key(json, name.size ? name : buffer_span(&printer->scratch));
+		json_address(json, NULL, list_u64(&registers.values, i));
+	}
+	json_close_object(json);
+}
+
+static void write_branches(struct json *json, const struct list *branches)
+{
+	json_open_array(json, "branches");
+	struct branch branch;
+	for (struct list_items it = list_items(branches, branch_layout, NULL);
+	     list_next(&it, &branch);) {
+		struct branch_outcome outcome = branch_outcome(&branch);
+		json_open_object(json, NULL);
+		json_address(json, "from", branch.from);
+		json_address(json, "to", branch.to);
+		if (outcome.predicted || outcome.mispredicted)
+			json_bool(json, "mispredicted", outcome.mispredicted);
+		json_unsigned(json, "cycles", outcome.cycles);
+		json_close_object(json);
+	}
+	json_close_array(json);
+}
+
+static void write_trace_item(struct json *json, const struct trace_format *format,
+			     const struct trace_field *field, struct span bytes, size_t i)
+{
+	uint64_t item = trace_field_item(format, field, bytes, i);
+	if (field->kind == TRACE_ADDRESS)
+		json_address(json, NULL, item);
+	else if (field->is_signed)
+		json_signed(json, NULL, (int64_t)item);
+	else
+		json_unsigned(json, NULL, item);
+}
+
+static void write_trace_field(struct json *json, const struct trace_format *format,
+			      const struct trace_field *field, struct span bytes)
+{
+	json_key(json, field->name);
+	if (field->kind == TRACE_TEXT) {
+		json_text(json, NULL, bytes);
+	} else if (field->kind == TRACE_BYTES) {
+		json_bytes(json, NULL, bytes);
+	} else if (field->kind == TRACE_ARRAY) {
+		json_open_array(json, NULL);
+		for (size_t i = 0; i < bytes.size / field->item_size; i++)
+			write_trace_item(json, format, field, bytes, i);
+		json_close_array(json);
+	} else {
+		write_trace_item(json, format, field, bytes, 0);
+	}
+}
+
+static void write_payload(struct printer *printer, struct json *json)
+{
+	const struct event *event = printer->sample->event;
+	struct span raw = printer->sample->fields->raw, bytes;
+	json_bytes(json, "raw", raw);
+	if (event_is_bpf_output(event))
+		payload_print_json(json, &printer->script->payload_types, event, raw);
+	const struct trace_format *format =
+		printer->tracepoints ? tracepoints_format(printer->tracepoints, event) : NULL;
+	if (!format)
+		return;
+	json_text(json, "text", printer_trace_text(printer));
+	json_open_object(json, "fields");
+	vector_for_each(field, &format->fields)
+		if (!field->is_common && trace_field_bytes(format, field, raw, &bytes))
+			write_trace_field(json, format, field, bytes);
+	json_close_object(json);
+}
+
+void print_sample_json(struct printer *printer, struct buffer *out)
+{
+	const struct replayed_sample *sample = printer->sample;
+	uint64_t sampled = sample->event->attr.sample_type;
+	uint32_t fields = printer->script->styles.items[sample->event->index].fields;
+	struct json json = {.out = out};
+	json_open_object(&json, NULL);
+	write_identity(&json, sample);
+	write_code(printer, &json);
+	write_memory(&json, sample->fields, sampled);
+	if (fields & PRINT_IREGS)
+		write_registers(printer, &json, false);
+	if (fields & PRINT_UREGS)
+		write_registers(printer, &json, true);
+	if (sampled & SAMPLE_BRANCH_STACK)
+		write_branches(&json, &sample->fields->branches);
+	if (sampled & SAMPLE_RAW)
+		write_payload(printer, &json);
+	json_close_object(&json);
+	json_end_line(&json);
+}

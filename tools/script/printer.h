@@ -1,0 +1,83 @@
+// What the parts of `script` share. A printer belongs to one worker.
+#pragma once
+
+#include "samples/tracepoints.h"
+#include "tools/output/caveats.h"
+#include "tools/output/payload.h"
+#include "tools/script/fields.h"
+#include "tools/script/places.h"
+#include "tools/script/values.h"
+
+// How one event's samples are printed.
+struct event_style {
+	uint32_t fields;
+	bool with_stack;
+	struct buffer label; // Its name, aligned with the others.
+};
+
+struct script {
+	struct replay *replay;
+	VECTOR(struct event_style) styles; // By event.
+	struct payload_types payload_types;
+	enum arch arch;
+	uint64_t time_origin;
+	unsigned time_decimals;
+	bool inlines, unwound_inlines;
+};
+
+struct printer {
+	const struct script *script;
+	struct place_texts places;
+	struct tracepoints *tracepoints;
+	struct buffer scratch;
+	struct unnamed_counts unnamed;
+	uint64_t samples;
+	const struct replayed_sample *sample; // The one in hand.
+};
+
+// Of a zeroed printer.
+MUST_USE struct pdata_error *printer_init(struct printer *printer, const struct script *script);
+void printer_deinit(struct printer *printer);
+
+// The PLACE_ bits for one of a sample's frames, given its event's fields.
+static inline unsigned frame_form(const struct script *script, unsigned form,
+				  const struct frame *frame)
+{
+	if (script->inlines || (script->unwound_inlines && frame->is_unwound))
+		form |= PLACE_INLINES;
+	return form | (frame->is_unwound ? PLACE_UNWOUND : 0);
+}
+
+// Append the text of a place of the sample in hand, and count it if it has no name.
+static inline void print_place(struct printer *printer, struct buffer *out,
+			       const struct frame *frame, unsigned form, bool is_caller)
+{
+	if (!place_texts_print(&printer->places, out, frame, form))
+		unnamed_counts_add(&printer->unnamed, frame->object, !is_caller, is_caller);
+}
+
+// What an address meant to the sample in hand, in its process or else in the kernel.
+struct frame printer_locate(struct printer *printer, uint64_t address);
+
+// The tracepoint's payload as text, in the printer's scratch buffer.
+struct span printer_trace_text(struct printer *printer);
+
+// line.c
+void print_heading(struct buffer *out, const struct script *script, const struct event *event,
+		   const char *comm, const struct sample_id *id, const struct record *record);
+void print_sample(struct printer *printer, struct buffer *out);
+
+// details.c
+void print_data_source(struct buffer *out, uint64_t source);
+void print_registers(struct buffer *out, enum arch arch, const struct event *event,
+		     const struct sample *fields, bool of_user);
+void print_branches(struct printer *printer, struct buffer *out, uint32_t fields);
+void print_bpf_output(struct printer *printer, struct buffer *out);
+void print_page_size(struct buffer *out, uint64_t size);
+
+// records.c
+MUST_USE struct pdata_error *print_record(const struct script *script, struct buffer *out,
+					  const struct replayed_record *side);
+
+// json.c
+void print_sample_json(struct printer *printer, struct buffer *out);

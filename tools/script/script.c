@@ -1,0 +1,237 @@
+// pdata script: samples in time order, as `perf script` prints them.
+#include "tools/cli/input.h"
+#include "tools/output/console.h"
+#include "tools/output/text.h"
+#include "tools/script/printer.h"
+
+enum {
+	WIDEST_LABEL = 256, // One absurd event name must not pad every line.
+};
+
+struct script_settings {
+	struct input_settings input;
+	struct field_choice fields;
+	const char *symbols, *dsos;
+	bool json, nanoseconds, relative_time, hide_stacks, inlines, no_inlines;
+	bool show_tasks, show_maps, show_switches, show_lost, show_namespaces, show_cgroups;
+	bool show_bpf, show_pokes;
+};
+
+struct script_run {
+	const struct script_settings *settings;
+	struct script script;
+	VECTOR(struct printer) printers; // By worker.
+};
+
+static void script_run_deinit(struct script_run *run)
+{
+	vector_for_each(printer, &run->printers)
+		printer_deinit(printer);
+	vector_deinit(&run->printers);
+	vector_for_each(style, &run->script.styles)
+		buffer_deinit(&style->label);
+	vector_deinit(&run->script.styles);
+	payload_types_deinit(&run->script.payload_types);
+}
+
+static uint64_t shown_types(const struct script_settings *settings)
+{
+	return (settings->show_tasks ? BIT(RECORD_COMM) | BIT(RECORD_FORK) | BIT(RECORD_EXIT) : 0) |
+	       (settings->show_maps ? BIT(RECORD_MMAP) | BIT(RECORD_MMAP2) : 0) |
+	       (settings->show_switches ? BIT(RECORD_SWITCH) | BIT(RECORD_SWITCH_CPU_WIDE) : 0) |
+	       (settings->show_lost ? BIT(RECORD_LOST) : 0) |
+	       (settings->show_namespaces ? BIT(RECORD_NAMESPACES) : 0) |
+	       (settings->show_cgroups ? BIT(RECORD_CGROUP) : 0) |
+	       (settings->show_bpf ? BIT(RECORD_KSYMBOL) | BIT(RECORD_BPF_EVENT) : 0) |
+	       (settings->show_pokes ? BIT(RECORD_TEXT_POKE) : 0);
+}
+
+static struct pdata_error *choose_styles(struct script_run *run, const struct recording *recording)
+{
+	const struct script_settings *settings = run->settings;
+	TRY(field_choice_check(&settings->fields, recording));
+	TRY(vector_resize(&run->script.styles, recording->events.count));
+	size_t width = 0;
+	vector_for_each(event, &recording->events)
+		width = MAX(width, strlen((*event)->name));
+
+	vector_for_each(each, &recording->events) {
+		const struct event *event = *each;
+		struct event_style *style = &run->script.styles.items[event->index];
+		bool has_stack = event->attr.sample_type & (SAMPLE_CALLCHAIN | SAMPLE_STACK_USER) &&
+				 !settings->hide_stacks;
+		style->fields = field_choice_for(&settings->fields, event, has_stack);
+		style->with_stack = has_stack && (settings->json || style->fields & PRINT_IP);
+		buffer_fill(&style->label, ' ', MIN(width - strlen(event->name), WIDEST_LABEL));
+		text_safe_string(&style->label, event->name);
+		buffer_put_string(&style->label, ": ");
+		TRY(buffer_check(&style->label));
+	}
+	return NULL;
+}
+
+static struct pdata_error *prepare(struct script_run *run, struct replay *replay)
+{
+	const struct script_settings *settings = run->settings;
+	const struct recording *recording = replay_recording(replay);
+	struct script *script = &run->script;
+	script->replay = replay;
+	script->arch = recording_arch(recording);
+	script->time_decimals = settings->nanoseconds ? 9 : 6;
+	script->unwound_inlines = !settings->no_inlines;
+	script->inlines = settings->inlines && !settings->no_inlines;
+	uint64_t last;
+	if (settings->relative_time)
+		replay_time_range(replay, &script->time_origin, &last);
+	TRY(choose_styles(run, recording));
+	TRY(payload_types_load(&script->payload_types, recording));
+	TRY(vector_resize(&run->printers, replay_workers(replay)));
+	vector_for_each(printer, &run->printers)
+		TRY(printer_init(printer, script));
+	return NULL;
+}
+
+static bool passes_filters(const struct script_settings *settings, const struct frame *leaf)
+{
+	if (!list_has_word(settings->dsos, leaf->object ? leaf->object->name : "[unknown]"))
+		return false;
+	if (!settings->symbols)
+		return true;
+	struct location location = frame_location(leaf);
+	const struct symbol *symbol = location_symbol(&location);
+	return list_has_word(settings->symbols,
+			     symbol ? symbol_display_name(leaf->object, symbol) : "[unknown]");
+}
+
+static struct pdata_error *visit_sample(void *context, unsigned worker,
+					const struct replayed_sample *sample, struct buffer *out)
+{
+	const struct script_run *run = context;
+	if (!run->script.styles.items[sample->event->index].fields ||
+	    !passes_filters(run->settings, &sample->leaf))
+		return NULL;
+	struct printer *printer = &run->printers.items[worker];
+	printer->sample = sample;
+	printer->samples++;
+	if (run->settings->json)
+		print_sample_json(printer, out);
+	else
+		print_sample(printer, out);
+	return buffer_check(&printer->scratch);
+}
+
+static struct pdata_error *visit_record(void *context, unsigned worker,
+					const struct replayed_record *record, struct buffer *out)
+{
+	const struct script_run *run = context;
+	return print_record(&run->script, out, record);
+}
+
+static struct pdata_error *emit(void *context, struct span bytes)
+{
+	return console_write(bytes);
+}
+
+static struct pdata_error *warn_of_caveats(const struct script_run *run)
+{
+	AUTO(caveats_deinit) struct caveats caveats = {0};
+	uint64_t samples = 0;
+	vector_for_each(printer, &run->printers) {
+		samples += printer->samples;
+		TRY(caveats_add_unnamed(&caveats, &printer->unnamed));
+	}
+	TRY(caveats_add_replay(&caveats, run->script.replay, samples));
+	return caveats_warn(&caveats);
+}
+
+static struct pdata_error *run_script(void *context, struct invocation *invocation)
+{
+	struct script_settings *settings = context;
+	if (settings->json && shown_types(settings))
+		return error_remedy(error_new(ERROR_USAGE, "--json lists only samples"),
+				    "`pdata dump --json` lists the other records");
+	TRY(input_from_operand(&settings->input, invocation));
+	AUTO(input_deinit) struct input input = {0};
+	TRY(input_open_replay(&input, &settings->input));
+	AUTO(script_run_deinit) struct script_run run = {.settings = settings};
+	TRY(prepare(&run, input.replay));
+
+	struct visitor visitor = {
+		.in_order = true,
+		.side_types = shown_types(settings),
+		.context = &run,
+		.sample = visit_sample,
+		.record = visit_record,
+		.emit = emit,
+	};
+	vector_for_each(style, &run.script.styles)
+		visitor.stacks |= style->with_stack;
+	console_start_pager();
+	TRY(replay_run(input.replay, &visitor));
+	TRY(warn_of_caveats(&run));
+	return input_finish(&input, invocation);
+}
+
+static struct pdata_error *parse_fields(void *group, const char *value)
+{
+	struct script_settings *settings = group;
+	return field_choice_parse(&settings->fields, value);
+}
+
+#define AT(member) offsetof(struct script_settings, member)
+
+static const struct option_spec output_options[] = {
+	{"fields", 'F', OPTION_CUSTOM, 0, "FIELDS",
+	 "Print these fields, or with + and - add to and take from the usual ones", parse_fields},
+	{"json", 0, OPTION_FLAG, AT(json), NULL, "Print one JSON object for each sample"},
+	{"ns", 0, OPTION_FLAG, AT(nanoseconds), NULL, "Show times to the nanosecond"},
+	{"reltime", 0, OPTION_FLAG, AT(relative_time), NULL, "Count times from the first sample"},
+	{"hide-call-graph", 'G', OPTION_FLAG, AT(hide_stacks), NULL, "Leave stacks out"},
+	{"max-stack", 0, OPTION_NUMBER, AT(input.max_stack), "N", "Keep the innermost N frames"},
+	{"inline", 0, OPTION_FLAG, AT(inlines), NULL,
+	 "Show inlined calls in every stack, not only in DWARF ones"},
+	{"no-inline", 0, OPTION_FLAG, AT(no_inlines), NULL, "Show no inlined calls"},
+	{"symbols", 'S', OPTION_TEXT, AT(symbols), "NAMES", "Only samples in these functions"},
+	{"dsos", 0, OPTION_TEXT, AT(dsos), "NAMES", "Only samples in these objects"},
+	{0},
+};
+
+static const struct option_spec record_options[] = {
+	{"show-task-events", 0, OPTION_FLAG, AT(show_tasks), NULL, "Forks, renames and exits"},
+	{"show-mmap-events", 0, OPTION_FLAG, AT(show_maps), NULL, "Maps"},
+	{"show-switch-events", 0, OPTION_FLAG, AT(show_switches), NULL, "Context switches"},
+	{"show-lost-events", 0, OPTION_FLAG, AT(show_lost), NULL, "Losses"},
+	{"show-namespace-events", 0, OPTION_FLAG, AT(show_namespaces), NULL, "Namespaces"},
+	{"show-cgroup-events", 0, OPTION_FLAG, AT(show_cgroups), NULL, "Cgroups"},
+	{"show-bpf-events", 0, OPTION_FLAG, AT(show_bpf), NULL, "BPF code coming and going"},
+	{"show-text-poke-events", 0, OPTION_FLAG, AT(show_pokes), NULL, "Patches to kernel code"},
+	{0},
+};
+
+#define AS_HELP_NAME(constant, name, needs) " " name
+
+const struct command script_command = {
+	.name = "script",
+	.summary = "Print samples in time order, as perf script does",
+	.operands = "[FILE]",
+	.description =
+		"Prints each sample with its thread, time, event, function and stack, in the format "
+		"that flame graph scripts and other readers of perf script expect.\n\n"
+		"The fields of -F are" SCRIPT_FIELDS(
+			AS_HELP_NAME) ". A list that starts with hw:, "
+				      "sw:, trace:, raw: or break: is only for events of that kind.",
+	.groups = (const struct option_group[]){INPUT_GROUP(struct script_settings),
+						{"Output", output_options},
+						{"Other records to show", record_options},
+						SELECTION_GROUP(struct script_settings),
+						LOOKUP_GROUP(struct script_settings),
+						{0}},
+	.examples = (const struct example[]){{"Every sample of perf.data", "pdata script"},
+					     {"With process ids and source lines",
+					      "pdata script -F +pid,+srcline"},
+					     {"One thread's first tenth, for jq",
+					      "pdata script --json --tid 4242 --time 10%/1"},
+					     {0}},
+	.settings_size = sizeof(struct script_settings),
+	.run = run_script,
+};
