@@ -16,11 +16,18 @@ static struct pdata_error *add_pmu(struct pmus *pmus, const char *name)
 	return vector_append(&pmus->all, pmu);
 }
 
+static int compare_types(const void *a, const void *b)
+{
+	const struct pmu *first = a, *second = b;
+	return COMPARE(first->type, second->type);
+}
+
 struct pdata_error *pmus_load(struct pmus *pmus)
 {
 	TRY(host_list(&pmus->names, PMU_FOLDER));
 	vector_for_each(name, &pmus->names.all)
 		TRY(add_pmu(pmus, *name));
+	vector_sort(&pmus->all, compare_types);
 	return NULL;
 }
 

@@ -17,8 +17,8 @@ struct pmu {
 
 // Zeroed, it is empty.
 struct pmus {
-	VECTOR(struct pmu) all;
-	size_t core_count; // Above 1 on a hybrid processor.
+	VECTOR(struct pmu) all; // By type, which puts a hybrid's larger cores first.
+	size_t core_count;	// Above 1 on a hybrid processor.
 	struct host_names names;
 };
 
