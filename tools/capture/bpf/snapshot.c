@@ -8,7 +8,7 @@ struct snapshot {
 	const struct generated_code *code;
 	struct recording *out;
 	struct attach_targets targets;
-	struct table programs_added;
+	struct table programs_added, btfs_added;
 
 	// For trampolines, and found at the first.
 	struct kernel_memory *memory;
@@ -19,6 +19,7 @@ static void snapshot_deinit(struct snapshot *snapshot)
 {
 	attach_targets_deinit(&snapshot->targets);
 	table_deinit(&snapshot->programs_added);
+	table_deinit(&snapshot->btfs_added);
 	kernel_memory_destroy(snapshot->memory);
 	listing_deinit(&snapshot->listing);
 }
@@ -46,8 +47,10 @@ static struct pdata_error *add_program(struct snapshot *snapshot,
 	AUTO(buffer_deinit) struct buffer btf = {.order = ORDER_HOST};
 	loaded_program_put_btf(&loaded, &btf);
 	TRY(buffer_check(&btf));
-	if (btf.size)
+	uint32_t btf_id = loaded.program.contents.info.btf_id;
+	if (btf.size && !table_find(&snapshot->btfs_added, btf_id))
 		TRY(recording_merge_feature(snapshot->out, FEATURE_BPF_BTF, buffer_span(&btf)));
+	TRY(table_set(&snapshot->btfs_added, btf_id, true));
 	TRY(recording_merge_feature(snapshot->out, FEATURE_BPF_PROG_INFO,
 				    buffer_span(&loaded.entry)));
 	TRY(recording_add_section(snapshot->out, SECTION_PROGRAM, buffer_span(&loaded.section)));
