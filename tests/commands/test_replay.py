@@ -227,7 +227,7 @@ def test_a_group_read_is_a_sample_of_each_member_that_counted(replay, order):
         ("cycles", 150),
         ("misses", 2),
     ]
-    assert column(replay(recording, "--time", "0.000000003,", "-e", "misses"), "period") == [2]
+    assert column(replay(recording, "--time", "0.000000003,", "--event", "misses"), "period") == [2]
 
 
 def addresses(sample):

@@ -91,7 +91,7 @@ def test_tracepoints_read_as_they_did_in_the_guest(guest):
 
 def test_json_has_a_tracepoints_fields():
     path = shared("guest-recordings/s390x-6.1-tracepoints.data")
-    first = pdata_json_lines("script", "--file-only", "-e", "sched:sched_switch", path)[0]
+    first = pdata_json_lines("script", "--file-only", "--event", "sched:sched_switch", path)[0]
     assert first["text"].startswith("prev_comm=work prev_pid=102 ")
     assert (first["fields"]["next_comm"], first["fields"]["next_pid"]) == ("rcu_sched", 14)
 
