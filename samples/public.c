@@ -1,0 +1,188 @@
+// The public interface: samples with their names and stacks, and BPF images.
+#include "format/base/interner.h"
+#include "format/public/handles.h"
+#include "samples/bpf/generated_code.h"
+#include "samples/replay/replay.h"
+
+// One place, as the frames that it stands for.
+struct named_place {
+	const struct pdata_frame *frames;
+	size_t count;
+};
+
+struct pdata_replay {
+	struct replay *replay;
+	bool inlines;
+
+	struct interner places;
+	VECTOR(struct named_place) names; // By place.
+	struct arena arena;
+
+	VECTOR(const struct pdata_frame *) stack;
+	struct pdata_sample sample;
+	size_t next_object;
+	struct pdata_image image;
+};
+
+// A caller built against a later version may pass a longer struct, if it sets nothing new.
+static struct pdata_error *take_options(const struct pdata_replay_options *given,
+					struct pdata_replay_options *ret)
+{
+	*ret = (struct pdata_replay_options){0};
+	if (!given)
+		return NULL;
+	if (given->size < offsetof(struct pdata_replay_options, symfs))
+		return error_new(ERROR_USAGE, "the options' size is not set");
+	for (size_t i = sizeof(*ret); i < given->size; i++)
+		if (((const char *)given)[i])
+			return error_new(ERROR_USAGE, "an option is newer than libpdata " PDATA_VERSION);
+	memcpy(ret, given, MIN(given->size, sizeof(*ret)));
+	return public_check_flags(ret->flags, PDATA_REPLAY_FILE_ONLY | PDATA_REPLAY_INLINES |
+						      PDATA_REPLAY_NO_DEMANGLE);
+}
+
+struct pdata_error *pdata_replay_open(struct pdata_reader *reader,
+				      const struct pdata_replay_options *options,
+				      struct pdata_replay **ret)
+{
+	struct pdata_replay_options given;
+	TRY(take_options(options, &given));
+	TRY(pdata_reader_rewind(reader));
+	AUTO_FREE struct pdata_replay *replay = calloc(1, sizeof(*replay));
+	if (!replay)
+		return error_no_memory();
+	replay->inlines = given.flags & PDATA_REPLAY_INLINES;
+	struct object_options objects = {
+		.file_only = given.flags & PDATA_REPLAY_FILE_ONLY,
+		.no_demangle = given.flags & PDATA_REPLAY_NO_DEMANGLE,
+		.symfs = given.symfs,
+		.kallsyms = given.kallsyms,
+		.vmlinux = given.vmlinux,
+		.buildid_dir = given.buildid_dir,
+		.folder = reader_container(reader->reader)->folder,
+	};
+	TRY(replay_open(reader->reader, &(struct replay_options){.objects = objects, .threads = 1},
+			&replay->replay));
+	*ret = HAND_OVER(replay);
+	return NULL;
+}
+
+void pdata_replay_close(struct pdata_replay *replay)
+{
+	if (!replay)
+		return;
+	replay_close(replay->replay);
+	interner_deinit(&replay->places);
+	vector_deinit(&replay->names);
+	vector_deinit(&replay->stack);
+	arena_deinit(&replay->arena);
+	free(replay);
+}
+
+static struct pdata_error *name_place(struct pdata_replay *replay, const struct frame *frame,
+				      struct named_place *ret)
+{
+	struct object *object = frame->object;
+	const struct symbol *symbol = NULL;
+	const struct source_frame *sources = NULL;
+	size_t source_count = 0;
+	uint64_t address = 0;
+	if (object && object_address(object, frame->offset - frame->is_return, &address)) {
+		symbol = object_symbol(object, address);
+		source_count = replay->inlines ? object_frames(object, address, &sources) : 0;
+	}
+
+	size_t count = MAX(source_count, 1);
+	struct pdata_frame *frames = arena_array(&replay->arena, count, sizeof(*frames));
+	if (!frames)
+		return error_no_memory();
+	for (size_t i = 0; i < count; i++) {
+		frames[i] = (struct pdata_frame){
+			.ip = frame->ip,
+			.object = object ? object->path : NULL,
+			.function = symbol ? symbol_display_name(object, symbol) : NULL,
+			.offset = symbol ? address + frame->is_return - symbol->address : 0,
+			.file = source_count ? sources[i].file : NULL,
+			.line = source_count ? sources[i].line : 0,
+			.is_inlined = i + 1 < count,
+			.is_kernel = frame->mode == MODE_KERNEL || frame->mode == MODE_GUEST_KERNEL,
+		};
+		if (frames[i].is_inlined)
+			frames[i].function = sources[i].function ? object_display_name(object, sources[i].function) : NULL;
+	}
+	*ret = (struct named_place){frames, count};
+	return objects_check(replay_objects(replay->replay));
+}
+
+static struct pdata_error *push_frame(struct pdata_replay *replay, const struct frame *frame)
+{
+	const uint64_t key[] = {(uintptr_t)frame->object, frame->offset, frame->ip,
+				frame->mode << 1 | frame->is_return};
+	uint32_t id;
+	TRY(interner_add(&replay->places, span_of(key, sizeof(key)), &id));
+	if (id >= replay->names.count)
+		TRY(vector_resize(&replay->names, id + 1));
+	struct named_place *place = &replay->names.items[id];
+	if (!place->count)
+		TRY(name_place(replay, frame, place));
+	for (size_t i = 0; i < place->count; i++)
+		TRY(vector_append(&replay->stack, &place->frames[i]));
+	return NULL;
+}
+
+struct pdata_error *pdata_replay_next(struct pdata_replay *replay, const struct pdata_sample **ret)
+{
+	const struct replayed_sample *sample;
+	*ret = NULL;
+	TRY(replay_next(replay->replay, &sample));
+	if (!sample)
+		return NULL;
+	replay->stack.count = 0;
+	if (!sample->depth)
+		TRY(push_frame(replay, &sample->leaf));
+	for (size_t i = 0; i < sample->depth; i++)
+		TRY(push_frame(replay, &sample->frames[i]));
+	replay->sample = (struct pdata_sample){
+		.event = sample->event->index,
+		.pid = sample->thread->pid,
+		.tid = sample->thread->tid,
+		.cpu = sample->event->attr.sample_type & SAMPLE_CPU ? sample->fields->cpu : -1,
+		.comm = sample->thread->comm,
+		.time = sample->fields->time,
+		.period = sample->period,
+		.raw = sample->fields->raw.data,
+		.raw_size = sample->fields->raw.size,
+		.frames = replay->stack.items,
+		.frame_count = replay->stack.count,
+	};
+	*ret = &replay->sample;
+	return NULL;
+}
+
+struct pdata_error *pdata_replay_next_image(struct pdata_replay *replay, const struct pdata_image **ret)
+{
+	struct objects *objects = replay_objects(replay->replay);
+	*ret = NULL;
+	while (!*ret && replay->next_object < objects_count(objects)) {
+		struct object *object = objects_get(objects, replay->next_object++);
+		const struct generated_version *version =
+			generated_code_version(replay_generated_code(replay->replay), object);
+		if (!version || object->identity.kind != OBJECT_BPF)
+			continue;
+		const struct symbol *symbol = object_symbol(object, object->identity.start);
+		if (!symbol)
+			continue;
+		struct span code = object_code(object, symbol->address, symbol->size);
+		replay->image = (struct pdata_image){
+			.name = symbol->name,
+			.target = version->target,
+			.address = symbol->address,
+			.size = symbol->size,
+			.from = object->identity.from,
+			.until = object->identity.until,
+			.code = code.size ? code.data : NULL,
+		};
+		*ret = &replay->image;
+	}
+	return objects_check(objects);
+}
