@@ -71,7 +71,6 @@ struct pdata_error *extents_finish(struct extents *extents)
 	return extents->copies.size >= COPIES_IN_MEMORY ? write_copies(extents) : NULL;
 }
 
-// Between the kernel's records a plain extent may hold ends of rounds, which are only a header.
 static bool continues(const struct extents *extents, const struct record *record, bool is_copied)
 {
 	if (!extents->list.count)
@@ -79,8 +78,14 @@ static bool continues(const struct extents *extents, const struct record *record
 	const struct record_extent *last = vector_last(&extents->list);
 	if (last->size >= EXTENT_BYTES || is_copied != (extents->open_copy.size > 0))
 		return false;
-	uint64_t gap = record->offset - (last->offset + last->size);
-	return is_copied || gap == 0 || gap == RECORD_HEADER_SIZE;
+	return is_copied || record->offset == last->offset + last->size;
+}
+
+void extents_pass(struct extents *extents, const struct record *record)
+{
+	if (record->type == RECORD_FINISHED_ROUND && !record->compressed &&
+	    continues(extents, record, false))
+		vector_last(&extents->list)->size += record->bytes.size;
 }
 
 static struct pdata_error *open_extent(struct extents *extents, uint64_t offset, uint64_t time)

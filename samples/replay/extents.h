@@ -34,7 +34,8 @@ struct extents {
 void extents_init(struct extents *extents, struct reader *reader);
 void extents_deinit(struct extents *extents);
 
-// Add each of the kernel's records as the reader gives it, then finish.
+// As the reader gives them, add the kernel's records and pass the others; then finish.
+void extents_pass(struct extents *extents, const struct record *record);
 MUST_USE struct pdata_error *extents_add(struct extents *extents, const struct record *record,
 					 uint64_t time);
 MUST_USE struct pdata_error *extents_finish(struct extents *extents);

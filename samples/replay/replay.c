@@ -46,8 +46,10 @@ static struct pdata_error *index_records(struct replay *replay, struct reader *r
 		if (replay->progress && count % RECORDS_PER_PROGRESS == 0)
 			replay->progress("Reading", reader_position(reader),
 					 reader_container(reader)->size);
-		if (record->type >= RECORD_FIRST_USER_TYPE)
+		if (record->type >= RECORD_FIRST_USER_TYPE) {
+			extents_pass(&replay->extents, record);
 			continue;
+		}
 		const struct event *event = record_event(recording, record);
 		uint64_t time = record_time(record, event, recording->order);
 		TRY(extents_add(&replay->extents, record, time));
