@@ -63,6 +63,10 @@ DECLARE_LAYOUT(auxtrace_place, AUXTRACE_PLACE_FIELDS);
 #define AUXTRACE_INDEX_FIELDS(F) F(list, records, ITEMS, .prefix = 8, .of = auxtrace_place_layout)
 DECLARE_LAYOUT(auxtrace_index_feature, AUXTRACE_INDEX_FIELDS);
 
+// simpleperf writes no count.
+#define SIMPLEPERF_INDEX_FIELDS(F) F(list, records, ITEMS, .of = auxtrace_place_layout)
+DECLARE_LAYOUT(simpleperf_auxtrace_feature, SIMPLEPERF_INDEX_FIELDS);
+
 #define SAMPLE_TIME_FIELDS(F) \
 	F(u64, first, ID) \
 	F(u64, last, ID)

@@ -23,6 +23,8 @@ layout_fn *feature_layout(const struct recording *recording, unsigned bit)
 {
 	if (bit == FEATURE_CMDLINE && written_by_hiperf(recording))
 		return hiperf_command_line_feature_layout;
+	if (bit == FEATURE_AUXTRACE && recording->features[FEATURE_SIMPLEPERF_META_INFO].present)
+		return simpleperf_auxtrace_feature_layout;
 	return bit < ARRAY_SIZE(features) ? features[bit].layout : NULL;
 }
 

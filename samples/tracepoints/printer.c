@@ -151,6 +151,8 @@ static bool is_count(struct trace_print *print, const struct tep_print_arg *valu
 
 static bool is_array(const struct tep_print_arg *value)
 {
+	while (value->type == TEP_PRINT_TYPE)
+		value = value->typecast.item;
 	return value->type == TEP_PRINT_FIELD || value->type == TEP_PRINT_DYNAMIC_ARRAY;
 }
 
@@ -158,18 +160,22 @@ static bool is_safe(struct trace_print *print, const struct tep_print_arg *value
 
 static bool operation_is_safe(struct trace_print *print, const struct tep_print_arg_op *operation)
 {
-	if (!is_safe(print, operation->left) || !is_safe(print, operation->right))
+	const struct tep_print_arg *right = operation->right;
+	if (!is_safe(print, operation->left) || !right)
 		return false;
 	switch (operation->op[0]) {
 	case '/':
 	case '%':
-		return is_within(print, operation->right, 1, UINT64_MAX);
+		return is_within(print, right, 1, UINT64_MAX);
 	case '[':
-		return is_count(print, operation->right);
+		return is_array(operation->left) && is_count(print, right);
 	case '?':
-		return operation->right->type == TEP_PRINT_OP;
+		return right->type == TEP_PRINT_OP && right->op.op[0] == ':' &&
+		       is_safe(print, right->op.left) && is_safe(print, right->op.right);
+	case ':': // Parted from its question mark by the library's notion of precedence.
+		return false;
 	default:
-		return true;
+		return is_safe(print, right);
 	}
 }
 

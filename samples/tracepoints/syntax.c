@@ -12,6 +12,8 @@ struct parser {
 	const struct trace_format *format;
 	const uint8_t *pos, *end;
 	unsigned depth, operators;
+	unsigned else_depth; // That of the expression after the innermost colon.
+	bool in_table;
 };
 
 // The kernel's helpers, with a letter for each argument: an expression, a field's name, a string,
@@ -103,11 +105,15 @@ static bool take_expression(struct parser *p);
 
 static bool take_table(struct parser *p)
 {
+	if (p->in_table)
+		return false;
+	p->in_table = true;
 	do {
 		if (!take(p, "{") || !take_expression(p) || !take(p, ",") || !take_expression(p) ||
 		    !take(p, "}"))
 			return false;
 	} while (take(p, ","));
+	p->in_table = false;
 	return true;
 }
 
@@ -177,7 +183,12 @@ static bool take_operand(struct parser *p)
 		if (++p->operators > LIMIT_PRINT_OPERATORS || peek(p) == '-')
 			return false;
 	}
-	return take_primary(p) && (!take(p, "[") || (take_word(p).size && take(p, "]")));
+	if (!take_primary(p))
+		return false;
+	if (!take(p, "["))
+		return true;
+	// The library crashes on a ? b : c[0], and on an index among constants.
+	return p->depth != p->else_depth && !p->in_table && take_word(p).size && take(p, "]");
 }
 
 static bool take_operator(struct parser *p)
@@ -192,16 +203,45 @@ static bool take_operator(struct parser *p)
 	return false;
 }
 
+// The library divides constants as it parses, and groups a / b / c from the right.
+static bool divisor_is_safe(const struct parser *p)
+{
+	struct parser ahead = *p;
+	if (!take(&ahead, "/") && !take(&ahead, "%"))
+		return true;
+	while (take_cast(&ahead))
+		;
+	bool in_brackets = take(&ahead, "(");
+	int first = peek(&ahead);
+	struct span word = take_word(&ahead);
+	bool is_field = span_is(word, "REC") && take(&ahead, "->") && take_field(&ahead);
+	bool is_constant = first >= '1' && first <= '9' && word.size < 16;
+	return (is_field || is_constant) && (!in_brackets || take(&ahead, ")")) &&
+	       !take(&ahead, "*") && !take(&ahead, "/") && !take(&ahead, "%");
+}
+
+static bool take_branches(struct parser *p)
+{
+	if (!take_expression(p) || !take(p, ":"))
+		return false;
+	unsigned outer_else_depth = p->else_depth;
+	p->else_depth = p->depth + 1;
+	bool taken = take_expression(p);
+	p->else_depth = outer_else_depth;
+	return taken;
+}
+
 static bool take_expression(struct parser *p)
 {
 	if (++p->depth > LIMIT_PRINT_NESTING)
 		return false;
 	unsigned outer_operators = p->operators;
 	do {
-		if (++p->operators > LIMIT_PRINT_OPERATORS || !take_operand(p))
+		if (++p->operators > LIMIT_PRINT_OPERATORS || !take_operand(p) ||
+		    !divisor_is_safe(p))
 			return false;
 	} while (take_operator(p));
-	if (take(p, "?") && !(take_expression(p) && take(p, ":") && take_expression(p)))
+	if (take(p, "?") && !take_branches(p))
 		return false;
 	p->operators = outer_operators;
 	p->depth--;

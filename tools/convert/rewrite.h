@@ -11,8 +11,8 @@
 
 struct rewrite_options {
 	struct writer_options writer;
-	// Copy compressed records as they are, in place of those inside them. Only for an
-	// undamaged single file, with no `edit` and no compression by the writer.
+	// Copy compressed records as they are where that is possible, instead of compressing their
+	// contents again. Not with `edit`.
 	bool verbatim;
 	// Optional. Sees each record to be copied, and may set it to another, or to NULL to leave
 	// it out. Records of a known type are sure to decode.
@@ -25,12 +25,13 @@ struct rewrite_options {
 MUST_USE struct pdata_error *rewrite_prepare(struct reader *reader, struct recording *ret);
 
 // Left out are compressed records (not their contents), damaged records, which become faults of
-// the reader, and those that only carried events, features or sections. `path` may be "-", and
-// is replaced only once it is whole. `edit` may go on changing the recording's features and
-// sections, unless the output is a pipe.
+// the reader, and those that only carried events, features or sections. `path` may be "-", which
+// gets a pipe, and is replaced only once it is whole. `edit` may go on changing the recording's
+// features and sections, unless the output is a pipe.
 MUST_USE struct pdata_error *rewrite_to_path(struct reader *reader, struct recording *recording,
 					     const char *path,
 					     const struct rewrite_options *options);
 
-// The zstd level of a recording's records, or 0 if they are not compressed.
-int rewrite_level_of(const struct recording *recording);
+// Options for a file like the input: compressed if that is, and checksummed if pdata wrote it.
+struct rewrite_options rewrite_options_like(const struct reader *reader,
+					    const struct recording *prepared);

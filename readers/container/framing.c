@@ -1,0 +1,171 @@
+// Finds where records start and end, and finds them again after damage.
+#include <inttypes.h>
+
+#include "format/limits.h"
+#include "readers/container/internal.h"
+
+enum {
+	LOOKAHEAD = 4, // Records.
+	TRACING_RECORD_SIZE = 16,
+};
+
+// The header of the record `skip` bytes ahead, if there is one.
+static struct pdata_error *peek_header(struct reader *reader, size_t skip, struct record *ret,
+				       bool *found)
+{
+	TRY(window_fill(&reader->window, skip + RECORD_HEADER_SIZE));
+	struct span ahead = window_ahead(&reader->window);
+	*found = ahead.size >= skip + RECORD_HEADER_SIZE;
+	if (*found)
+		*ret = record_at(ahead.data + skip, reader->recording.order);
+	return NULL;
+}
+
+static bool is_sane(const struct record *header)
+{
+	return header->type && header->bytes.size >= RECORD_HEADER_SIZE;
+}
+
+// A type that we do not know is a record only if known ones, or the end, follow it.
+static struct pdata_error *is_believable(struct reader *reader, bool *ret)
+{
+	size_t skip = 0;
+	for (int i = 0; i <= LOOKAHEAD; i++) {
+		struct record header;
+		bool found;
+		TRY(peek_header(reader, skip, &header, &found));
+		*ret = found ? is_sane(&header) : window_ahead(&reader->window).size >= skip;
+		if (!found || !*ret || record_type_name(header.type))
+			return NULL;
+		skip += header.bytes.size;
+	}
+	return NULL;
+}
+
+static uint64_t payload_size(const struct record *record, enum byte_order order)
+{
+	struct cursor c = cursor_over(record_body(record), order);
+	if (record->type == RECORD_AUXTRACE)
+		return cursor_u64(&c);
+	// Old simpleperf has the data inside the record.
+	if (record->type == RECORD_HEADER_TRACING_DATA && record->bytes.size <= TRACING_RECORD_SIZE)
+		return cursor_u32(&c);
+	return 0;
+}
+
+// Bring the record ahead into the window with its payload. Its size is 0 if it is not all there.
+static struct pdata_error *frame(struct reader *reader, size_t size, struct record *ret)
+{
+	struct window *window = &reader->window;
+	enum byte_order order = reader->recording.order;
+	*ret = (struct record){0};
+	TRY(window_fill(window, size));
+	if (window_ahead(window).size < size)
+		return NULL;
+	struct record record = record_at(window_ahead(window).data, order);
+	uint64_t payload = payload_size(&record, order);
+	uint64_t end =
+		window->source->is_stream ? window->end : MIN(window->end, window->source->size);
+	if (payload > LIMIT_PAYLOAD_SIZE || !range_fits(window_offset(window), size + payload, end))
+		return NULL;
+	TRY(window_fill(window, size + payload));
+	if (window_ahead(window).size < size + payload)
+		return NULL;
+	*ret = record_at(window_ahead(window).data, order);
+	ret->payload = span_slice(window_ahead(window), size, payload);
+	ret->offset = window_offset(window);
+	return NULL;
+}
+
+// Whether the fields of a known type use up the record, but for padding.
+static bool fits_exactly(const struct recording *recording, const struct record *record)
+{
+	struct record_parts parts;
+	AUTO(error_guard) struct pdata_error *error = record_split(recording, record, &parts);
+	struct cursor c = cursor_over(parts.body, recording->order);
+	union any_value value;
+	return !error &&
+	       layout_decode(record_type_layout(record->type), &parts.scope, &c, &value) &&
+	       cursor_left(&c) <= (record->type == RECORD_SAMPLE ? 8 : 7) &&
+	       (record->misc & MISC_MODE_MASK) <= MODE_GUEST_USER;
+}
+
+struct pdata_error *framing_is_certain(struct reader *reader, bool *ret)
+{
+	struct record record, next;
+	bool found;
+	*ret = false;
+	TRY(peek_header(reader, 0, &record, &found));
+	if (!found || !is_sane(&record) || !record_type_name(record.type))
+		return NULL;
+	TRY(frame(reader, record.bytes.size, &record));
+	if (!record.bytes.size || !fits_exactly(&reader->recording, &record))
+		return NULL;
+
+	size_t skip = record.bytes.size + record.payload.size;
+	// A sample that fits is evidence enough; other types have few constraints.
+	int needed = record.type == RECORD_SAMPLE ? 1 : 2;
+	for (int i = 0; i < needed; i++, skip += next.bytes.size) {
+		TRY(peek_header(reader, skip, &next, &found));
+		if (!found)
+			break;
+		if (!is_sane(&next) || !record_type_name(next.type))
+			return NULL;
+		if (next.type == RECORD_AUXTRACE)
+			break;
+	}
+	*ret = true;
+	return NULL;
+}
+
+static struct pdata_error *skip_damage(struct reader *reader)
+{
+	struct window *window = &reader->window;
+	uint64_t start = window_offset(window);
+	bool found = false;
+	while (!found && window_ahead(window).size) {
+		window->used++;
+		TRY(framing_is_certain(reader, &found));
+	}
+	// What follows may refer to compressed data that was in the gap.
+	if (reader->inflater.zstd && found)
+		inflater_reset(&reader->inflater, true);
+	return reader_fault(reader, start, "%" PRIu64 " bytes %s are not records",
+			    window_offset(window) - start,
+			    found ? "among the records" : "at the end of the records");
+}
+
+static struct pdata_error *skip_cut_record(struct reader *reader)
+{
+	struct window *window = &reader->window;
+	uint64_t start = window_offset(window);
+	while (window_ahead(window).size) {
+		window->used = window->bytes.size;
+		TRY(window_fill(window, 1));
+	}
+	return reader_fault(reader, start, "the last record is cut short");
+}
+
+struct pdata_error *framing_next(struct reader *reader)
+{
+	struct record *record = &reader->record;
+	for (;;) {
+		struct record header = {0};
+		bool found, believable;
+		*record = (struct record){0};
+		TRY(peek_header(reader, 0, &header, &found));
+		if (!found)
+			return window_ahead(&reader->window).size ? skip_cut_record(reader) : NULL;
+		TRY(is_believable(reader, &believable));
+		if (believable)
+			TRY(frame(reader, header.bytes.size, record));
+		if (record->bytes.size) {
+			reader->window.used += record->bytes.size + record->payload.size;
+			return NULL;
+		}
+		// Stack copies can hold what looks like a record, so do not search a cut one.
+		if (believable && (reader->is_cut || reader->next_part))
+			return skip_cut_record(reader);
+		TRY(skip_damage(reader));
+	}
+}

@@ -1,0 +1,201 @@
+// pdata convert: the same recording in another container.
+#include "tools/cli/record_filter.h"
+#include "tools/convert/downgrade.h"
+#include "tools/convert/rewrite.h"
+#include "tools/convert/swap.h"
+#include "tools/output/console.h"
+#include "tools/repair/mend.h"
+
+enum {
+	ORDER_UNCHANGED = -1,
+	HIGHEST_LEVEL = 22,
+};
+
+struct convert_settings {
+	struct input_settings input;
+	const char *output, *for_perf;
+	bool pipe, no_compress;
+	uint64_t level;
+	int order; // An enum byte_order, or ORDER_UNCHANGED.
+};
+
+// Each step that is asked for makes a recording of its own from the one before.
+struct conversion {
+	struct record_filter filter;
+	struct downgrader downgrader;
+	struct swapper swapper;
+	struct recording copy, older, swapped;
+};
+
+static void conversion_deinit(struct conversion *conversion)
+{
+	record_filter_deinit(&conversion->filter);
+	downgrader_deinit(&conversion->downgrader);
+	swapper_deinit(&conversion->swapper);
+	recording_deinit(&conversion->copy);
+	recording_deinit(&conversion->older);
+	recording_deinit(&conversion->swapped);
+}
+
+// A cut takes only what is about one moment. All that describes processes and code stays.
+static bool is_subject_to_cut(uint32_t type)
+{
+	return type == RECORD_SAMPLE || type == RECORD_SWITCH || type == RECORD_SWITCH_CPU_WIDE;
+}
+
+static struct pdata_error *edit(void *context, const struct record **record)
+{
+	struct conversion *conversion = context;
+	bool taken = true;
+	if (is_subject_to_cut((*record)->type))
+		TRY(record_filter_takes(&conversion->filter, *record, &taken, &(uint64_t){0}));
+	if (!taken)
+		*record = NULL;
+	if (*record && conversion->downgrader.from)
+		TRY(downgrade_record(&conversion->downgrader, record));
+	if (*record && conversion->swapper.from)
+		TRY(swap_record(&conversion->swapper, record));
+	return NULL;
+}
+
+// Make SAMPLE_TIME true of the samples that a cut leaves.
+static struct pdata_error *measure_cut(struct conversion *conversion, struct reader *reader)
+{
+	struct sample_time_feature span = {.first = UINT64_MAX};
+	TRY(reader_rewind(reader));
+	for (;;) {
+		const struct record *record;
+		TRY(reader_next(reader, &record));
+		if (!record)
+			break;
+		bool taken = false;
+		uint64_t time;
+		if (record->type == RECORD_SAMPLE)
+			TRY(error_forgive(
+				record_filter_takes(&conversion->filter, record, &taken, &time)));
+		if (taken) {
+			span.first = MIN(span.first, time);
+			span.last = MAX(span.last, time);
+		}
+	}
+	if (span.first > span.last) {
+		console_warn("the selection matches no sample");
+		span.first = 0;
+	}
+	if (!conversion->copy.features[FEATURE_SAMPLE_TIME].present)
+		return NULL;
+	return feature_encode(&conversion->copy, FEATURE_SAMPLE_TIME, &span);
+}
+
+static struct pdata_error *plan(struct conversion *conversion, struct reader *reader,
+				const struct convert_settings *settings, struct recording **ret)
+{
+	TRY(rewrite_prepare(reader, &conversion->copy));
+	*ret = &conversion->copy;
+	TRY(record_filter_init(&conversion->filter, reader, &settings->input));
+	if (conversion->filter.active)
+		TRY(measure_cut(conversion, reader));
+	if (settings->for_perf) {
+		conversion->downgrader.from = *ret;
+		*ret = &conversion->older;
+		TRY(downgrade_recording(&conversion->downgrader, reader, *ret));
+	}
+	if (settings->order != ORDER_UNCHANGED && settings->order != (int)(*ret)->order) {
+		conversion->swapper.from = *ret;
+		*ret = &conversion->swapped;
+		TRY(swap_recording(&conversion->swapper, *ret));
+		TRY(mend_host_name(*ret));
+	}
+	return NULL;
+}
+
+static struct rewrite_options choose_options(struct conversion *conversion, struct reader *reader,
+					     const struct convert_settings *settings)
+{
+	struct rewrite_options options = rewrite_options_like(reader, &conversion->copy);
+	options.writer.pipe = settings->pipe;
+	if (conversion->filter.active || conversion->downgrader.from || conversion->swapper.from) {
+		options.edit = edit;
+		options.context = conversion;
+	}
+	// Many a perf is built without zstd.
+	if (settings->level || settings->no_compress || settings->for_perf)
+		options.writer.level = (int)settings->level;
+	else if (!options.edit)
+		options.verbatim = true;
+	return options;
+}
+
+static struct pdata_error *check(const struct convert_settings *settings)
+{
+	if (!settings->output)
+		return error_remedy(error_new(ERROR_USAGE, "there is no output"),
+				    "name one with -o FILE, or -o - for standard output");
+	if (settings->level && settings->no_compress)
+		return error_new(ERROR_USAGE, "-z and --no-compress cannot be combined");
+	if (settings->level > HIGHEST_LEVEL)
+		return error_new(ERROR_USAGE, "the compression level goes up to %d", HIGHEST_LEVEL);
+	return input_protect(&settings->input, settings->output);
+}
+
+static struct pdata_error *run(void *opaque, struct invocation *invocation)
+{
+	struct convert_settings *settings = opaque;
+	AUTO(input_deinit) struct input input = {0};
+	AUTO(conversion_deinit) struct conversion conversion = {0};
+	TRY(input_from_operand(&settings->input, invocation));
+	TRY(check(settings));
+	if (settings->for_perf)
+		TRY(perf_release_parse(settings->for_perf, &conversion.downgrader.release));
+	TRY(input_open(&input, &settings->input, &(struct reader_options){.rewindable = true}));
+
+	struct recording *recording;
+	TRY(plan(&conversion, input.reader, settings, &recording));
+	struct rewrite_options options = choose_options(&conversion, input.reader, settings);
+	TRY(rewrite_to_path(input.reader, recording, settings->output, &options));
+	omissions_warn(&conversion.downgrader.dropped, "dropped");
+	omissions_warn(&conversion.swapper.opaque, "opaque, so left in the old byte order");
+	return input_finish(&input, invocation);
+}
+
+#define AT(member) offsetof(struct convert_settings, member)
+
+static const struct option_spec options[] = {
+	{"output", 'o', OPTION_PATH, AT(output), "FILE", "Where to write; - is standard output"},
+	{"pipe", 0, OPTION_FLAG, AT(pipe), NULL, "Write the form that perf uses in pipes"},
+	{"compression-level", 'z', OPTION_NUMBER, AT(level), "N",
+	 "Compress the records with zstd, at level 3 or N", .implied = "3"},
+	{"no-compress", 0, OPTION_FLAG, AT(no_compress), NULL, "Write the records uncompressed"},
+	{"endian", 0, OPTION_CHOICE, AT(order), "little|big", "The byte order to write"},
+	{"for-perf", 0, OPTION_TEXT, AT(for_perf), "VERSION",
+	 "Make it open in this version of perf, and list what had to go"},
+	{0},
+};
+
+const struct command convert_command = {
+	.name = "convert",
+	.summary = "Rewrite a recording in another form, or cut a part out of it",
+	.operands = "[FILE]",
+	.description =
+		"Writes one file with the same records, features and sections, unknown ones "
+		"included. Compression and byte order stay as they are unless an option changes "
+		"them. Standard output always gets the pipe form.\n\n"
+		"A selection keeps the chosen samples and all the records that describe processes "
+		"and code.",
+	.groups = (const struct option_group[]){{"Output", options, 0},
+						INPUT_GROUP(struct convert_settings),
+						SELECTION_GROUP(struct convert_settings),
+						{0}},
+	.examples =
+		(const struct example[]){
+			{"Open a new recording in an older perf",
+			 "pdata convert --for-perf 6.1 -o old.data"},
+			{"Compress", "pdata convert -z -o small.data"},
+			{"Keep the last tenth", "pdata convert --time 90%-100% -o end.data"},
+			{"Save a pipe as a file",
+			 "perf record -o - ./app | pdata convert -i - -o app.data"},
+			{0}},
+	.settings_size = sizeof(struct convert_settings),
+	.defaults = &(const struct convert_settings){.order = ORDER_UNCHANGED},
+	.run = run,
+};

@@ -1,0 +1,137 @@
+#include "tools/convert/rewrite.h"
+
+#include <unistd.h>
+
+#include "format/sections/chunk.h"
+#include "tools/output/console.h"
+#include "writers/output_file.h"
+
+enum {
+	DEFAULT_LEVEL = 1, // perf's.
+	HIGHEST_LEVEL = 22,
+	PROGRESS_INTERVAL = 4096, // Records.
+};
+
+struct copy {
+	struct reader *reader;
+	struct writer *writer;
+	const struct rewrite_options *options;
+	bool verbatim, drops_carriers;
+};
+
+static bool is_compressed(const struct record *record)
+{
+	return record->type == RECORD_COMPRESSED || record->type == RECORD_COMPRESSED2;
+}
+
+struct pdata_error *rewrite_prepare(struct reader *reader, struct recording *ret)
+{
+	const struct recording *original = reader_recording(reader);
+	bool compressed = false;
+	TRY(reader_rewind(reader));
+	for (;;) {
+		const struct record *record;
+		TRY(reader_next(reader, &record));
+		if (!record)
+			break;
+		compressed |= is_compressed(record);
+		TRY(reader_tolerate(reader, record->offset, record_check(original, record)));
+	}
+
+	TRY(recording_copy(ret, original));
+	for (unsigned bit = 0; bit < FEATURE_BITS; bit++) {
+		if (original->features[bit].damaged || bit == FEATURE_DIR_FORMAT)
+			recording_drop_feature(ret, bit);
+	}
+	if (!compressed || ret->features[FEATURE_COMPRESSED].present)
+		return NULL;
+	struct compression_feature lost = {.method = COMPRESSION_ZSTD, .level = DEFAULT_LEVEL};
+	return feature_encode(ret, FEATURE_COMPRESSED, &lost);
+}
+
+struct rewrite_options rewrite_options_like(const struct reader *reader,
+					    const struct recording *prepared)
+{
+	const struct container *container = reader_container(reader);
+	struct rewrite_options options = {
+		.writer = {.section_level = DEFAULT_LEVEL,
+			   .bare = !container->has_marker && !container->has_tail}};
+	struct compression_feature compression;
+	if (feature_decode(prepared, FEATURE_COMPRESSED, &compression))
+		options.writer.level = MAX(1, MIN(compression.level, HIGHEST_LEVEL));
+	return options;
+}
+
+// Whether the reader has moved all that a record says into the recording.
+static bool is_carrier(const struct record *record)
+{
+	return record->type == RECORD_HEADER_ATTR || record->type == RECORD_HEADER_FEATURE ||
+	       record->type == RECORD_HEADER_TRACING_DATA || record->type == RECORD_HEADER_BUILD_ID;
+}
+
+static struct pdata_error *copy_record(const struct copy *copy, const struct record *record)
+{
+	if (copy->verbatim ? record->compressed : is_compressed(record))
+		return NULL;
+	if (record_is_chunk(record) || (copy->drops_carriers && is_carrier(record)))
+		return NULL;
+	if (reader_faults(copy->reader)->total) {
+		struct pdata_error *fault = record_check(reader_recording(copy->reader), record);
+		if (fault)
+			return reader_tolerate(copy->reader, record->offset, fault);
+	}
+	if (copy->options->edit)
+		TRY(copy->options->edit(copy->options->context, &record));
+	return record ? writer_put_record(copy->writer, record) : NULL;
+}
+
+static struct pdata_error *copy_records(const struct copy *copy)
+{
+	TRY(reader_rewind(copy->reader));
+	for (uint64_t count = 0;; count++) {
+		const struct record *record;
+		TRY(reader_next(copy->reader, &record));
+		if (!record)
+			return NULL;
+		TRY(copy_record(copy, record));
+		if (count % PROGRESS_INTERVAL == 0)
+			console_progress("Writing", reader_position(copy->reader),
+					 reader_container(copy->reader)->size);
+	}
+}
+
+// Each file of a directory is a zstd stream of its own, and pdata's hold chunks that are made anew.
+static bool can_copy_verbatim(const struct reader *reader)
+{
+	const struct container *container = reader_container(reader);
+	return !container->directory && !container->has_marker && !reader_faults(reader)->total;
+}
+
+struct pdata_error *rewrite_to_path(struct reader *reader, struct recording *recording,
+				    const char *path, const struct rewrite_options *options)
+{
+	AUTO(output_file_deinit) struct output_file file = {0};
+	TRY(output_file_open(&file, path));
+	if (file.is_stream && isatty(file.fd))
+		return error_remedy(error_new(ERROR_USAGE, "%s is a terminal", file.name),
+				    "name a file with -o, or redirect the output");
+
+	const struct container *container = reader_container(reader);
+	struct writer_options how = options->writer;
+	how.pipe |= file.is_stream;
+	struct copy copy = {
+		.reader = reader,
+		.options = options,
+		.verbatim = options->verbatim && how.level && can_copy_verbatim(reader),
+		.drops_carriers = how.pipe || container->pipe || container->has_marker ||
+				  container->has_tail || container->unfinished,
+	};
+	how.precompressed = copy.verbatim;
+
+	AUTO(writer_guard) struct writer *writer = NULL;
+	TRY(writer_create(file.fd, file.name, recording, &how, &writer));
+	copy.writer = writer;
+	TRY(copy_records(&copy));
+	TRY(writer_finish(writer));
+	return output_file_commit(&file);
+}
