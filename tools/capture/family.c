@@ -11,17 +11,18 @@ void family_deinit(struct family *family)
 static struct family_member *find(const struct family *family, int32_t tid)
 {
 	const struct table_slot *place = table_find(&family->places, (uint32_t)tid);
-	return place ? &family->members.items[place->value - 1] : NULL;
+	return place && family->members.items ? &family->members.items[place->value - 1] : NULL;
 }
 
 static struct pdata_error *find_or_add(struct family *family, int32_t pid, int32_t tid,
 				       struct family_member **ret)
 {
-	if (!find(family, tid)) {
+	*ret = find(family, tid);
+	if (!*ret) {
 		TRY(vector_append(&family->members, (struct family_member){.tid = tid}));
 		TRY(table_set(&family->places, (uint32_t)tid, family->members.count));
+		*ret = vector_last(&family->members);
 	}
-	*ret = find(family, tid);
 	(*ret)->pid = pid;
 	return NULL;
 }
