@@ -209,8 +209,11 @@ static struct pdata_error *embed(struct recorder *recorder, const char *name)
 		return NULL;
 	int fd = recorder->destination.is_stream ? recorder->copy_fd : recorder->destination.fd;
 	struct embed_options options = {.no_code = recorder->options.no_code};
+	// The writer and the reader share the descriptor's position.
+	lseek(fd, 0, SEEK_SET);
 	struct pdata_error *error =
 		live_embed(recorder->live, fd, name, &options, &recorder->main.recording);
+	lseek(fd, 0, SEEK_END);
 	return error_remedy(
 		error_prefix(error, "cannot embed names and code"),
 		"the samples are safe; `pdata archive` can embed while the files are there");
