@@ -241,6 +241,8 @@ static struct pdata_error *inherit(struct excerpt *excerpt, struct span section)
 	if (error)
 		return error_forgive(error);
 
+	// The recording has since gained a BUILD_ID entry for it, perhaps.
+	excerpt->heading.build_id = earlier.heading.build_id;
 	excerpt->heading.flags |= earlier.heading.flags;
 	for (int list = 0; list < PLACE_LISTS; list++) {
 		place_vector *places = &earlier.places[list];

@@ -28,7 +28,9 @@ def extract(recording, folder):
 def frames(path, *options):
     """Each frame's function and offset, in the program itself."""
     lines = perf_lines(path, "ip,sym,symoff,dso", "--no-inline", *options)
-    return [words[1] for words in lines if words[-1].endswith("/archived)")]
+    found = [words[1] for words in lines if words[-1].endswith("/archived)")]
+    # In the real program, perf takes the PLT for a part of _init.
+    return [frame for frame in found if not re.match(r"_init|.*@plt", frame)]
 
 
 @pytest.mark.parametrize("flags", [(), ("-no-pie",), ("-Wl,--build-id=none",)])
@@ -57,7 +59,8 @@ def test_the_elf_file_is_sound_and_has_the_code(program, tmp_path):
     assert symbol(copy, "leaf") == symbol(program, "leaf")
     _, offset, size = symbol(program, "leaf")
     assert copy.read_bytes()[offset:][:size] == program.read_bytes()[offset:][:size]
-    assert "imul" in perf("annotate", "--stdio", "-i", whole, "--symfs", folder, "leaf").stdout
+    listing = perf("annotate", "--stdio", "-i", whole, "--symfs", folder, "leaf").stdout
+    assert re.search(r"call +\w+ <memset@plt>", listing)
     for path in [folder, *folder.rglob("*")]:
         assert stat.S_IMODE(path.stat().st_mode) == (0o700 if path.is_dir() else 0o600)
 
@@ -74,7 +77,7 @@ def test_generated_code_becomes_a_map_and_elf_files(program, tmp_path):
     assert re.search(rf"<tier_02>:.*movabs \${body['address']},%rax", listing, re.S)
 
 
-def test_perf_names_the_same_kernel_functions(tmp_path):
+def test_an_older_perf_opens_the_archive_and_names_its_kernel_functions(tmp_path):
     original = shared("guest-recordings/x86_64-6.12-bpf-subprog.data")
     kallsyms = tmp_path / "kallsyms"
     text = shared("guest-recordings/x86_64-6.12.kallsyms-text.gz").read_bytes()
@@ -84,11 +87,11 @@ def test_perf_names_the_same_kernel_functions(tmp_path):
         lines = perf_lines(path, "ip,sym,dso", "-G", *options)
         return [words[1] for words in lines if words[-1] == "([kernel.kallsyms])"]
 
-    expected = names(original, "--kallsyms", kallsyms)
+    whole = archive(original, tmp_path / "whole.data", "--kallsyms", kallsyms)
+    expected = names(whole, "--kallsyms", kallsyms)
     assert "[unknown]" not in expected != []
-    for options in (), ("--redact",):
-        path = archive(original, tmp_path / "a.data", "--kallsyms", kallsyms, *options)
-        folder = extract(path, tmp_path / "out")
+    for path in whole, archive(whole, tmp_path / "redacted.data", "--redact"):
+        folder = extract(path, path.with_suffix(""))
         assert names(path, "--symfs", folder, "--kallsyms", folder / "kallsyms") == expected
 
 

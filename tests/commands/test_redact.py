@@ -23,8 +23,8 @@ from support import pdata, pdata_json, pdata_json_lines, shared
 
 REGS_USER, STACK_USER, REGS_INTR, PHYS_ADDR = (1 << n for n in (12, 13, 18, 19))
 TEXT, KERNEL_TEXT, BPF = 0x7F31C0DE5000, 0xFFFFFFFF9AC00000, 0xFFFFFFFFC0DE1234
-MARKERS = """host command user regs stack raw intr phys cgroup space pad1 pad2 pad3 pad4 btf kallsyms
-    printk cmdlines record feature anon data event config trace boot""".split()
+MARKERS = """host command user regs stack raw intr phys cgroup space pad1 pad2 pad3 pad4 btf
+    kallsyms printk cmdlines record feature anon data event config trace boot""".split()
 
 
 def mark(name):
@@ -61,7 +61,8 @@ def planted():
     file.features[4] = file.string(b"6.1\0" + mark("pad1"))
     file.features[11] = file.pack("I", 1) + file.string(mark("command"))
     file.features[16] = file.pack("II", 1, 9) + file.string(b"uprobe\0" + mark("pad2"))
-    file.features[26] = file.pack("III", 1, 5, 8) + mark("btf")
+    btf = file.pack("HBB5I", 0xEB9F, 1, 0, 24, 0, 0, 0, 10) + b"\0" + mark("btf") + b"\0"
+    file.features[26] = file.pack("III", 1, 5, len(btf)) + btf
     file.features[36] = file.string(mark("boot"))
     file.features[77] = mark("feature")
     path = f"/home/{mark('user').decode()}/app"
@@ -125,8 +126,9 @@ def test_the_samples_stay_where_they_were(marked):
 
 def test_verify_tells_what_each_discloses(marked):
     before, after = (pdata_json("verify", path) for path in marked)
-    private = """host_name boot_id command_line paths address_layout registers stack_bytes raw_payloads
-        data_addresses hardware_trace cgroups namespaces tracing_tables btf unknown""".split()
+    private = """host_name boot_id command_line paths address_layout registers stack_bytes
+        raw_payloads data_addresses hardware_trace cgroups namespaces tracing_tables btf
+        unknown""".split()
     assert set(before["discloses"]) == {*private, "process_names", "symbol_names"}
     assert set(after["discloses"]) == {"process_names", "symbol_names"}
     assert (before["redacted"], after["redacted"]) == (False, True)

@@ -46,6 +46,7 @@ static struct pdata_error *build_profile(struct archive *archive)
 		input_replay_options(&archive->settings->input, input->reader);
 	if (archive->live)
 		live_connect(archive->live, &options.objects);
+	TRY(reader_rewind(input->reader));
 	TRY(replay_open(input->reader, &options, &input->replay));
 	return profile_build(&archive->profile, input->replay,
 			     &(struct profile_options){.stacks = true});
@@ -110,23 +111,46 @@ static struct pdata_error *write_output(struct archive *archive, struct recordin
 			       &options);
 }
 
+static struct pdata_error *store_attr(struct recording *recording, struct event *event,
+				      uint32_t size)
+{
+	event->attr.size = size;
+	sample_plan_init(&event->plan, &event->attr);
+	AUTO(buffer_deinit) struct buffer bytes = {.order = recording->order};
+	attr_encode(&event->attr, size, &bytes);
+	TRY(buffer_check(&bytes));
+	event->attr_bytes = span_of(arena_copy(&recording->arena, buffer_span(&bytes)), size);
+	return event->attr_bytes.data ? NULL : error_no_memory();
+}
+
 static struct pdata_error *unwind_events(struct recording *recording)
 {
-	AUTO(buffer_deinit) struct buffer bytes = {.order = recording->order};
 	vector_for_each(each, &recording->events) {
 		struct event *event = *each;
 		if (!attr_saves_stacks(&event->attr))
 			continue;
 		chain_edit_attr(&event->attr);
-		sample_plan_init(&event->plan, &event->attr);
-
-		bytes.size = 0;
-		attr_encode(&event->attr, event->attr_bytes.size, &bytes);
-		TRY(buffer_check(&bytes));
-		event->attr_bytes.data = arena_copy(&recording->arena, buffer_span(&bytes));
-		if (!event->attr_bytes.data)
-			return error_no_memory();
+		TRY(store_attr(recording, event, event->attr_bytes.size));
 	}
+	return feature_describe_events(recording);
+}
+
+// perf refuses an attr that is larger than its own, even if the excess is all zeros.
+static struct pdata_error *trim_attrs(struct recording *recording)
+{
+	bool has_excess = false;
+	vector_for_each(event, &recording->events) {
+		struct span stored = (*event)->attr_bytes;
+		for (size_t at = ATTR_SIZE_PORTABLE; at < stored.size; at++) {
+			if (stored.data[at])
+				return NULL;
+			has_excess = true;
+		}
+	}
+	if (!has_excess)
+		return NULL;
+	vector_for_each(event, &recording->events)
+		TRY(store_attr(recording, *event, ATTR_SIZE_PORTABLE));
 	return feature_describe_events(recording);
 }
 
@@ -156,6 +180,7 @@ static struct pdata_error *write_whole(struct archive *archive, bool unwind)
 {
 	TRY(rewrite_prepare(archive->input.reader, &archive->output));
 	TRY(embedding_store(&archive->embedding, &archive->output));
+	TRY(trim_attrs(&archive->output));
 	if (unwind)
 		TRY(unwind_events(&archive->output));
 	struct rewrite_options options = {.edit = unwind ? unwind_record : NULL,

@@ -20,6 +20,7 @@ struct pdata_error *contents_survey(struct reader *reader, struct contents **ret
 	TRY(disclosure_survey(&contents->disclosure, reader));
 
 	struct replay_options options = {.objects.file_only = true, .progress = console_progress};
+	TRY(reader_rewind(reader));
 	TRY(replay_open(reader, &options, &contents->replay));
 	TRY(profile_build(&contents->profile, contents->replay,
 			  &(struct profile_options){.stacks = true}));

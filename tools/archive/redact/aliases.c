@@ -2,6 +2,7 @@
 
 #include "format/base/buffer.h"
 #include "format/sections/redaction.h"
+#include "samples/replay/anonymous.h"
 
 enum {
 	LONGEST_PROCESS_NAME = 15,
@@ -82,9 +83,6 @@ static bool is_stock_name(struct span path)
 		"[uprobes]",
 		"[stack]",
 		"[sigpage]",
-		"/dev/zero",
-		"/dev/zero (deleted)",
-		"/anon_hugepage (deleted)",
 		"[kernel.kallsyms]",
 		"[kernel.kallsyms]_text",
 		"[kernel.kallsyms]_stext",
@@ -141,7 +139,7 @@ struct span alias_of_path(struct aliases *aliases, struct span path)
 	if (is_stock_name(path))
 		return result(aliases, "%.*s", SPAN_ARGS(path));
 	// A program may call its anonymous memory anything.
-	if (span_starts_with(path, span_of_string("[anon")))
+	if (path_is_anonymous(path))
 		return span_of_string("//anon");
 
 	struct span folder = folder_of(path);

@@ -1,6 +1,7 @@
 // The records that a redacted file keeps, and what becomes of each.
 #include <sys/mman.h>
 
+#include "samples/replay/anonymous.h"
 #include "tools/archive/redact/redactor.h"
 
 // Older recorders stretch the kernel's map and the last module's to the end of all addresses.
@@ -11,10 +12,9 @@ static bool is_kernel_mode(enum cpu_mode mode)
 	return mode == MODE_KERNEL || mode == MODE_GUEST_KERNEL || mode == MODE_HYPERVISOR;
 }
 
-static bool is_anonymous(struct span path)
+static bool is_file(struct span path)
 {
-	return !span_starts_with(path, span_of_string("/")) ||
-	       span_starts_with(path, span_of_string("//"));
+	return span_starts_with(path, span_of_string("/")) && !path_is_anonymous(path);
 }
 
 // What of a map can hold code. Some kernel maps start at 0, and have their address in pgoff.
@@ -32,7 +32,7 @@ struct placement redactor_move_map(struct redactor *redactor, struct placement m
 	const struct relocation *space = map.in_kernel ? &redactor->kernel : &redactor->user;
 	map = trimmed(map);
 	// Where there is no file, pgoff is an address too.
-	if (map.in_kernel || is_anonymous(map.path))
+	if (map.in_kernel || !is_file(map.path))
 		map.pgoff = map.pgoff ? relocation_move(space, map.pgoff) : 0;
 	map.start = map.start ? relocation_move(space, map.start) : 0;
 	map.path = alias_of_path(&redactor->aliases, map.path);
@@ -90,7 +90,7 @@ static struct pdata_error *survey_map(struct redactor *redactor, struct placemen
 		return map.start ? relocation_add(&redactor->kernel, map.start, map.size) : NULL;
 	// Generated code can run on from one map into the next, so neighbours move together.
 	return relocation_add(&redactor->user, map.start,
-			      add_saturating(map.size, span_is(map.path, "//anon")));
+			      add_saturating(map.size, path_is_anonymous(map.path)));
 }
 
 static struct pdata_error *survey_record(struct redactor *redactor, const struct record *record)

@@ -9,6 +9,7 @@
 
 #include "format/base/interner.h"
 #include "readers/file.h"
+#include "samples/replay/anonymous.h"
 #include "tools/capture/live/processes.h"
 
 #define LIMIT_QUEUED_MAPS_SIZE MIB(64)
@@ -115,7 +116,8 @@ static int open_mapped(const struct holder *holder, const struct mmap2_record *m
 
 	AUTO_CLOSE int own_root = process_open_root(map->pid);
 	for (size_t i = 0; i <= holder->roots.count; i++) {
-		AUTO_CLOSE int fd = open_in_root(i ? holder->roots.items[i - 1].fd : own_root, path);
+		AUTO_CLOSE int fd =
+			open_in_root(i ? holder->roots.items[i - 1].fd : own_root, path);
 		if (file_has_identity(fd, identity))
 			return fd_hand_over(&fd);
 	}
@@ -197,13 +199,7 @@ static struct pdata_error *hold_generator(struct holder *holder, const struct mm
 
 static bool may_be_generated(struct span path)
 {
-	static const char *const prefixes[] = {"//anon",  "[anon", "/memfd:",	     "/dev/zero",
-					       "[heap]", "/SYSV", "/anon_hugepage", "[stack"};
-	for (size_t i = 0; i < ARRAY_SIZE(prefixes); i++) {
-		if (span_starts_with(path, span_of_string(prefixes[i])))
-			return true;
-	}
-	return path_is_jitdump(path);
+	return path_is_anonymous(path) || path_is_jitdump(path);
 }
 
 static struct pdata_error *hold(struct holder *holder, const struct record *record)
