@@ -26,7 +26,8 @@ steps="call:1 fork call:20 exec fork call:300 thread call:4 exec call:5"
 try probes -g -e kprobe:__x64_sys_getppid,kretprobe:__x64_sys_getppid \
     -e uprobe:$P:counted,uretprobe:$P:counted -- captured $steps
 address=$(grep -m1 -w __x64_sys_getppid /proc/kallsyms | cut -d' ' -f1)
-try places $quick -e kprobe:0x$address,kprobe:__x64_sys_getppid+5,uprobe:$P:{offset:#x} \
+# 9 bytes in is the instruction after the landing pad and the call to ftrace.
+try places $quick -e kprobe:0x$address,kprobe:__x64_sys_getppid+9,uprobe:$P:{offset:#x} \
     captured $steps
 captured await:go $steps &
 try attached $quick -e uprobe:$P:counted -p $! captured touch:go await:never
@@ -49,6 +50,8 @@ cat /sys/kernel/debug/kprobes/list /sys/kernel/tracing/?probe_events >probes.aft
 calls="-e syscalls:sys_enter_getppid:u"
 try one_cpu $quick $calls -C 1 captured cpu:0 call:10 cpu:1 call:25
 mkdir /sys/fs/cgroup/box
+try no_controller $quick $calls -G box true
+echo +cpu >/sys/fs/cgroup/cgroup.subtree_control
 try cgroup $quick $calls -G box \
     sh -c 'captured call:10; echo $$ >/sys/fs/cgroup/box/cgroup.procs; exec captured call:40'
 
@@ -136,7 +139,7 @@ def test_the_file_holds_no_pointer(out):
 
 
 def test_a_killed_capture_leaves_no_probe_and_no_child(out):
-    assert "__x64_sys_getppid" in (out / "probes.during").read_text()
+    assert "sys_getppid" in (out / "probes.during").read_text()
     assert (out / "probes.after").read_text() == (out / "children.after").read_text() == ""
 
 
@@ -206,6 +209,7 @@ def test_little_locked_memory_gives_smaller_buffers(out):
         ("no_function", 1, "/proc/kallsyms"),
         ("wrong_filter", 2, "events/syscalls/sys_enter_write/format"),
         ("no_tracepoint", 2, "--list"),
+        ("no_controller", 1, "cgroup.subtree_control"),
         ("user_all", 1, "perf_event_paranoid=0"),
         ("user_probe", 1, "probes need root"),
         ("user_other", 1, "another user's"),

@@ -187,15 +187,30 @@ static struct pdata_error *advise_on_attr(struct pdata_error *error,
 		       "`pdata capture --list` shows its events, and cpu-clock works everywhere");
 }
 
+// The kernel's errno, in the sense that it has here.
+static struct pdata_error *refusal(const struct capture_event *event, int errnum)
+{
+	bool is_probe = event->kind == EVENT_PROBE;
+	const char *cause = NULL;
+	if (errnum == ENOENT)
+		cause = is_probe ? "the kernel has no such function"
+				 : "this machine has no such event";
+	if (errnum == EILSEQ && is_probe)
+		cause = "no instruction starts there";
+	return cause ? error_new(ERROR_UNSUPPORTED, "cannot open %s: %s", event->name, cause)
+		     : error_system(errnum, "cannot open %s", event->name);
+}
+
 struct pdata_error *refusal_explain(const struct capture_event *event, const struct target *target,
 				    int errnum)
 {
-	struct pdata_error *error =
-		errnum == ENOENT
-			? error_new(ERROR_UNSUPPORTED,
-				    "cannot open %s: this machine has no such %s", event->name,
-				    event->kind == EVENT_PROBE ? "function" : "event")
-			: error_system(errnum, "cannot open %s", event->name);
+	bool is_everywhere =
+		event->attr.type == ATTR_TYPE_SOFTWARE || event->kind == EVENT_TRACEPOINT;
+	if (errnum == ENOENT && target->cgroup_fd >= 0 && is_everywhere)
+		return error_remedy(
+			error_new(ERROR_UNSUPPORTED, "the cgroup has no perf_event controller"),
+			"it comes with any other: write +cpu to the root's cgroup.subtree_control");
+	struct pdata_error *error = refusal(event, errnum);
 	struct rlimit files = {0};
 	switch (errnum) {
 	case EACCES:
