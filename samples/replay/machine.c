@@ -1,5 +1,6 @@
 #include "samples/replay/machine.h"
 
+#include "samples/replay/anonymous.h"
 enum {
 	PROTECTION_EXECUTE = 4,
 	MISC_DROPPED_BY_FILTER = 1 << 15, // Of LOST_SAMPLES: the user asked for that.
@@ -31,18 +32,6 @@ void machine_deinit(struct machine *machine)
 	table_deinit(&machine->deferred_by_cookie);
 }
 
-static bool is_anonymous(struct span path)
-{
-	static const char *const prefixes[] = {
-		"//anon", "[anon",  "/dev/zero", "/anon_hugepage",
-		"/SYSV",  "[stack", "[heap]",	 "/memfd:doublemapper",
-	};
-	for (size_t i = 0; i < ARRAY_SIZE(prefixes); i++)
-		if (span_starts_with(path, span_of_string(prefixes[i])))
-			return true;
-	return !path.size;
-}
-
 static struct object_identity identity_of(const struct mmap2_record *map, enum object_kind kind)
 {
 	return (struct object_identity){
@@ -64,7 +53,7 @@ static struct pdata_error *map_user(struct machine *machine, const struct mmap2_
 				    uint64_t moment)
 {
 	enum object_kind kind = OBJECT_FILE;
-	if (is_anonymous(map->filename))
+	if (path_is_anonymous(map->filename))
 		kind = map->prot & PROTECTION_EXECUTE ? OBJECT_JIT : OBJECT_ANONYMOUS;
 	else if (span_starts_with(map->filename, span_of_string("[vdso")))
 		kind = OBJECT_VDSO;
@@ -75,6 +64,9 @@ static struct pdata_error *map_user(struct machine *machine, const struct mmap2_
 	else if (kind == OBJECT_VDSO) // Old kernels give its address as its pgoff.
 		region.bias = -map->start;
 	struct object_identity identity = identity_of(map, kind);
+	// All of a process's generated code is one object; only its versions have bounds.
+	if (kind == OBJECT_JIT)
+		identity.start = identity.size = 0;
 	TRY(objects_intern(machine->objects, &identity, map->pid, &region.object));
 	return tasks_map(&machine->tasks, map->pid, region, moment);
 }
