@@ -25,6 +25,12 @@ $(BUILD)/$(SHARED): $(LIBRARY_OBJECTS) $(PUBLIC)/pdata.map
 	$(LINK) -shared -Wl,-soname,$(SONAME) -Wl,--version-script=$(PUBLIC)/pdata.map \
 		$(LIBRARY_OBJECTS) $(LIBRARY_LIBS) -o $@
 
+# The tests compare the library with this record of its interface.
+abi-baseline: $(BUILD)/$(SHARED) $(BUILD)/include/pdata/pdata.h
+	abidw --headers-dir $(BUILD)/include/pdata --drop-private-types --drop-undefined-syms \
+		--exported-interfaces-only --no-architecture --no-corpus-path --no-comp-dir-path \
+		--no-elf-needed --no-show-locs --type-id-style hash --out-file $(PUBLIC)/pdata.abi $<
+
 # pdata prints its own man pages and completions. When cross-building, name one that runs here.
 HOST_PDATA ?= $(BUILD)/pdata
 COMMANDS := $(shell sed -n 's/^\tF(\([a-z]*\)).*/\1/p' tools/main.c)
@@ -89,4 +95,4 @@ static:
 $(BUILD)/capture-only: $(BUILD)/tools/main.o $(BUILD)/internal.a
 	$(LINK) -static -s -Wl,--gc-sections -Wl,--undefined=capture_command $^ $(LIBS) -o $@
 
-.PHONY: install uninstall dist deb static
+.PHONY: abi-baseline install uninstall dist deb static
