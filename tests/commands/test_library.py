@@ -12,7 +12,7 @@ from support import PDATA, ROOT, compile_program, need, pdata, perf, run
 pytestmark = pytest.mark.uninstrumented
 
 EXAMPLES = ROOT / "tests" / "examples"
-TRAMPOLINE = ROOT / "tests" / "fixtures" / "trampoline.data"
+BPF_FIXTURE = ROOT / "tests" / "fixtures" / "bpf.data"
 
 
 def make(*words, **options):
@@ -73,7 +73,7 @@ def test_stacks_and_images(prefix, recording):
     program = build(prefix, EXAMPLES / "stacks.c")
     lines = run(program, recording).stdout.splitlines()
     assert collections.Counter(lines) == {"worker;main;work 7": 30}
-    assert re.search(r"^# bpf_trampoline_\d+: \d+ bytes$", run(program, TRAMPOLINE).stdout, re.M)
+    assert re.search(r"^# bpf_trampoline_\d+: \d+ bytes$", run(program, BPF_FIXTURE).stdout, re.M)
 
 
 def test_writing_from_cplusplus(prefix, recording, tmp_path):
