@@ -39,13 +39,28 @@ static struct pdata_error *put_build_id(const char *notes_path, const char *name
 
 DEFINE_GUARD(stream_guard, FILE, fclose)
 
+// On x86, the size of the kernel's code in physical memory is that from _text to _etext.
+// Gives 0 elsewhere, and to those who may not know.
+static uint64_t text_size(void)
+{
+	AUTO(stream_guard)
+	FILE *regions = host_arch() == ARCH_X86_64 ? fopen("/proc/iomem", "re") : NULL;
+	for (char line[256], *rest; regions && fgets(line, sizeof(line), regions);) {
+		uint64_t first = strtoull(line, &rest, 16);
+		if (first && strstr(rest, " : Kernel code\n"))
+			return strtoull(rest + 1, NULL, 16) + 1 - first;
+	}
+	return 0;
+}
+
 // The map is named after the symbol at its start. The kernel is slow to list its symbols, so this
 // reads no further than it must.
 static struct kernel_map find_text(void)
 {
 	struct kernel_map text = {0};
+	uint64_t size = text_size();
 	AUTO(stream_guard) FILE *symbols = fopen("/proc/kallsyms", "re");
-	for (char line[1024]; symbols && fgets(line, sizeof(line), symbols);) {
+	for (char line[1024]; symbols && !text.end && fgets(line, sizeof(line), symbols);) {
 		const char *name = strrchr(line, ' ');
 		if (!name || name[1] != '_')
 			continue;
@@ -54,9 +69,10 @@ static struct kernel_map find_text(void)
 			text.start = strtoull(line, NULL, 16);
 			snprintf(text.name, sizeof(text.name), KERNEL_NAME "%.*s",
 				 (int)strlen(name) - 2, name + 1);
+			if (size && text.start)
+				text.end = text.start + size;
 		} else if (strcmp(name, " _etext\n") == 0) {
 			text.end = strtoull(line, NULL, 16);
-			break;
 		}
 	}
 	return text;
