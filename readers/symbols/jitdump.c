@@ -13,6 +13,7 @@ enum {
 	RECORD_HEADER_SIZE = 16,
 	FLAG_COUNTS_CYCLES = 1 << 0,
 	V8_LINE_SHIFT = 64,
+	V8_FREED_SIZE = 16,
 	LIMIT_JIT_OVERLAPS = 1024, // Of one piece of code with those that start inside it.
 };
 
@@ -25,7 +26,6 @@ enum jit_record {
 
 struct parser {
 	struct jitdump *dump;
-	uint64_t line_shift;
 	struct table by_index; // The place in dump->code of each code index.
 	struct jit_code next;  // What the records before a load have said about it.
 };
@@ -63,7 +63,7 @@ static struct pdata_error *read_load(struct parser *parser, struct cursor *c, ui
 		code.bytes = span_of(c->end - code.symbol.size, code.symbol.size);
 	if (code.lines_base != code.symbol.address)
 		code.lines = span_of(NULL, 0);
-	code.lines_base += parser->line_shift;
+	code.lines_base += parser->dump->is_v8 ? V8_LINE_SHIFT : 0;
 	return add_code(parser, code, index, time);
 }
 
@@ -132,7 +132,7 @@ static struct pdata_error *read_header(struct parser *parser, struct cursor *c)
 	uint32_t size = cursor_u32(c);
 	parser->dump->order = c->order;
 	parser->dump->arch = arch_from_elf(cursor_u32(c));
-	parser->line_shift = cursor_u32(c) == V8_MARK ? V8_LINE_SHIFT : 0;
+	parser->dump->is_v8 = cursor_u32(c) == V8_MARK;
 	cursor_span(c, 12); // The pid and time.
 	parser->dump->counts_cycles = cursor_u64(c) & FLAG_COUNTS_CYCLES;
 	if (size < HEADER_SIZE || !cursor_take(c, size - HEADER_SIZE, 1))
@@ -167,23 +167,45 @@ struct pdata_error *jitdump_parse(struct jitdump *dump)
 	return NULL;
 }
 
-bool jitdump_line(const struct jitdump *dump, const struct jit_code *code, uint64_t address,
-		  struct source_frame *ret)
+// V8 names a function "KIND:NAME SCRIPT:LINE:COLUMN".
+static struct span v8_script(const char *name)
 {
+	const char *start = strchr(name, ' '), *end = name + strlen(name);
+	for (int i = 0; i < 2 && start && end; i++)
+		end = memrchr(start, ':', end - start);
+	return start && end ? span_of(start + 1, end - start - 1) : span_of(NULL, 0);
+}
+
+// Node 20 writes each file name after freeing it, so the allocator has overwritten its start, NULs
+// and all. What is left shows whether it was the function's own script.
+static struct span read_file_name(struct cursor *c, struct span script)
+{
+	size_t lost = MIN(script.size, (size_t)V8_FREED_SIZE);
+	if (!script.size || cursor_left(c) <= script.size || c->pos[script.size] ||
+	    memcmp(c->pos + lost, script.data + lost, script.size - lost) != 0)
+		return cursor_string(c);
+	cursor_span(c, script.size + 1);
+	return script;
+}
+
+struct jit_line jitdump_line(const struct jitdump *dump, const struct jit_code *code,
+			     uint64_t address)
+{
+	struct span script = dump->is_v8 ? v8_script(code->symbol.name) : span_of(NULL, 0);
 	struct cursor c = cursor_over(code->lines, dump->order);
-	const char *file = NULL;
-	bool found = false;
+	struct jit_line found = {0};
 	for (uint64_t left = cursor_u64(&c); left; left--) {
 		uint64_t offset = cursor_u64(&c) - code->lines_base;
 		uint32_t line = cursor_u32(&c);
 		cursor_u32(&c);
-		struct span name = cursor_string(&c);
-		if (c.overrun || offset > address - code->symbol.address)
+		struct span name = read_file_name(&c, script);
+		if (c.overrun || offset > code->symbol.size)
+			return (struct jit_line){0};
+		if (offset > address - code->symbol.address)
 			break;
 		if (!span_is(name, "\xff")) // Which stands for the file before.
-			file = (const char *)name.data;
-		*ret = (struct source_frame){.file = file, .line = line};
-		found = file && line;
+			found.file = name;
+		found.line = line;
 	}
 	return found;
 }

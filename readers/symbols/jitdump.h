@@ -20,6 +20,7 @@ struct jitdump {
 	struct buffer bytes;
 	enum byte_order order;
 	enum arch arch;
+	bool is_v8;
 	bool counts_cycles;	      // Its times come from the processor, not CLOCK_MONOTONIC.
 	VECTOR(struct jit_code) code; // By address, then by time.
 };
@@ -29,5 +30,10 @@ struct jitdump {
 MUST_USE struct pdata_error *jitdump_parse(struct jitdump *dump);
 void jitdump_deinit(struct jitdump *dump);
 
-bool jitdump_line(const struct jitdump *dump, const struct jit_code *code, uint64_t address,
-		  struct source_frame *ret);
+struct jit_line {
+	struct span file;
+	uint32_t line; // 0 if it is not known.
+};
+
+struct jit_line jitdump_line(const struct jitdump *dump, const struct jit_code *code,
+			     uint64_t address);

@@ -16,12 +16,17 @@ void symbol_table_deinit(struct symbol_table *table)
 struct pdata_error *symbol_table_finish(struct symbol_table *table)
 {
 	TRY(vector_sort_by_address(&table->entries));
-	// As in perf, this leaves all but the last of a run of open-ended aliases empty.
-	for (size_t i = 0; i + 1 < table->entries.count; i++) {
-		struct symbol_entry *entry = &table->entries.items[i];
-		uint64_t distance = entry[1].symbol.address - entry->symbol.address;
-		if (entry->open_ended)
-			entry->symbol.size = MIN(entry->symbol.size, distance);
+	struct symbol sized = {0};
+	vector_for_each(entry, &table->entries) {
+		struct symbol *symbol = &entry->symbol;
+		if (!entry->open_ended)
+			sized = *symbol;
+		else if (entry->binding == BINDING_LOCAL &&
+			 range_holds(sized.address, sized.size, symbol->address))
+			symbol->size = 0; // A label inside a function.
+		else if (entry != vector_last(&table->entries))
+			// As in perf, this leaves all but the last of a run of aliases empty.
+			symbol->size = MIN(symbol->size, entry[1].symbol.address - symbol->address);
 	}
 	return NULL;
 }

@@ -227,7 +227,9 @@ static const struct symbol *unnamed_function(struct elf_source *source, uint64_t
 				       ? arena_copy(&owner->arena, span_of(&bounds, sizeof(bounds)))
 				       : NULL);
 	}
-	return slot ? slot->pointer : NULL;
+	// Damaged entries can overlap, and so start at one place but end at two.
+	const struct symbol *symbol = slot ? slot->pointer : NULL;
+	return symbol && range_holds(symbol->address, symbol->size, address) ? symbol : NULL;
 }
 
 static const struct symbol *answer_symbol(void *state, uint64_t address)

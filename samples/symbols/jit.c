@@ -128,10 +128,13 @@ static size_t dump_frames(void *state, uint64_t address, const struct source_fra
 {
 	struct dump_source *source = state;
 	const struct jit_code *code = find_code(source, address);
-	struct source_frame frame;
-	if (!code || !jitdump_line(source->dump, code, address, &frame))
+	struct jit_line line =
+		code ? jitdump_line(source->dump, code, address) : (struct jit_line){0};
+	if (!line.line || !line.file.size)
 		return 0;
-	*ret = keep_copy(source->owner, span_of(&frame, sizeof(frame)));
+	struct source_frame frame = {.file = keep_copy(source->owner, line.file),
+				     .line = line.line};
+	*ret = frame.file ? keep_copy(source->owner, span_of(&frame, sizeof(frame))) : NULL;
 	return *ret != NULL;
 }
 

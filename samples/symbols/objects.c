@@ -99,6 +99,8 @@ static struct object_identity essence(const struct objects *objects,
 		return kept;
 	case OBJECT_JIT:
 		kept.pid = given->pid;
+		if (!given->until) // A map of the process, and not a version.
+			return kept;
 		break;
 	default:
 		kept.pgoff = given->pgoff;

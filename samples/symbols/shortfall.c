@@ -1,4 +1,6 @@
 // What to tell the user of an object for which nothing was found, and nothing refused.
+#include "format/sections/origin.h"
+#include "format/sections/redaction.h"
 #include "readers/elf/build_id.h"
 #include "samples/symbols/state.h"
 
@@ -58,9 +60,35 @@ static struct shortfall of_file(struct object_state *state)
 				  "use --symfs, --buildid-dir or --debuginfod, or " ARCHIVE_THERE};
 }
 
+// What the recording itself says was left out of it. The cause is NULL if nothing was.
+static struct shortfall as_recorded(struct object_state *state, enum object_need need)
+{
+	static const char *const fuller = "ask its sender for a fuller archive";
+	const struct recording *recording = state->set->recording;
+	if (need == NEED_CODE && redaction_removed(recording) & REDACTED_CODE)
+		return (struct shortfall){"redaction removed its code", fuller};
+	if (need == NEED_LINES && redaction_removed(recording) & REDACTED_SYMBOL_NAMES)
+		return (struct shortfall){"redaction removed its source lines", fuller};
+	enum object_kind kind = state->object.identity.kind;
+	struct span cause = {0};
+	if ((kind == OBJECT_KERNEL || kind == OBJECT_MODULE) &&
+	    (need == NEED_NAMES || need == NEED_CODE))
+		cause = origin_withheld(recording, need == NEED_NAMES ? WITHHELD_KERNEL_SYMBOLS
+								      : WITHHELD_KERNEL_CODE);
+	return (struct shortfall){
+		cause.size ? state_allocated(state, arena_copy(&state->arena, cause)) : NULL,
+		"record as root on a kernel that allows it, or use --vmlinux or --debuginfod",
+	};
+}
+
 struct shortfall state_general_shortfall(struct object_state *state, enum object_need need)
 {
 	enum object_kind kind = state->object.identity.kind;
+	struct shortfall recorded = as_recorded(state, need);
+	if (recorded.cause)
+		return recorded;
+	if (kind == OBJECT_JIT && need != NEED_NAMES)
+		return of_jit(state, need);
 	if (kind == OBJECT_ANONYMOUS)
 		return (struct shortfall){
 			"this memory holds no known code",

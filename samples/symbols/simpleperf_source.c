@@ -55,7 +55,8 @@ struct pdata_error *simpleperf_add_source(struct object_state *state)
 		return error_no_memory();
 	source->owner = state;
 	source->segment.size = UINT64_MAX;
-	if (file->kind == SIMPLEPERF_ELF) {
+	// Its files of generated code have run-time addresses, and so do their maps.
+	if (file->kind == SIMPLEPERF_ELF && !strstr(state->object.path, "_jit_")) {
 		source->segment.offset = file->code_offset;
 		source->segment.address = file->code_address;
 	}
