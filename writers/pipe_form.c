@@ -91,6 +91,16 @@ struct pdata_error *pipe_form_put_description(struct writer *writer)
 	return NULL;
 }
 
+static struct pdata_error *put_event_types(struct buffer *out, struct span table)
+{
+	for (size_t at = 0; table.size - at >= OLD_EVENT_TYPE_SIZE; at += OLD_EVENT_TYPE_SIZE) {
+		size_t start = record_begin(out, RECORD_HEADER_EVENT_TYPE, 0);
+		buffer_put(out, table.data + at, OLD_EVENT_TYPE_SIZE);
+		TRY(record_end(out, start));
+	}
+	return NULL;
+}
+
 struct pdata_error *pipe_form_begin(struct writer *writer)
 {
 	buffer_put_uint(&writer->pending, sizeof(uint64_t), FILE_MAGIC);
@@ -98,6 +108,7 @@ struct pdata_error *pipe_form_begin(struct writer *writer)
 	if (writer->marked)
 		chunk_put(&writer->pending, CHUNK_MARKER, 0, span_of(NULL, 0));
 	TRY(pipe_form_put_description(writer));
+	TRY(put_event_types(&writer->pending, writer->recording->event_types));
 	// An empty feature with a number past perf's last tells it that the features have ended.
 	return put_feature_record(&writer->pending, FEATURE_FIRST_UNPORTABLE, span_of(NULL, 0));
 }

@@ -84,10 +84,9 @@ static struct pdata_error *take_counted_tracing_data(struct reader *reader, stru
 						     uint64_t offset)
 {
 	struct cursor c = cursor_over(body, reader->recording.order);
-	struct span data = cursor_span(&c, cursor_u32(&c));
-	if (c.overrun)
-		return error_new(ERROR_FORMAT, "the tracing data is longer than its record");
-	return take_feature(reader, FEATURE_TRACING_DATA, data, offset);
+	uint32_t size = cursor_u32(&c);
+	struct span data = span_slice(cursor_rest(&c), 0, size);
+	return data.size ? take_feature(reader, FEATURE_TRACING_DATA, data, offset) : NULL;
 }
 
 // The pieces make one record, header and all.

@@ -18,7 +18,8 @@ struct reader_options {
 // `path` may be "-" for standard input. `options` may be NULL.
 MUST_USE struct pdata_error *reader_open(const char *path, const struct reader_options *options,
 					 struct reader **ret);
-// The descriptor and the bytes stay the caller's, and must outlast the reader.
+// The descriptor and the bytes stay the caller's, and must outlast the reader. A regular file is
+// read from its start, wherever the descriptor stands.
 MUST_USE struct pdata_error *
 reader_open_fd(int fd, const char *name, const struct reader_options *options, struct reader **ret);
 MUST_USE struct pdata_error *reader_open_memory(struct span bytes, const char *name,

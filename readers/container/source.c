@@ -43,7 +43,7 @@ struct pdata_error *source_init(struct source *source, const char *name, int fd,
 		struct stat status;
 		if (fstat(fd, &status) < 0)
 			return error_system(errno, "cannot read %s", name);
-		if (!S_ISREG(status.st_mode) || lseek(fd, 0, SEEK_CUR) != 0)
+		if (!S_ISREG(status.st_mode) )
 			return start_stream(source);
 		source->size = status.st_size;
 	}

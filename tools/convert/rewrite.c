@@ -65,8 +65,8 @@ struct rewrite_options rewrite_options_like(const struct reader *reader,
 // Whether the reader has moved all that a record says into the recording.
 static bool is_carrier(const struct record *record)
 {
-	return record->type == RECORD_HEADER_ATTR || record->type == RECORD_HEADER_FEATURE ||
-	       record->type == RECORD_HEADER_TRACING_DATA || record->type == RECORD_HEADER_BUILD_ID;
+	return (record->type >= RECORD_HEADER_ATTR && record->type <= RECORD_HEADER_BUILD_ID) ||
+	       record->type == RECORD_HEADER_FEATURE;
 }
 
 static struct pdata_error *copy_record(const struct copy *copy, const struct record *record)

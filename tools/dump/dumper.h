@@ -50,10 +50,13 @@ typedef bool touch_fn(struct dumper *dumper, const struct field *field, const st
 
 #define FIELD_IS(field, tag, member) ((field)->offset == offsetof(struct tag, member))
 
-touch_fn touch_sample, touch_user_registers, touch_intr_registers; // samples.c
-touch_fn touch_bpf_entry, touch_btf_entry, touch_event_section;	   // bpf.c
-touch_fn touch_image_section, touch_program_section;
-touch_fn touch_tracing_data, touch_object_section, touch_build_id; // header.c
+// samples.c
+touch_fn touch_sample, touch_user_registers, touch_intr_registers;
+// bpf.c
+touch_fn touch_bpf_entry, touch_btf_entry;
+touch_fn touch_event_section, touch_image_section, touch_program_section;
+// header.c
+touch_fn touch_mmap2, touch_build_id_entry, touch_tracing_data, touch_object_section;
 
 // header.c: the container, events, features and sections, as one row or, as text, several.
 MUST_USE struct pdata_error *dump_header(struct dumper *dumper, const struct container *container);

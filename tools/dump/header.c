@@ -4,18 +4,27 @@
 #include "format/sections/object.h"
 #include "tools/dump/dumper.h"
 
-// Only as much of the 20 bytes as is the id.
-bool touch_build_id(struct dumper *dumper, const struct field *field, const struct scope *scope,
-		    const void *value)
+static bool dump_build_id(struct dumper *dumper, struct span id, bool has_size, uint8_t size)
 {
-	if (strcmp(field->name, "build_id") != 0)
-		return false;
-	const struct field *size =
-		strcmp(field[1].name, "build_id_size") == 0 ? field + 1 : field - 2;
-	struct span id = *(const struct span *)field_member(field, value);
-	listing_bytes(&dumper->listing, field->name,
-		      span_slice(id, 0, field_integer(size, value) ?: id.size));
+	listing_bytes(&dumper->listing, "build_id", has_size ? span_slice(id, 0, size) : id);
 	return true;
+}
+
+bool touch_mmap2(struct dumper *dumper, const struct field *field, const struct scope *scope,
+		 const void *value)
+{
+	const struct mmap2_record *map = value;
+	return FIELD_IS(field, mmap2_record, build_id) &&
+	       dump_build_id(dumper, map->build_id, true, map->build_id_size);
+}
+
+bool touch_build_id_entry(struct dumper *dumper, const struct field *field,
+			  const struct scope *scope, const void *value)
+{
+	const struct build_id_entry *entry = value;
+	return FIELD_IS(field, build_id_entry, build_id) &&
+	       dump_build_id(dumper, entry->build_id, entry->misc & MISC_BUILD_ID_SIZE,
+			     entry->build_id_size);
 }
 
 static void dump_format(struct dumper *dumper, const struct format_file *file,
