@@ -234,19 +234,19 @@ def test_a_fifo_gets_a_stream(workload, output, tmp_path):
     "arguments, status, message",
     [
         (("no-such-command",), 1, "cannot run no-such-command: No such file"),
-        (("/etc/passwd",), 1, "it must be an executable file"),
+        (("/etc/passwd",), 1, "It must be an executable file"),
         (("-e", "cyles", "true"), 2, "capture --list"),
         (("-p", "2147483647"), 1, "there is no process 2147483647"),
         (("-p", "1x"), 2, "expected the id of a process"),
         (("-F", "0", "true"), 2, "above 0"),
         (("-F", "9", "-c", "9", "true"), 2, "cannot be combined"),
         (("--call-graph", "dwarf,99999", "true"), 2, "stack size"),
-        (("-k", "sundial", "true"), 2, "the clocks are"),
+        (("-k", "sundial", "true"), 2, "The clocks are"),
         (("-m", "lots", "true"), 2, "a buffer is"),
         (("--duration", "soon", "true"), 2, "expected a time"),
         (("--filter", "pid == 1", "true"), 2, "neither a tracepoint nor a hardware tracer"),
-        (("-o", "/no/such/folder/x", "true"), 1, "choose another place with -o"),
-        (("-o", "/dev/full", "true"), 1, "free some space"),
+        (("-o", "/no/such/folder/x", "true"), 1, "Choose another place with -o"),
+        (("-o", "/dev/full", "true"), 1, "Free some space"),
     ],
 )
 def test_a_failure_is_explained_and_leaves_the_old_file(output, arguments, status, message):

@@ -104,7 +104,7 @@ def test_a_closed_pipe_ends_it_quietly(workload):
 def test_a_full_disk_keeps_what_was_written(workload, output, tmp_path):
     full = limit(resource.RLIMIT_FSIZE, 60000)
     result = capture(output, *CLOCK, workload, "spin:9999999", status=1, preexec_fn=full)
-    assert "pdata repair" in result.stderr and "free some space" in result.stderr
+    assert "pdata repair" in result.stderr and "Free some space" in result.stderr
     pdata("repair", "-i", output, "-o", tmp_path / "repaired.data")
     assert perf_functions(tmp_path / "repaired.data")["spin"] > 500
 
@@ -127,6 +127,7 @@ def test_a_target_that_execs_and_exits_ends_the_capture(workload, output, tmp_pa
     assert perf_functions(output)["spin"] > 10
 
 
+@pytest.mark.uninstrumented
 def test_any_lack_of_descriptors_gives_a_file_or_an_error(workload, output):
     outcomes = set()
     for count in range(5, 32 + 3 * os.cpu_count(), 2 + os.cpu_count() // 4):
@@ -140,6 +141,7 @@ def test_any_lack_of_descriptors_gives_a_file_or_an_error(workload, output):
     assert outcomes == {0, 1}
 
 
+@pytest.mark.uninstrumented
 def test_only_the_hard_limit_on_descriptors_counts(output):
     hard = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
     events = ",".join(["cpu-clock:u"] * 20)

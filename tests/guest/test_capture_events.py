@@ -211,7 +211,7 @@ def test_little_locked_memory_gives_smaller_buffers(out):
         ("no_tracepoint", 2, "--list"),
         ("no_controller", 1, "cgroup.subtree_control"),
         ("user_all", 1, "perf_event_paranoid=0"),
-        ("user_probe", 1, "probes need root"),
+        ("user_probe", 1, "Probes need root"),
         ("user_other", 1, "another user's"),
         ("no_memory", 1, "ulimit -l"),
         ("forbidden", 1, "perf_event_paranoid=2"),

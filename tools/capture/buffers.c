@@ -106,8 +106,8 @@ static struct pdata_error *map_what_fits(struct buffers *buffers, struct buffer_
 		if (*largest <= host_page_size())
 			return error_remedy(
 				error_system(errnum, "cannot lock memory for the buffers"),
-				"end other captures, or raise `ulimit -l` or "
-				"kernel.perf_event_mlock_kb");
+				"End other captures, or raise `ulimit -l` or "
+				"kernel.perf_event_mlock_kb.");
 		*largest /= 2;
 	}
 	return NULL;

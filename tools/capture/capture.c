@@ -166,11 +166,11 @@ static struct pdata_error *explain(struct run *run, struct pdata_error *error)
 	bool has_samples =
 		run->start_time && run->recorder && !recorder_destination(run->recorder)->is_stream;
 	return error_remedy(error,
-			    "%sfree some space, choose another place with -o, or write less with "
-			    "-z, -F or --max-size",
+			    "%sFree some space, choose another place with -o, or write less with "
+			    "-z, -F or --max-size.",
 			    has_samples
-				    ? "the file holds the samples up to here, and `pdata repair` "
-				      "finishes it; next time "
+				    ? "The file holds the samples up to here, and `pdata repair` "
+				      "finishes it. "
 				    : "");
 }
 

@@ -9,7 +9,7 @@ static struct pdata_error *add_link(struct channels *channels, const struct even
 					     (struct channel){event, {path, link->map}});
 	return error_remedy(
 		error_new(ERROR_USAGE, "%s: no bpf-output event is called %s", path, link->event),
-		"add -e bpf-output/name=%s/", link->event);
+		"Add `-e bpf-output/name=%s/`.", link->event);
 }
 
 static const struct channel *find_channel(const struct channels *channels,
@@ -33,8 +33,8 @@ static struct pdata_error *pair_up(struct channels *channels, const struct event
 		if (event->kind == EVENT_BPF_OUTPUT && !find_channel(channels, event))
 			return error_remedy(
 				error_new(ERROR_USAGE, "no BPF map feeds %s", event->name),
-				"give it name=NAME and add -e ./prog.o/map:MAP.event=NAME/, "
-				"or give it pinned=PATH");
+				"Give it name=NAME and add -e ./prog.o/map:MAP.event=NAME/, "
+				"or give it pinned=PATH.");
 	}
 	return NULL;
 }

@@ -65,10 +65,10 @@ static struct pdata_error *prepare(struct counter *counter)
 		error_new(ERROR_USAGE, "the kernel refuses the filter '%s' for %s: %s",
 			  event->kernel_filter, event->name, strerror(errno));
 	if (event->kind == EVENT_TRACEPOINT)
-		return error_remedy(error, "its fields are in events/%s/%s/format in tracefs",
+		return error_remedy(error, "Its fields are in events/%s/%s/format in tracefs.",
 				    event->system, event->tracepoint);
-	return error_remedy(error, "a filter on a file needs a command or -p, and intel_pt takes "
-				   "only filter and tracestop");
+	return error_remedy(error, "A filter on a file needs a command or -p, and intel_pt takes "
+				   "only filter and tracestop.");
 }
 
 // Open the whole group on one CPU for one thread. A refusal is left in the attempt.

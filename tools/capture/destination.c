@@ -18,7 +18,7 @@ static struct pdata_error *open_stdout(struct destination *destination)
 	if (isatty(STDOUT_FILENO))
 		return error_remedy(
 			error_new(ERROR_USAGE, "will not write a recording to a terminal"),
-			"pipe it to a command, or give -o FILE");
+			"Pipe it to a command, or give -o FILE.");
 	destination->name = "standard output";
 	destination->fd = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0);
 	return destination->fd < 0 ? error_system(errno, "cannot write to standard output") : NULL;
@@ -48,7 +48,7 @@ static struct pdata_error *create_file(struct destination *destination)
 	destination->fd = mkostemp(temporary, O_CLOEXEC);
 	if (destination->fd < 0)
 		return error_remedy(error_system(errno, "cannot create %s", destination->path),
-				    "choose another place with -o");
+				    "Choose another place with -o.");
 	destination->temporary = HAND_OVER(temporary);
 	destination->is_stream = false;
 	return NULL;
@@ -67,7 +67,7 @@ struct pdata_error *destination_open(struct destination *destination, const char
 	if (lstat(path, &status) == 0 && S_ISLNK(status.st_mode))
 		return error_remedy(error_new(ERROR_UNSUPPORTED,
 					      "%s is a link, which a capture never follows", path),
-				    "give what it leads to, or -o - for a pipe");
+				    "Give what it leads to, or -o - for a pipe.");
 	return open_special(destination);
 }
 
@@ -94,7 +94,7 @@ struct pdata_error *destination_place(struct destination *destination)
 		if (rename(path, old.text))
 			return error_remedy(
 				error_system(errno, "cannot keep %s as %s", path, old.text),
-				"choose another name with -o");
+				"Choose another name with -o.");
 		destination->kept_old = true;
 	}
 	if (rename(destination->temporary, path)) {

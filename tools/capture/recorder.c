@@ -216,7 +216,7 @@ static struct pdata_error *embed(struct recorder *recorder, const char *name)
 	lseek(fd, 0, SEEK_END);
 	return error_remedy(
 		error_prefix(error, "cannot embed names and code"),
-		"the samples are safe; `pdata archive` can embed while the files are there");
+		"The samples are safe; `pdata archive` can embed while the files are there.");
 }
 
 struct pdata_error *recorder_finish(struct recorder *recorder, const struct capture_totals *totals,

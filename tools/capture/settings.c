@@ -68,8 +68,8 @@ struct pdata_error *branch_filter_parse(const char *text, uint64_t *ret)
 			return error_remedy(
 				error_new(ERROR_USAGE, "unknown kind of branch '%.*s'",
 					  SPAN_ARGS(word)),
-				"the usual kinds are any, any_call, any_ret, ind_call and "
-				"cond, with u or k for the privilege level");
+				"The usual kinds are any, any_call, any_ret, ind_call and "
+				"cond, with u or k for the privilege level.");
 		*ret |= BIT(bit);
 		text += word.size;
 	} while (*text++);
@@ -94,7 +94,7 @@ static struct pdata_error *add_filter(void *group, const char *value)
 	if (event->filter)
 		return error_remedy(
 			error_new(ERROR_USAGE, "%s has a filter already", event->text),
-			"join tracepoint filters with &&, and address filters with commas");
+			"Join tracepoint filters with &&, and address filters with commas.");
 	event->filter = value;
 	return NULL;
 }
@@ -168,7 +168,7 @@ static struct pdata_error *set_clock(void *group, const char *value)
 		}
 	}
 	return error_remedy(error_new(ERROR_USAGE, "unknown clock '%s'", value),
-			    "the clocks are monotonic, monotonic_raw, realtime, boottime and tai");
+			    "The clocks are monotonic, monotonic_raw, realtime, boottime and tai.");
 }
 
 // Pages or a size, rounded up to the power of two that the kernel needs.

@@ -20,7 +20,7 @@ static struct pdata_error *choose_cpus(struct target *target, const char *list)
 	cpus_for_each(cpu, &target->cpus)
 		if (!cpus_has(&online, cpu))
 			return error_remedy(error_new(ERROR_NOT_FOUND, "CPU %d is not online", cpu),
-					    "/sys/devices/system/cpu/online lists those that are");
+					    "/sys/devices/system/cpu/online lists those that are.");
 	return NULL;
 }
 
@@ -30,7 +30,7 @@ static struct pdata_error *open_cgroup(struct target *target, const char *name)
 	if (!host_find_mount("cgroup", "perf_event", &mount) &&
 	    !host_find_mount("cgroup2", NULL, &mount))
 		return error_remedy(error_new(ERROR_NOT_FOUND, "no cgroup file system is mounted"),
-				    "as root: mount -t cgroup2 none /sys/fs/cgroup");
+				    "As root, run `mount -t cgroup2 none /sys/fs/cgroup`.");
 	bool is_whole = span_starts_with(span_of_string(name), span_of_string(mount.text));
 	char path[2 * PATH_MAX];
 	snprintf(path, sizeof(path), "%s/%s", is_whole ? "" : mount.text, name + (*name == '/'));

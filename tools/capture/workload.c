@@ -53,8 +53,8 @@ static struct pdata_error *cannot_run(const char *name, int errnum)
 	struct pdata_error *error = error_system(errnum, "cannot run %s", name);
 	if (errnum == ENOENT)
 		return error_remedy(error,
-				    "check the name and $PATH, or give a path such as ./NAME");
-	return errnum == EACCES ? error_remedy(error, "it must be an executable file") : error;
+				    "Check the name and $PATH, or give a path such as `./NAME`.");
+	return errnum == EACCES ? error_remedy(error, "It must be an executable file.") : error;
 }
 
 static _Noreturn void run_child(int socket, char **command, bool stdout_to_stderr)

@@ -30,7 +30,7 @@ static struct pdata_error *apply_filter(struct event_list *list, struct capture_
 		error_new(ERROR_USAGE,
 			  "cannot filter %s: it is neither a tracepoint nor a hardware tracer",
 			  event->name),
-		"a --filter applies to the event just before it");
+		"A --filter applies to the event just before it.");
 }
 
 static bool is_traced(const struct capture_event *event)

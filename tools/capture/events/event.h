@@ -5,7 +5,7 @@
 #include "tools/capture/events/pmu.h"
 #include "tools/capture/settings.h"
 
-#define LIST_REMEDY "`pdata capture --list` shows the events of this machine"
+#define LIST_REMEDY "`pdata capture --list` shows the events of this machine."
 
 enum event_kind {
 	EVENT_COUNTER,

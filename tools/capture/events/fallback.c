@@ -143,29 +143,29 @@ static struct pdata_error *advise_on_denial(struct pdata_error *error,
 
 	if (geteuid() == 0)
 		return error_remedy(error,
-				    "a container needs CAP_PERFMON (for probes, CAP_SYS_ADMIN) "
+				    "A container needs CAP_PERFMON (for probes, CAP_SYS_ADMIN) "
 				    "and a seccomp profile that allows perf_event_open; kernel "
-				    "lockdown or a security module may also forbid this");
+				    "lockdown or a security module may also forbid this.");
 	if (event->kind == EVENT_PROBE)
-		return error_remedy(error, "probes need root");
+		return error_remedy(error, "Probes need root.");
 	if (level > needed)
 		return error_remedy(
 			error,
-			"run as root, or allow it with `sysctl kernel.perf_event_paranoid=%d` "
-			"(it is %d)",
+			"Run as root, or allow it with `sysctl kernel.perf_event_paranoid=%d` "
+			"(it is %d).",
 			needed, level);
 	return error_remedy(error,
-			    "run as root: the process is another user's, or a seccomp profile "
-			    "forbids perf_event_open");
+			    "Run as root: the process is another user's, or a seccomp profile "
+			    "forbids perf_event_open.");
 }
 
 static struct pdata_error *advise_on_probe(struct pdata_error *error, const struct probe *probe)
 {
 	if (probe_is_user(probe))
 		return error_remedy(error,
-				    "the kernel cannot probe the instruction at that offset");
-	return error_remedy(error, "name a function in /proc/kallsyms that is not on the kprobe "
-				   "blacklist, and an offset at which an instruction starts");
+				    "The kernel cannot probe the instruction at that offset.");
+	return error_remedy(error, "Name a function in /proc/kallsyms that is not on the kprobe "
+				   "blacklist, and an offset at which an instruction starts.");
 }
 
 static struct pdata_error *advise_on_attr(struct pdata_error *error,
@@ -174,17 +174,18 @@ static struct pdata_error *advise_on_attr(struct pdata_error *error,
 	const struct attr *attr = &event->attr;
 	if (event->kind == EVENT_BREAKPOINT)
 		return error_remedy(
-			error, "the address must be aligned to the length, and the "
-			       "processor may have only four breakpoints, or none for reads alone");
+			error,
+			"The address must be aligned to the length, and the "
+			"processor may have only four breakpoints, or none for reads alone.");
 	if (attr->branch_sample_type)
 		return error_remedy(
 			error, "-b, -j and --call-graph lbr need a hardware event on a "
-			       "processor that records branches, which few virtual machines do");
+			       "processor that records branches, which few virtual machines do.");
 	if (attr->flags & ATTR_PRECISE_MASK && attr->type != ATTR_TYPE_SOFTWARE)
-		return error_remedy(error, "the event may not be that precise here; try :P");
+		return error_remedy(error, "The event may not be that precise here; try :P.");
 	return error_remedy(
-		error, "this machine may not have the event, or may only count it; "
-		       "`pdata capture --list` shows its events, and cpu-clock works everywhere");
+		error, "This machine may not have the event, or may only count it; "
+		       "`pdata capture --list` shows its events, and cpu-clock works everywhere.");
 }
 
 // The kernel's errno, in the sense that it has here.
@@ -209,7 +210,7 @@ struct pdata_error *refusal_explain(const struct capture_event *event, const str
 	if (errnum == ENOENT && target->cgroup_fd >= 0 && is_everywhere)
 		return error_remedy(
 			error_new(ERROR_UNSUPPORTED, "the cgroup has no perf_event controller"),
-			"it comes with any other: write +cpu to the root's cgroup.subtree_control");
+			"It comes with any other: write +cpu to the root's cgroup.subtree_control.");
 	struct pdata_error *error = refusal(event, errnum);
 	struct rlimit files = {0};
 	switch (errnum) {
@@ -219,16 +220,16 @@ struct pdata_error *refusal_explain(const struct capture_event *event, const str
 	case EMFILE:
 		getrlimit(RLIMIT_NOFILE, &files);
 		return error_remedy(error,
-				    "each event takes a descriptor for each CPU and thread; raise "
-				    "`ulimit -n` from %llu, or sample fewer",
+				    "Each event takes a descriptor for each CPU and thread; raise "
+				    "`ulimit -n` from %llu, or sample fewer.",
 				    (unsigned long long)files.rlim_cur);
 	case ENOSYS:
-		return error_remedy(error, "this kernel or sandbox has no perf_event_open");
+		return error_remedy(error, "This kernel or sandbox has no perf_event_open.");
 	case EOVERFLOW:
 		return error_remedy(error,
-				    "ask for fewer frames, or raise kernel.perf_event_max_stack");
+				    "Ask for fewer frames, or raise kernel.perf_event_max_stack.");
 	case EBUSY:
-		return error_remedy(error, "another program has this PMU to itself");
+		return error_remedy(error, "Another program has this PMU to itself.");
 	case ENOMEM:
 	case ESRCH:
 		return error;

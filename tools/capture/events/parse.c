@@ -32,7 +32,7 @@ static struct pdata_error *unknown_event(struct parser *parser, struct span name
 	struct pdata_error *error =
 		scanner_mistake(&parser->scanner, name, "unknown event '%s'", suggestion.typed);
 	if (suggestion.best)
-		return error_remedy(error, "did you mean %s? " LIST_REMEDY, suggestion.best);
+		return error_remedy(error, "Did you mean %s? " LIST_REMEDY, suggestion.best);
 	return error_remedy(error, LIST_REMEDY);
 }
 

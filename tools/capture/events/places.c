@@ -120,7 +120,7 @@ static struct pdata_error *search_kernel(const char *name, candidate_vector *fou
 		if (!address)
 			return error_remedy(
 				error_new(ERROR_UNSUPPORTED, "the kernel hides its addresses"),
-				"run as root, with kernel.kptr_restrict below 2");
+				"Run as root, with kernel.kptr_restrict below 2.");
 		TRY(add_candidate(found, (struct candidate){{address}, isupper(line[1])}));
 	}
 	return NULL;
@@ -150,13 +150,13 @@ static struct pdata_error *no_choice(const char *owner, const char *name,
 	if (!found->count)
 		return error_remedy(
 			error_new(ERROR_USAGE, "%s has no function called %s", owner, name),
-			"give the name as the symbol table has it, mangled if it is C++ or Rust");
+			"Give the name as the symbol table has it, mangled if it is C++ or Rust.");
 	AUTO(buffer_deinit) struct buffer places = {0};
 	vector_for_each(candidate, found)
 		buffer_printf(&places, " %#" PRIx64, candidate->place.start);
 	return error_remedy(
 		error_new(ERROR_USAGE, "%s has %zu functions called %s", owner, found->count, name),
-		"give one of their places instead:%s", buffer_string(&places));
+		"Give one of their places instead:%s.", buffer_string(&places));
 }
 
 struct pdata_error *place_of_symbol(const char *path, const char *name, int which,
@@ -172,7 +172,7 @@ struct pdata_error *place_of_symbol(const char *path, const char *name, int whic
 		return error_remedy(error_new(ERROR_USAGE,
 					      "%s is an ifunc, which only picks the real function",
 					      name),
-				    "name the implementation that this processor uses");
+				    "Name the implementation that this processor uses.");
 	*ret = chosen->place;
 	return NULL;
 }
@@ -189,7 +189,7 @@ struct pdata_error *place_check_code(const char *path, uint64_t offset)
 		error_new(ERROR_USAGE, "%s has no code at file offset %#" PRIx64, path, offset);
 	uint64_t meant;
 	if (offset_of_code(binary.elf, offset, &meant))
-		return error_remedy(error, "the code with that address is at offset %#" PRIx64,
+		return error_remedy(error, "The code with that address is at offset %#." PRIx64,
 				    meant);
 	return error;
 }

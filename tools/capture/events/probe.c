@@ -90,7 +90,7 @@ struct pdata_error *probe_parse(struct scanner *scanner, enum probe_kind kind,
 	if (!event->pmu)
 		return error_remedy(
 			error_new(ERROR_UNSUPPORTED, "this kernel has no %s PMU", pmu),
-			"it takes Linux 4.17 or later, built with CONFIG_%cPROBE_EVENTS",
+			"It takes Linux 4.17 or later, built with CONFIG_%cPROBE_EVENTS.",
 			probe_is_user(probe) ? 'U' : 'K');
 	event->attr.type = event->pmu->type;
 	event->attr.config2 = probe->offset;

@@ -174,7 +174,7 @@ static struct pdata_error *unknown_term(struct span name, const struct capture_e
 			buffer_printf(&known, " %s", common_terms[i].name);
 	TRY(buffer_check(&known));
 	return error_remedy(error_new(ERROR_USAGE, "unknown term '%.*s'", SPAN_ARGS(name)),
-			    "this event takes:%s", buffer_string(&known));
+			    "This event takes:%s.", buffer_string(&known));
 }
 
 struct pdata_error *terms_apply_alias(const char *terms, struct capture_event *event)
@@ -310,8 +310,9 @@ struct pdata_error *modifiers_apply(const struct scanner *scanner, struct span m
 		if (letter == 'p' && (event->attr.flags & ATTR_PRECISE_MASK) == ATTR_PRECISE_MASK)
 			return scanner_mistake(scanner, place, "the highest precision is ppp");
 		if (!apply_modifier(letter, event, &has_side))
-			return error_remedy(scanner_mistake(scanner, place, "unknown modifier"),
-					    "the modifiers are u, k, h, G, H, I, D, e, p, P and S");
+			return error_remedy(
+				scanner_mistake(scanner, place, "unknown modifier"),
+				"The modifiers are u, k, h, G, H, I, D, e, p, P and S.");
 	}
 	return NULL;
 }

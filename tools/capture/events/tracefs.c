@@ -22,10 +22,10 @@ struct pdata_error *tracefs_find(struct host_text *ret)
 	if (denied && *mounted.text)
 		return error_remedy(
 			error_system(EACCES, "cannot read the tracepoints in %s", mounted.text),
-			"run as root");
+			"Run as root.");
 	return error_remedy(
 		error_new(ERROR_NOT_FOUND, "tracepoints need tracefs, which is not mounted"),
-		"as root: mount -t tracefs nodev /sys/kernel/tracing");
+		"As root, run `mount -t tracefs nodev /sys/kernel/tracing`.");
 }
 
 static struct pdata_error *add_tracepoint(struct event_list *list, const char *tracefs,

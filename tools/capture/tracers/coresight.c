@@ -40,7 +40,7 @@ static struct pdata_error *choose_sink(struct capture_event *event, struct span 
 	int64_t id;
 	if (!host_number(&id, PMU_FOLDER "/%s/sinks/%.*s", event->pmu->name, SPAN_ARGS(name)))
 		return error_remedy(error_new(ERROR_USAGE, "unknown sink '%.*s'", SPAN_ARGS(name)),
-				    "the sinks are listed in " PMU_FOLDER "/%s/sinks",
+				    "The sinks are listed in " PMU_FOLDER "/%s/sinks.",
 				    event->pmu->name);
 	event->attr.config2 |= (uint32_t)id;
 	return NULL;
