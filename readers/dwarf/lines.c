@@ -341,7 +341,7 @@ struct pdata_error *dwarf_lines_open(struct elf_file *file, struct elf_file *sup
 {
 	return error_remedy(
 		error_new(ERROR_UNSUPPORTED, "this build of pdata reads no source lines"),
-		"build it with libdw");
+		"Build it with libdw.");
 }
 
 void dwarf_lines_close(struct dwarf_lines *lines)

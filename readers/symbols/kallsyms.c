@@ -95,11 +95,11 @@ struct pdata_error *kallsyms_parse(struct kallsyms *kallsyms)
 	if (!has_symbols)
 		return error_remedy(
 			error_new(ERROR_FORMAT, "no line has the form ADDRESS TYPE NAME"),
-			"give --kallsyms a copy of the recording host's /proc/kallsyms");
+			"Give --kallsyms a copy of the recording host's /proc/kallsyms.");
 	if (!has_addresses)
 		return error_remedy(
 			error_new(ERROR_FORMAT, "all its addresses are zero: the kernel hid them"),
-			"copy /proc/kallsyms again as root, with kernel.kptr_restrict below 2");
+			"Copy /proc/kallsyms again as root, with kernel.kptr_restrict below 2.");
 	return finish(&kallsyms->core);
 }
 

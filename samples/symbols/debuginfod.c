@@ -24,7 +24,7 @@ struct pdata_error *debuginfod_fetch(enum debuginfod_kind kind, const char *hex_
 	const char *urls = getenv("DEBUGINFOD_URLS");
 	if (!urls || !urls[0])
 		return error_remedy(error_new(ERROR_USAGE, "--debuginfod has no server to ask"),
-				    "set DEBUGINFOD_URLS");
+				    "Set DEBUGINFOD_URLS.");
 	// It is never closed: the libraries that it brings along do not unload safely.
 	void *library = dlopen("libdebuginfod.so.1", RTLD_NOW);
 	begin_fn *begin = library ? dlsym(library, "debuginfod_begin") : NULL;
@@ -32,7 +32,7 @@ struct pdata_error *debuginfod_fetch(enum debuginfod_kind kind, const char *hex_
 	void *find = library ? dlsym(library, finders[kind]) : NULL;
 	if (!begin || !end || !find)
 		return error_remedy(error_new(ERROR_UNSUPPORTED, "cannot load libdebuginfod.so.1"),
-				    "install elfutils' debuginfod client library");
+				    "Install elfutils' debuginfod client library.");
 	void *client = begin();
 	if (!client)
 		return error_no_memory();
@@ -45,7 +45,7 @@ struct pdata_error *debuginfod_fetch(enum debuginfod_kind kind, const char *hex_
 		close(fd);
 	else if (fd != -ENOENT)
 		return error_remedy(error_system(-fd, "cannot fetch %s from debuginfod", hex_id),
-				    "check DEBUGINFOD_URLS");
+				    "Check DEBUGINFOD_URLS.");
 	return NULL;
 }
 
@@ -55,7 +55,7 @@ struct pdata_error *debuginfod_fetch(enum debuginfod_kind kind, const char *hex_
 				     const char *source, char **ret)
 {
 	return error_remedy(error_new(ERROR_UNSUPPORTED, "this build of pdata has no debuginfod"),
-			    "build it with libdw");
+			    "Build it with libdw.");
 }
 
 #endif

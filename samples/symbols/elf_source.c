@@ -364,7 +364,7 @@ static struct span answer_unwind_row(void *state, uint64_t address)
 
 static bool answer_shortfall(void *state, enum object_need need, struct shortfall *ret)
 {
-	static const char *const debug_remedy = "install its debug package, or use --debuginfod";
+	static const char *const debug_remedy = "Install its debug package, or use --debuginfod.";
 	struct elf_source *source = state;
 	if (!any_file(source))
 		return false;
@@ -378,18 +378,18 @@ static bool answer_shortfall(void *state, enum object_need need, struct shortfal
 	else if (lacks_lines)
 		*ret = (struct shortfall){
 			"it has no debug information, and no debug file was found",
-			"build it with -g, install its debug package, or use --debuginfod"};
+			"Build it with -g, install its debug package, or use --debuginfod."};
 	else if (need != NEED_NAMES && need != NEED_LINES && !source->roles[ROLE_CODE])
 		*ret = (struct shortfall){
 			"only its debug file was found",
-			"put the binary itself under --symfs, or use --debuginfod"};
+			"Put the binary itself under --symfs, or use --debuginfod."};
 	else if (need == NEED_UNWIND)
 		*ret = (struct shortfall){"its unwind tables do not cover these addresses",
-					  "build it with -fasynchronous-unwind-tables"};
+					  "Build it with -fasynchronous-unwind-tables."};
 	else
 		*ret = (struct shortfall){
 			"its tables do not cover these addresses",
-			"if they are in call chains, build with frame pointers or record with --call-graph dwarf"};
+			"If they are in call chains, build with frame pointers or record with --call-graph dwarf."};
 	return true;
 }
 

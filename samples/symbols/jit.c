@@ -52,7 +52,7 @@ static struct pdata_error *add_map(struct object_state *state, struct buffer *te
 		jit_map_deinit(map);
 		return error_remedy(
 			error_prefix(error, "%s", path),
-			"copy the map from the recording host once the process has written it");
+			"Copy the map from the recording host once the process has written it.");
 	}
 	state->has_jit_map = true;
 	return object_add_source(&state->object, &answers, map);
@@ -344,7 +344,7 @@ static struct pdata_error *list_dump_versions(struct object_state *state, versio
 				error_new(
 					ERROR_NOT_FOUND,
 					"the process reused code addresses, and its jitdump is on another clock"),
-				"record with -k mono");
+				"Record with -k mono.");
 		TRY(vector_append(ret, (struct jit_version){code->symbol.address, code->symbol.size,
 							    code->from, code->until}));
 	}

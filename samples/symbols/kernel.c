@@ -5,7 +5,7 @@
 #include "readers/symbols/kallsyms.h"
 #include "samples/symbols/search.h"
 
-#define OTHER_KERNEL "copy /proc/kallsyms from the recording host, or run `pdata archive` there"
+#define OTHER_KERNEL "Copy /proc/kallsyms from the recording host, or run `pdata archive` there."
 
 enum {
 	PAGE = 4096,
@@ -73,7 +73,7 @@ static struct pdata_error *check_placeable(const struct object_state *state)
 		return NULL;
 	return error_remedy(
 		error_new(ERROR_NOT_FOUND, "the recording does not say where the kernel was"),
-		"give --kallsyms a copy from the same boot, or record with kernel.kptr_restrict=0");
+		"Give --kallsyms a copy from the same boot, or record with kernel.kptr_restrict=0.");
 }
 
 struct pdata_error *kernel_place_vmlinux(struct object_state *state, struct elf_file *file,

@@ -17,7 +17,7 @@ bool state_succeeds(struct object_state *state, struct pdata_error *error)
 	if (error->code == ERROR_NO_MEMORY) {
 		state->set->out_of_memory = true;
 	} else if (!state->refusal.cause) {
-		const char *remedy = error->remedy ? error->remedy : "replace it with a good copy";
+		const char *remedy = error->remedy ? error->remedy : "Replace it with a good copy.";
 		state->refusal = (struct shortfall){
 			state_allocated(state,
 					arena_copy(&state->arena, span_of_string(error->message))),

@@ -6,8 +6,8 @@
 #include "samples/symbols/search.h"
 
 #define GET_INODE_GENERATION _IOR('v', 1, long)
-#define FIND_THE_OLD_ONE "put the recorded build under --symfs, or use --debuginfod"
-#define NAME_IT "if it is the same build, say so with --symfs /"
+#define FIND_THE_OLD_ONE "Put the recorded build under --symfs, or use --debuginfod."
+#define NAME_IT "Use `--symfs /` if you know that it is the same build."
 
 static bool can_run(enum arch kernel, enum arch code)
 {
@@ -28,14 +28,14 @@ struct pdata_error *proof_check_identity(struct object_state *state, const struc
 					      found.size ? build_id_text(found).hex : "none",
 					      build_id_text(recorded).hex),
 				    state->object.identity.kind == OBJECT_KERNEL
-					    ? "give --vmlinux or --kallsyms the recorded kernel's"
+					    ? "Give --vmlinux or --kallsyms the recorded kernel's."
 					    : FIND_THE_OLD_ONE);
 	if (can_run(state->set->arch, file->arch))
 		return NULL;
 	return error_remedy(error_new(ERROR_NOT_FOUND, "%s is for %s, but the recording is from %s",
 				      file->path, arch_name(file->arch),
 				      arch_name(state->set->arch)),
-			    "put the recording host's files under --symfs");
+			    "Put the recording host's files under --symfs.");
 }
 
 // Devices are not compared: overlays, subvolumes and reboots all change them.
@@ -116,5 +116,5 @@ struct pdata_error *proof_check_not_replaced(struct object_state *state)
 		error_new(ERROR_NOT_FOUND,
 			  "%s was replaced while recording, and the build id is a later file's",
 			  state->object.path),
-		"record with `pdata capture` or `perf record --buildid-mmap`");
+		"Record with `pdata capture` or `perf record --buildid-mmap`.");
 }

@@ -101,7 +101,7 @@ static void try_path(struct search *search, enum lead lead, const char *format, 
 	struct pdata_error *error =
 		path.failed ? error_no_memory() : open_and_consider(search, text, lead);
 	if (error && error->errnum == EACCES && !error->remedy)
-		error = error_remedy(error, "run pdata as a user who may read it");
+		error = error_remedy(error, "Run pdata as a user who may read it.");
 	bool is_guess = lead < LEAD_RECORDED && error && error->errnum != EMFILE;
 	state_succeeds(search->state,
 		       is_guess ? error_forgive(error) : error_forgive_absence(error));
@@ -325,6 +325,6 @@ struct pdata_error *search_read_file(const char *path, bool is_named, struct buf
 	if (!is_named)
 		TRY(file_open_regular(path, &fd, NULL));
 	else if ((fd = open(path, O_RDONLY | O_CLOEXEC)) < 0)
-		return error_remedy(error_system(errno, "cannot open %s", path), "check the path");
+		return error_remedy(error_system(errno, "cannot open %s", path), "Check the path.");
 	return file_read_all(fd, path, LIMIT_SYMBOL_FILE_SIZE, out);
 }

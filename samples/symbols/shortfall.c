@@ -4,7 +4,7 @@
 #include "readers/elf/build_id.h"
 #include "samples/symbols/state.h"
 
-#define ARCHIVE_THERE "run `pdata archive` on the recording host"
+#define ARCHIVE_THERE "Run `pdata archive` on the recording host"
 
 static const char *const missing[] = {
 	[NEED_NAMES] = "the recording embeds no names for it",
@@ -17,14 +17,14 @@ static struct shortfall of_jit(const struct object_state *state, enum object_nee
 {
 	if (need == NEED_NAMES && (state->has_jit_map || state->jitdump))
 		return (struct shortfall){"the process did not list the code at these addresses",
-					  "see that its runtime lists stubs and interpreters too"};
+					  "See that its runtime lists stubs and interpreters too."};
 	if (need == NEED_NAMES)
 		return (struct shortfall){
 			"the process left no perf-PID.map or jitdump for its generated code",
-			"have it write one (node --perf-basic-prof, python -X perf, java -XX:+DumpPerfMapAtExit), and copy that beside the recording"};
+			"Have it write one (node --perf-basic-prof, python -X perf, java -XX:+DumpPerfMapAtExit), and copy that beside the recording."};
 	return (struct shortfall){
 		"only a jitdump holds generated code and its lines",
-		"record with -k mono while the process writes one (node --perf-prof)"};
+		"Record with -k mono while the process writes one (node --perf-prof)."};
 }
 
 static struct shortfall of_kernel(const struct object_state *state, enum object_need need)
@@ -32,18 +32,18 @@ static struct shortfall of_kernel(const struct object_state *state, enum object_
 	bool is_module = state->object.identity.kind == OBJECT_MODULE;
 	if (need == NEED_NAMES && state->kallsyms)
 		return (struct shortfall){"its kallsyms lists no function at these addresses",
-					  ARCHIVE_THERE ", as root and before it reboots"};
+					  ARCHIVE_THERE ", as root and before it reboots."};
 	if (need == NEED_NAMES)
 		return (struct shortfall){
 			is_module
 				? "no kallsyms of the recorded boot, or matching module file, was found"
 				: "no kallsyms or vmlinux of the recorded kernel was found",
-			ARCHIVE_THERE ", or give its /proc/kallsyms to --kallsyms"};
+			ARCHIVE_THERE ", or give its /proc/kallsyms to --kallsyms."};
 	if (is_module)
 		return (struct shortfall){"no module file with the recorded build id was found",
-					  ARCHIVE_THERE ", or put the module under --symfs"};
+					  ARCHIVE_THERE ", or put the module under --symfs."};
 	return (struct shortfall){"no vmlinux of the recorded kernel was found",
-				  ARCHIVE_THERE ", or use --vmlinux or --debuginfod"};
+				  ARCHIVE_THERE ", or use --vmlinux or --debuginfod."};
 }
 
 static struct shortfall of_file(struct object_state *state)
@@ -52,18 +52,18 @@ static struct shortfall of_file(struct object_state *state)
 	if (!id.size)
 		return (struct shortfall){
 			"the file is not there, and the recording has no build id for it",
-			"put a copy under --symfs, or " ARCHIVE_THERE};
+			ARCHIVE_THERE ", or put a copy under --symfs."};
 	const char *cause = state_allocated(
 		state, arena_printf(&state->arena, "no file with build id %s was found",
 				    build_id_text(id).hex));
 	return (struct shortfall){cause ? cause : "no matching file was found",
-				  "use --symfs, --buildid-dir or --debuginfod, or " ARCHIVE_THERE};
+				  ARCHIVE_THERE ", or use --symfs, --buildid-dir or --debuginfod."};
 }
 
 // What the recording itself says was left out of it. The cause is NULL if nothing was.
 static struct shortfall as_recorded(struct object_state *state, enum object_need need)
 {
-	static const char *const fuller = "ask its sender for a fuller archive";
+	static const char *const fuller = "Ask its sender for a fuller archive.";
 	const struct recording *recording = state->set->recording;
 	if (need == NEED_CODE && redaction_removed(recording) & REDACTED_CODE)
 		return (struct shortfall){"redaction removed its code", fuller};
@@ -77,7 +77,7 @@ static struct shortfall as_recorded(struct object_state *state, enum object_need
 								      : WITHHELD_KERNEL_CODE);
 	return (struct shortfall){
 		cause.size ? state_allocated(state, arena_copy(&state->arena, cause)) : NULL,
-		"record as root on a kernel that allows it, or use --vmlinux or --debuginfod",
+		"Record as root on a kernel that allows it, or use --vmlinux or --debuginfod.",
 	};
 }
 
@@ -92,12 +92,12 @@ struct shortfall state_general_shortfall(struct object_state *state, enum object
 	if (kind == OBJECT_ANONYMOUS)
 		return (struct shortfall){
 			"this memory holds no known code",
-			"if it is in call chains, build with frame pointers or record with --call-graph dwarf"};
+			"If it is in call chains, build with frame pointers or record with --call-graph dwarf."};
 	if (kind == OBJECT_BPF || kind == OBJECT_STUB)
-		return (struct shortfall){missing[need], "record with `pdata capture` as root"};
+		return (struct shortfall){missing[need], "Record with `pdata capture` as root."};
 	if (state->set->options.file_only)
 		return (struct shortfall){missing[need],
-					  "leave out --file-only, or " ARCHIVE_THERE};
+					  ARCHIVE_THERE ", or leave out --file-only."};
 	switch (kind) {
 	case OBJECT_JIT:
 		return of_jit(state, need);
@@ -109,7 +109,7 @@ struct shortfall state_general_shortfall(struct object_state *state, enum object
 			state->object.identity.build_id.size
 				? "this host's vdso has another build id"
 				: "the recording has no build id to check this host's vdso by",
-			ARCHIVE_THERE};
+			ARCHIVE_THERE "."};
 	default:
 		return of_file(state);
 	}

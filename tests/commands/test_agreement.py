@@ -1,0 +1,150 @@
+"""pdata against perf, sample by sample, on perf's recordings of real programs.
+
+Every difference must be of a kind that is shown, by something other than pdata, to be perf's.
+"""
+
+import functools
+import re
+import shutil
+import sys
+from collections import Counter, namedtuple
+from pathlib import Path
+
+import pytest
+from naming import record
+from support import ROOT, compile_program, need, pdata, perf, run
+
+pytestmark = pytest.mark.uninstrumented
+
+PROGRAMS = ROOT / "tests/programs"
+PYTHON = """
+import json, re, zlib
+rows = [{"a": i, "b": str(i) * 3} for i in range(20000)]
+for _ in range(3):
+    text = json.dumps(rows)
+    json.loads(text), re.findall(r"[0-9]+", text), zlib.compress(text.encode())
+"""
+JAVASCRIPT = """
+const fib = n => n < 2 ? n : fib(n - 1) + fib(n - 2);
+const rows = Array.from({length: 50000}, (_, i) => ({key: "x" + i * 7919 % 5003}));
+JSON.parse(JSON.stringify(rows.sort((a, b) => a.key < b.key ? -1 : 1)));
+fib(31);
+"""
+
+Frame = namedtuple("Frame", "offset name distance path")
+
+
+def rust(folder):
+    flags = ["-O", "-g", "-C", "force-frame-pointers=yes"]
+    run(need("rustc"), *flags, PROGRAMS / "words.rs", "-o", folder / "words")
+    return [folder / "words"]
+
+
+WORKLOADS = {
+    "gcc": lambda folder: [
+        need("gcc"),
+        "-O2",
+        "-S",
+        PROGRAMS / "threads.cpp",
+        "-o",
+        folder / "a.s",
+    ],
+    "python": lambda folder: [sys.executable, "-c", PYTHON],
+    "node": lambda folder: [need("node"), "--perf-basic-prof", "-e", JAVASCRIPT],
+    "c++": lambda folder: [
+        compile_program("threads.cpp", folder / "a", "-pthread", compiler="g++")
+    ],
+    "rust": rust,
+}
+
+
+@pytest.fixture(scope="module", params=WORKLOADS)
+def workload(request, tmp_path_factory):
+    if request.param == "rust" and not shutil.which("rustc"):
+        pytest.skip("rustc is not installed")
+    return WORKLOADS[request.param](tmp_path_factory.mktemp("workload"))
+
+
+def stacks(tool, path):
+    """Each sample's frames, innermost first."""
+    text = tool("script", "-i", path, "-F", "tid,ip,sym,symoff,dso", "--no-inline").stdout
+    line = re.compile(r"(?m)^\t *(\w+) (.*?)(?:\+0x(\w+))? \((.*?)\)$")
+    return [
+        [Frame(int(at, 16), *rest) for at, *rest in line.findall(block) if at != "f" * 16]
+        for block in text.strip().split("\n\n")
+    ]
+
+
+@functools.cache
+def content(path):
+    return Path(path).read_bytes()
+
+
+def follows_a_call(frame):
+    """DWARF frames are printed one byte before the return address. Generated code is gone."""
+    if not frame.path.startswith("/") or frame.path.endswith(".map"):
+        return True
+    before = content(frame.path)[frame.offset - 6 : frame.offset + 1]
+    return re.search(
+        rb"(\xe8....|\xff[\x10-\x17\x50-\x57\x90-\x97\xd0-\xd7].{0,5})\Z", before, re.S
+    )
+
+
+@functools.cache
+def plt_entries(path):
+    """objdump's name for the entry at each file offset; None where it has only an address."""
+    listing = run(
+        "objdump", "-dFC", "-j", ".plt", "-j", ".plt.got", "-j", ".plt.sec", path, status=None
+    )
+    found = re.findall(r"(?m)^\w+ <(.*)> \(File Offset: (\w+)\):", listing.stdout)
+    return {int(offset, 16): name for name, offset in found}
+
+
+def is_right_plt_name(frame):
+    starts = [at for at in plt_entries(frame.path) if 0 <= frame.offset + 1 - at <= 16]
+    listed = [plt_entries(frame.path)[at] for at in starts]
+    stem = frame.name.removesuffix("@plt").split("<")[0].split("::")[-1]
+    return any("*ABS*" in name or stem in name or frame.name == "[unknown]" for name in listed)
+
+
+def difference(theirs, ours):
+    """None if the stacks agree, and otherwise the kind of the first difference."""
+    for depth, (their, our) in enumerate(zip(theirs, ours)):
+        if their.name in (our.name, "[unknown]"):
+            continue
+        if depth and their.distance == "0":
+            return "return address at the next function"
+        if our.path.endswith(".map"):
+            listed = re.findall(
+                rf"(?m)^(\w+) (\w+) {re.escape(our.name)}$", Path(our.path).read_text()
+            )
+            if any(0 <= our.offset - int(start, 16) <= int(size, 16) for start, size in listed):
+                return "overlapping map lines"
+        elif our.path.startswith("/") and is_right_plt_name(our):
+            return "PLT entry"
+        return f"untraced: {their} is {our}"
+    if len(ours) < len(theirs) and any(frame.name != "[unknown]" for frame in theirs[len(ours) :]):
+        return f"untraced: ends at {ours[-1:]}"
+    if len(ours) > len(theirs):
+        extra = ours[max(len(theirs), 1) :]
+        return "perf stops early" if all(map(follows_a_call, extra)) else f"untraced: {extra}"
+    return None
+
+
+@pytest.mark.parametrize("method", ["fp", "dwarf"])
+def test_names_and_stacks_agree_with_perf(workload, method, tmp_path):
+    rate = "10000" if method == "fp" else "2000"
+    path = record(
+        tmp_path / "perf.data", "-F", rate, "--call-graph", method, *workload, cwd=tmp_path
+    )
+    theirs, ours = stacks(perf, path), stacks(pdata, path)
+    assert len(theirs) == len(ours) > 20
+    leaves = Counter(difference(their[:1], our[:1]) for their, our in zip(theirs, ours))
+    whole = Counter(map(difference, theirs, ours))
+    for map_path in {
+        frame.path for stack in ours for frame in stack if frame.path.endswith(".map")
+    }:
+        Path(map_path).unlink(missing_ok=True)
+    print(f"{len(ours)} samples; leaves {dict(leaves)}; stacks {dict(whole)}")
+    untraced = {kind: count for kind, count in whole.items() if kind and "untraced" in kind}
+    assert sum(untraced.values()) <= 1 + len(ours) // 1000, untraced

@@ -1,0 +1,134 @@
+"""Names, code and lines of generated code: JIT maps, jitdumps and simpleperf's symbols."""
+
+import gzip
+import os
+import re
+import struct
+from collections import Counter
+
+import pytest
+from builder import Recording
+from jitdump import CODE, PID, reusing_dump
+from naming import complaints, names, record
+from support import need, pdata, pdata_json, perf, shared
+
+MAP = f"{CODE:x} 40 JS:*first app.js:1\n{CODE + 0x40:x} a0 second\n"
+EXPECTED = ["JS:*first app.js:1", "second", "[unknown]"]
+
+
+def jit_recording(samples=((0x3F, 1), (0x40, 2), (0xE0, 3)), monotonic=False):
+    recording = Recording(tail=bytes(44) + struct.pack("<i", 1))
+    if monotonic:
+        name, attr, sample_type = recording.events[0]
+        flags = struct.pack("<Q", 1 << 18 | 1 << 25)
+        recording.events[0] = (name, attr[:40] + flags + attr[48:], sample_type)
+    recording.mmap(PID, CODE, 1 << 30, "//anon")
+    recording.mmap(PID, 0x1000, 0x1000, f"/gone/jit-{PID}.dump")
+    for offset, time in samples:
+        recording.sample(CODE + offset, pid=PID, time=time)
+    return recording
+
+
+SAVED_FORMS = {
+    "plain": MAP,
+    "crlf": MAP.replace("\n", "\r\n"),
+    "bom": "\ufeff" + MAP,
+    "utf-16": MAP.encode("utf-16"),
+    "blank lines": "\n" + MAP.replace("\n", "\n \n"),
+    "prefixed": re.sub(r"(?m)^(\w+) (\w+)", r"0x0000\1 0x\2", MAP),
+    "upper case": re.sub(r"(?m)^\w+ \w+", lambda found: found[0].upper(), MAP),
+    "tabs": re.sub(r"(?m)^(\w+) (\w+) ", r"\1\t\2\t", MAP),
+    "cut": MAP + "7f00",
+    "gzip": gzip.compress(MAP.encode()),
+}
+
+
+@pytest.mark.parametrize("form", SAVED_FORMS)
+def test_maps_as_people_save_them(tmp_path, form):
+    content = SAVED_FORMS[form]
+    name = f"perf-{PID}.map" + (".gz" if form == "gzip" else "")
+    (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
+    assert names(jit_recording(), tmp_path) == EXPECTED
+
+
+def test_a_missing_or_zeroed_map_is_diagnosed(tmp_path):
+    assert "--perf-basic-prof" in complaints(jit_recording(), tmp_path)
+    (tmp_path / f"perf-{PID}.map").write_text("0 40 first\n0000 10 second\n")
+    assert "addresses are zero" in complaints(jit_recording(), tmp_path)
+
+
+def test_a_later_line_covers_an_earlier_one(tmp_path):
+    lines = [(0x20, 0x10, "oldest"), (0, 0x100, "old"), (0x80, 0x10, "new")]
+    text = "".join(f"{CODE + start:x} {size:x} {name}\n" for start, size, name in lines)
+    (tmp_path / f"perf-{PID}.map").write_text(text)
+    recording = jit_recording([(0x20, 1), (0x80, 2), (0x90, 3)])
+    assert names(recording, tmp_path) == ["old", "new", "old"]
+
+
+def test_a_hundred_thousand_symbols(tmp_path):
+    order = [n * 7919 % 100_000 for n in range(100_000)]
+    text = "".join(f"{CODE + n * 32:x} 20 f{n}\n" for n in order)
+    (tmp_path / f"perf-{PID}.map").write_text(text)
+    recording = jit_recording([(n * 32 + 31, time) for time, n in enumerate(order[:5000], 1)])
+    assert names(recording, tmp_path) == [f"f{n}" for n in order[:5000]]
+
+
+REUSE_SAMPLES = [(1, 11), (0x100, 16), (1, 21), (0x201, 31)]
+JAVA = "java.lang.String.indexOf(int, long[])"
+
+
+@pytest.mark.parametrize("order", "<>")
+def test_a_jitdump_names_each_version_in_its_time(tmp_path, order):
+    reusing_dump(order).write(tmp_path)
+    assert names(jit_recording(REUSE_SAMPLES, monotonic=True), tmp_path) == ["A", JAVA, "B", "B"]
+
+
+def test_a_jitdump_gives_each_versions_code_and_lines(tmp_path):
+    reusing_dump().write(tmp_path)
+    path = jit_recording(REUSE_SAMPLES, monotonic=True).write(tmp_path / "a.data")
+    (first,) = pdata_json("annotate", "-i", path, "A")["symbols"]
+    shown = [(each["bytes"], each["file"], each["line"]) for each in first["instructions"]]
+    assert shown == [("55", "app.js", 10), ("90", "app.js", 12), ("c3", "app.js", 12)]
+    second = pdata_json("annotate", "-i", path, "B")["symbols"][0]
+    assert [each["bytes"] for each in second["instructions"]] == ["53", "5b", "c3"]
+
+
+def test_on_another_clock_reused_addresses_are_not_guessed(tmp_path):
+    reusing_dump().write(tmp_path)
+    recording = jit_recording(REUSE_SAMPLES)
+    assert names(recording, tmp_path) == ["[unknown]", JAVA, "[unknown]", "B"]
+    assert "-k mono" in complaints(recording, tmp_path)
+
+
+def test_nodes_jitdump_agrees_with_perf_inject(tmp_path):
+    (tmp_path / "app.js").write_text(
+        "function spin(n) {\n  let x = 0;\n  for (let i = 0; i < n; i++)\n"
+        "    x = (x * 31 + i) % 1009;\n  return x;\n}\nfor (let i = 0; i < 300; i++) spin(1e5);\n"
+    )
+    here = {"cwd": tmp_path, "env": {**os.environ, "HOME": str(tmp_path)}}
+    path = record(tmp_path / "a.data", "-k", "mono", need("node"), "--perf-prof", "app.js", **here)
+    perf("inject", "--jit", "-i", path, "-o", "injected.data", **here)
+
+    def spinning(result):
+        return Counter(re.findall(r"\S*spin.*", result.stdout))
+
+    fields = ["script", "-F", "ip,sym", "-i"]
+    expected = spinning(perf(*fields, "injected.data", **here))
+    assert expected
+    assert spinning(pdata(*fields, path, **here)) == expected
+    assert spinning(pdata(*fields, "injected.data", **here)) == expected
+    lines = re.findall(r"app\.js:(\d+)\n", pdata("script", "-F", "ip,srcline", "-i", path).stdout)
+    assert Counter(lines).most_common(1)[0][0] in ("3", "4")
+
+
+@pytest.mark.parametrize("name", ["jit-symbols", "offcpu"])
+def test_simpleperfs_embedded_symbols(name):
+    path = shared(f"corpus/simpleperf-{name}.data")
+    rows = pdata_json("report", "-i", path, "--file-only", "--no-children", "--no-demangle")[
+        "events"
+    ][0]["rows"]
+    rows = [row for row in rows if row["dso"] != "[kernel.kallsyms]"]
+    named = [row for row in rows if row["symbol"]]
+    content = path.read_bytes()
+    assert all(row["symbol"].encode() in content for row in named)
+    assert sum(row["samples"] for row in named) > 0.9 * sum(row["samples"] for row in rows)

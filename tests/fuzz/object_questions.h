@@ -1,0 +1,63 @@
+// Puts every question to an object that a fuzzer has given a source.
+#pragma once
+
+#include "samples/symbols/object.h"
+#include "tests/fuzz/fuzz.h"
+
+enum {
+	SYMBOLS_ASKED = 64,
+};
+
+struct fuzzed_object {
+	struct recording recording;
+	struct objects *objects;
+	struct object *object;
+};
+
+static inline void must(struct pdata_error *error)
+{
+	if (error)
+		abort();
+}
+
+// No file on this host is opened for it.
+static inline void fuzzed_object_init(struct fuzzed_object *fuzzed, struct object_identity identity)
+{
+	static const struct object_options options = {.file_only = true};
+	*fuzzed = (struct fuzzed_object){0};
+	must(objects_create(&fuzzed->recording, &options, &fuzzed->objects));
+	must(objects_intern(fuzzed->objects, &identity, 1, &fuzzed->object));
+}
+
+static inline void fuzzed_object_deinit(struct fuzzed_object *fuzzed)
+{
+	objects_destroy(fuzzed->objects);
+	recording_deinit(&fuzzed->recording);
+}
+
+static inline void ask_at(struct object *object, uint64_t address)
+{
+	const struct symbol *symbol = object_symbol(object, address);
+	if (symbol && !range_holds(symbol->address, symbol->size, address))
+		abort();
+	if (symbol)
+		symbol_display_name(object, symbol);
+	const struct source_frame *frames;
+	object_frames(object, address, &frames);
+	object_code(object, address, 16);
+	object_data_name(object, address);
+	object_unwind_row(object, address);
+}
+
+static inline void ask_everything(struct object *object)
+{
+	const struct symbol *const *symbols;
+	size_t count = object_symbols(object, &symbols);
+	for (size_t i = 0; i < MIN(count, (size_t)SYMBOLS_ASKED); i++) {
+		ask_at(object, symbols[i]->address + symbols[i]->size / 2);
+		ask_at(object, symbols[i]->address + symbols[i]->size);
+	}
+	for (enum object_need need = NEED_NAMES; need <= NEED_UNWIND; need++)
+		if (!object_shortfall(object, need).cause)
+			abort();
+}
