@@ -70,6 +70,10 @@ static struct pdata_error *add_build_ids(const struct embedding *embedding,
 		    interner_find(&listed, heading.path, &id) ||
 		    path_is_ambiguous(embedding, &heading))
 			continue;
+		// perf seeks a listed vdso only in its cache, but checks its own against a map's
+		// id.
+		if (span_is(heading.path, "[vdso]") && heading.build_id.size)
+			continue;
 		TRY(interner_add(&listed, heading.path, &id));
 		build_id_entry_put(&entries, MODE_USER, heading.file_build_id, heading.path);
 	}

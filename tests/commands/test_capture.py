@@ -45,6 +45,19 @@ def test_perf_reads_the_same_samples_and_names(workload, output, flags):
     pdata("verify", output)
 
 
+def test_the_vdso_has_names_in_both_tools(workload, output, tmp_path, monkeypatch):
+    def named(tool):
+        return tool("script", "-i", output, "-F", "ip,sym").stdout.count("vdso_clock_gettime")
+
+    monkeypatch.setenv("HOME", str(tmp_path))  # Where perf has no copy of it.
+    perf("record", "-B", "--no-bpf-event", *CLOCK, "-o", output, workload, "clock:3000000")
+    if named(perf) < 50:
+        pytest.skip("this vdso does its work in a function without a name")
+    for flags in ((), ("--no-embed",)):
+        capture(output, *CLOCK, *flags, workload, "clock:3000000")
+        assert named(perf) == named(pdata) > 0
+
+
 def test_perf_inject_keeps_the_embedded_names(tmp_path, output):
     program = build_workload(tmp_path)
     capture(output, *CLOCK, "--", program, "spin:50")

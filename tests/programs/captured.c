@@ -2,7 +2,8 @@
 //
 //	spin:MS		use that much CPU time in spin()
 //	call:N		call counted() N times; each writes `counter` once and asks for the parent's
-//id 	write:N		write 1, 2, ... N bytes to /dev/null
+// id 	clock:N		read the clock N times, in the vdso
+//	write:N		write 1, 2, ... N bytes to /dev/null
 //	fork, thread	take the next step in a child or a thread, and wait for it
 //	background	take the next step in a thread, and go on
 //	exec		take the remaining steps after an exec
@@ -68,6 +69,8 @@ __attribute__((noinline)) void *take_step(void *argument)
 		spin(number);
 	for (long i = 0; is(step, "call:") && i < number; i++)
 		counted();
+	for (long i = 0; is(step, "clock:") && i < number; i++)
+		clock_gettime(CLOCK_MONOTONIC, &(struct timespec){0});
 	if (is(step, "write:"))
 		write_bytes(number);
 	if (is(step, "touch:"))

@@ -3,10 +3,12 @@
 #include <linux/perf_event.h>
 
 #include "tools/capture/host/kernel.h"
+#include "tools/capture/host/vdso.h"
 
 void drain_deinit(struct drain *drain)
 {
 	buffer_deinit(&drain->copy);
+	buffer_deinit(&drain->substitute);
 }
 
 static bool is_sifted(const struct drain *drain, const struct record *record)
@@ -31,6 +33,21 @@ static bool keep_sample(struct drain *drain, const struct record *record)
 	return true;
 }
 
+static struct pdata_error *amend_map(struct drain *drain, const struct record *record, bool *keep)
+{
+	struct mmap2_record map;
+	struct sample_id id;
+	struct build_id vdso;
+	TRY(record_decode(drain->recording, record, &map, &id));
+	*keep = !vdso_identify(&map, &vdso);
+	if (*keep)
+		return NULL;
+	drain->substitute.order = ORDER_HOST;
+	return record_encode(&drain->substitute, RECORD_MMAP2, record->misc | MISC_MMAP_BUILD_ID,
+			     &map, drain->recording->events.items[0], &id);
+}
+
+// A record that is not kept may leave a substitute.
 static struct pdata_error *notice(struct drain *drain, enum buffer_use use,
 				  const struct record *record, bool *keep)
 {
@@ -43,6 +60,8 @@ static struct pdata_error *notice(struct drain *drain, enum buffer_use use,
 	case RECORD_SAMPLE:
 		*keep = keep_sample(drain, record);
 		return NULL;
+	case RECORD_MMAP2:
+		return amend_map(drain, record, keep);
 	case RECORD_KSYMBOL:
 	case RECORD_BPF_EVENT:
 		*keep = !drain->drops_bpf_records;
@@ -68,13 +87,13 @@ static struct pdata_error *notice(struct drain *drain, enum buffer_use use,
 	}
 }
 
-static struct pdata_error *put(struct drain *drain, const uint8_t *start, const uint8_t *end,
+static struct pdata_error *put(struct drain *drain, struct span records,
 			       const struct capture_sink *sink)
 {
-	if (start == end)
+	if (!records.size)
 		return NULL;
 	drain->has_news = true;
-	return sink->put(sink->context, span_of(start, end - start));
+	return sink->put(sink->context, records);
 }
 
 // The records that are kept go on in runs as long as can be, straight from the ring.
@@ -93,11 +112,13 @@ static struct pdata_error *pass_on(struct drain *drain, enum buffer_use use, str
 		TRY(notice(drain, use, &record, &keep));
 		at += record.bytes.size;
 		if (!keep) {
-			TRY(put(drain, run, record.bytes.data, sink));
+			TRY(put(drain, span_of(run, record.bytes.data - run), sink));
+			TRY(put(drain, buffer_span(&drain->substitute), sink));
+			drain->substitute.size = 0;
 			run = at;
 		}
 	}
-	return put(drain, run, end, sink);
+	return put(drain, span_of(run, end - run), sink);
 }
 
 static struct pdata_error *drain_ring(struct drain *drain, struct cpu_buffer *buffer,

@@ -16,7 +16,7 @@ struct drain {
 	struct capture_totals totals;
 	bool has_news; // Set when something goes to the sink.
 	bool is_over;  // The events have been disabled for good.
-	struct buffer copy;
+	struct buffer copy, substitute;
 	uint64_t spare[(RECORD_MAX_SIZE + 7) / 8];
 };
 

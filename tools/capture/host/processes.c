@@ -8,6 +8,7 @@
 
 #include "readers/file.h"
 #include "tools/capture/host/files.h"
+#include "tools/capture/host/vdso.h"
 #include "tools/cli/options.h"
 
 static int32_t status_number(const char *status, const char *key)
@@ -150,7 +151,8 @@ static struct pdata_error *describe_map(struct process_describer *describer, int
 	}
 	if (map.ino && (map.prot & PROT_EXEC || !(map.flags & MAP_SHARED)))
 		TRY(find_build_id(describer, &map));
-	if (map.build_id_size)
+	struct build_id vdso;
+	if (map.build_id_size || vdso_identify(&map, &vdso))
 		misc |= MISC_MMAP_BUILD_ID;
 	return record_encode(describer->out, RECORD_MMAP2, misc, &map, describer->event, NULL);
 }
