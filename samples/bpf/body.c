@@ -139,9 +139,8 @@ static struct shortfall code_shortfall(struct body *body)
 					  "capture for a shorter time"};
 	if (program && program->described && !program->contents.info.jited_prog_len &&
 	    !body->status)
-		return (struct shortfall){
-			"the kernel interpreted it, so it has no machine code",
-			"see its bytecode with --xlated, or set net.core.bpf_jit_enable=1"};
+		return (struct shortfall){"the kernel interpreted it, so it has no machine code",
+					  "set net.core.bpf_jit_enable=1, and load it again"};
 	if (body->explained) {
 		struct shortfall shortfall = recorded_shortfall(body);
 		if (body->reason && !body->cause)

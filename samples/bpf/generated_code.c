@@ -19,11 +19,13 @@ struct stay {
 	const struct body *body;
 };
 
-// What makes a body the same one in the next update. `variant` is 0 for the first of a life, and
-// otherwise the checksum of its code.
+// What makes a body the same one in the next update. `variant` tells apart the bodies of one
+// life by their checksums, and is 0 for the first.
 struct body_key {
 	uint64_t address, time, order, variant;
 };
+
+#define VARIANT_OVER_LIMIT UINT64_MAX
 
 struct generated_code {
 	const struct recording *recording;
@@ -40,7 +42,7 @@ struct generated_code {
 	VECTOR(struct body *) bodies; // By the id of their key.
 	struct table bodies_by_object;
 	struct arena arena;
-	size_t patched_size;
+	uint64_t patched_size;
 
 	VECTOR(struct stay) stays; // Sorted.
 };
@@ -59,7 +61,8 @@ void generated_code_destroy(struct generated_code *code)
 	if (!code)
 		return;
 	vector_for_each(body, &code->bodies)
-		body_deinit(*body);
+		if (*body)
+			body_deinit(*body);
 	vector_deinit(&code->bodies);
 	vector_deinit(&code->stays);
 	vector_deinit(&code->pokes);
@@ -94,7 +97,8 @@ struct pdata_error *generated_code_add(struct generated_code *code, const struct
 	struct place place = {.time = id.time, .order = code->arrivals++};
 
 	if (record->type == RECORD_BPF_EVENT)
-		return programs_note_event(&code->history.programs, &as.program, id.time);
+		return programs_note_event(&code->history.programs, &as.program, place.time,
+					   place.order);
 	if (record->type == RECORD_TEXT_POKE) {
 		place.address = as.poke.addr;
 		TRY(keep(code, &as.poke.old_bytes));
@@ -132,33 +136,44 @@ static struct pdata_error *take_images(struct generated_code *code)
 	return NULL;
 }
 
-static struct pdata_error *body_with_key(struct generated_code *code, struct body_key key,
-					 struct body **ret)
+// Made if it is new; NULL when memory runs out.
+static struct body *body_with_key(struct generated_code *code, struct body_key key)
 {
 	uint32_t id;
-	TRY(vector_reserve(&code->bodies, code->bodies.count + 1));
-	if (!interner_find(&code->body_keys, span_of(&key, sizeof(key)), &id)) {
-		struct body *body = arena_new(&code->arena, struct body);
-		if (!body)
-			return error_no_memory();
-		TRY(interner_add(&code->body_keys, span_of(&key, sizeof(key)), &id));
-		*body = (struct body){.recording = code->recording, .from = UINT64_MAX};
-		code->bodies.items[code->bodies.count++] = body;
-	}
-	*ret = code->bodies.items[id];
-	return NULL;
+	AUTO(error_guard)
+	struct pdata_error *full =
+		interner_add(&code->body_keys, span_of(&key, sizeof(key)), &id)
+			?: vector_resize(&code->bodies, code->body_keys.keys.count);
+	if (full)
+		return NULL;
+	struct body **body = &code->bodies.items[id];
+	if (!*body && (*body = arena_new(&code->arena, struct body)))
+		**body = (struct body){.recording = code->recording, .from = UINT64_MAX};
+	return *body;
 }
 
+// The patcher's body holds for the patcher's interval. `variant` is as in the key.
 static struct pdata_error *add_stay(struct generated_code *code, const struct life *life,
-				    struct body *body, uint64_t from, uint64_t until)
+				    const struct patcher *patcher, uint64_t variant)
 {
-	body->from = MIN(body->from, from);
-	body->until = until;
+	// Only lives without an address can share a place and a time.
+	const struct place *start = &life->place;
+	struct body *body =
+		body_with_key(code, (struct body_key){start->address, start->time,
+						      start->address ? 0 : start->order, variant});
+	if (!body)
+		return error_no_memory();
+	body->over_limit = variant == VARIANT_OVER_LIMIT;
+	body->code = body->over_limit ? span_of(NULL, 0) : buffer_span(&patcher->code);
+	body->from = MIN(body->from, patcher->from);
+	body->until = body->over_limit ? life->until : patcher->until;
 	body_describe(body, life);
-	if (!life->placed)
-		return NULL;
-	struct place place = {life->place.address, from, code->stays.count};
-	return vector_append(&code->stays, (struct stay){place, until, .body = body});
+	TRY(keep(code, &body->code));
+
+	struct place place = {start->address, patcher->from, code->stays.count};
+	return life->placed ? vector_append(&code->stays,
+					    (struct stay){place, body->until, .body = body})
+			    : NULL;
 }
 
 // A life has one body for each distinct state that pokes put its code in.
@@ -166,29 +181,14 @@ static struct pdata_error *add_life(struct generated_code *code, const struct li
 {
 	AUTO(patcher_deinit) struct patcher patcher = {0};
 	TRY(patcher_init(&patcher, life, &code->pokes));
-	// Only lives without an address can share a place and a time.
-	struct body_key key = {life->place.address, life->place.time,
-			       life->place.address ? 0 : life->place.order};
-	struct body *first, *body;
-	TRY(body_with_key(code, key, &first));
-	first->code = buffer_span(&patcher.code);
-	TRY(keep(code, &first->code));
-	TRY(add_stay(code, life, first, patcher.from, patcher.until));
-
+	TRY(add_stay(code, life, &patcher, 0));
+	uint64_t first = patcher.pokes.count ? checksum_of(buffer_span(&patcher.code)) : 0;
 	while (patcher_next(&patcher)) {
-		struct span bytes = buffer_span(&patcher.code);
-		code->patched_size += bytes.size;
-		if (code->patched_size > LIMIT_PATCHED_SIZE) {
-			key.variant = UINT64_MAX;
-			TRY(body_with_key(code, key, &body));
-			body->over_limit = true;
-			return add_stay(code, life, body, patcher.from, life->until);
-		}
-		key.variant = span_equal(bytes, first->code) ? 0 : checksum_of(bytes);
-		TRY(body_with_key(code, key, &body));
-		TRY(keep(code, &bytes));
-		body->code = bytes;
-		TRY(add_stay(code, life, body, patcher.from, patcher.until));
+		code->patched_size += patcher.code.size;
+		if (code->patched_size > LIMIT_PATCHED_SIZE)
+			return add_stay(code, life, &patcher, VARIANT_OVER_LIMIT);
+		TRY(add_stay(code, life, &patcher,
+			     checksum_of(buffer_span(&patcher.code)) ^ first));
 	}
 	return NULL;
 }

@@ -86,7 +86,7 @@ static struct life *life_of_function(const life_list *lives, const struct progra
 	}
 	// Without a time, only a life that is the only one of its name and place will do.
 	struct life *found = NULL;
-	size_t rank = places_above(lives, function->address);
+	size_t rank = lives->items ? places_above(lives, function->address) : 0;
 	for (size_t seen = 0; rank-- && lives->items[rank].place.address == function->address;
 	     seen++) {
 		struct life *life = &lives->items[rank];
@@ -100,28 +100,43 @@ static struct life *life_of_function(const life_list *lives, const struct progra
 	return found;
 }
 
-static int compare_load_times(const void *left, const void *right)
+static struct place load_place(const struct program *program)
 {
-	const struct program *const *a = left, *const *b = right;
-	return COMPARE((*a)->load_time, (*b)->load_time) ?: COMPARE((*a)->id, (*b)->id);
+	return (struct place){0, program->load_time, program->load_order};
 }
 
-// Where a program's addresses are not known, it can still say why its functions have no code:
-// the kernel announces a program right after them. The programs must be sorted by that time.
-static const struct program *next_program_loaded(const struct programs *programs, uint64_t time)
+static int compare_loads(const void *left, const void *right)
 {
+	const struct program *const *a = left, *const *b = right;
+	struct place first = load_place(*a), second = load_place(*b);
+	return place_compare(&first, &second) ?: COMPARE((*a)->id, (*b)->id);
+}
+
+// A program whose addresses are not known can still be told from the order of the records: it is
+// announced right after its functions. The programs must be sorted by their loads.
+static void match_by_order(const struct programs *programs, struct life *life)
+{
+	struct place announced = {0, life->place.time, life->place.order + 1};
 	size_t low = 0, high = programs->all.count;
 	while (low < high) {
 		size_t middle = low + (high - low) / 2;
-		if (programs->all.items[middle]->load_time < time)
+		struct place load = load_place(programs->all.items[middle]);
+		if (place_compare(&load, &announced) < 0)
 			low = middle + 1;
 		else
 			high = middle;
 	}
-	const struct program *program = low < programs->all.count ? programs->all.items[low] : NULL;
-	bool has_addresses = program && program->functions && program->functions[0].address;
-	return program && !has_addresses && program->load_time - time < NSEC_PER_SEC ? program
-										     : NULL;
+	if (low == programs->all.count)
+		return;
+	const struct program *program = programs->all.items[low];
+	if ((program->functions && program->functions[0].address) ||
+	    program->load_time - announced.time > (announced.time ? NSEC_PER_SEC : 0))
+		return;
+	life->program = program;
+	for (size_t i = 0; program->functions && i < MIN(program->function_count, LIMIT_NEIGHBOURS);
+	     i++)
+		if (!strcmp(program->functions[i].name, life->name))
+			life->function = &program->functions[i];
 }
 
 // Functions that no KSYMBOL announces become lives of their own, in `more`.
@@ -129,10 +144,10 @@ static struct pdata_error *match_programs(struct history *history, life_list *li
 					  life_list *more)
 {
 	AUTO(table_deinit) struct table announced = {0};
-	vector_sort(&history->programs.all, compare_load_times);
+	vector_sort(&history->programs.all, compare_loads);
 	vector_for_each(life, lives) {
-		if (life->place.time && !is_image(life))
-			life->program = next_program_loaded(&history->programs, life->place.time);
+		if (!is_image(life))
+			match_by_order(&history->programs, life);
 		if (life->program)
 			TRY(table_set(&announced, life->program->id, true));
 	}
@@ -141,7 +156,7 @@ static struct pdata_error *match_programs(struct history *history, life_list *li
 		const struct program *program = *each;
 		if (program->unload_time < history->horizon || table_find(&announced, program->id))
 			continue;
-		for (size_t i = 0; i < program->function_count; i++) {
+		for (size_t i = 0; program->functions && i < program->function_count; i++) {
 			const struct program_function *function = &program->functions[i];
 			struct life *life = function->address
 						    ? life_of_function(lives, program, function)

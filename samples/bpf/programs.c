@@ -13,22 +13,20 @@ void programs_deinit(struct programs *programs)
 	arena_deinit(&programs->arena);
 }
 
-static struct pdata_error *program_with_id(struct programs *programs, uint32_t id,
-					   struct program **ret)
+// Made if it is new; NULL when memory runs out.
+static struct program *program_with_id(struct programs *programs, uint32_t id)
 {
 	struct table_slot *slot = table_insert(&programs->by_id, id);
-	if (!slot)
-		return error_no_memory();
-	if (!slot->pointer) {
-		struct program *program = arena_new(&programs->arena, struct program);
-		if (!program)
-			return error_no_memory();
-		*program = (struct program){id, .unload_time = UINT64_MAX};
-		TRY(vector_append(&programs->all, program));
-		slot->pointer = program;
-	}
-	*ret = slot->pointer;
-	return NULL;
+	if (!slot || slot->pointer)
+		return slot ? slot->pointer : NULL;
+	AUTO(error_guard)
+	struct pdata_error *full = vector_reserve(&programs->all, programs->all.count + 1);
+	struct program *program = full ? NULL : arena_new(&programs->arena, struct program);
+	if (!program)
+		return NULL;
+	*program = (struct program){id, .unload_time = UINT64_MAX};
+	programs->all.items[programs->all.count++] = program;
+	return slot->pointer = program;
 }
 
 static struct pdata_error *keep(struct programs *programs, struct span *bytes)
@@ -44,14 +42,17 @@ void program_set_tag(struct program *program, struct span tag)
 }
 
 struct pdata_error *programs_note_event(struct programs *programs,
-					const struct bpf_event_record *event, uint64_t time)
+					const struct bpf_event_record *event, uint64_t time,
+					uint64_t order)
 {
-	struct program *program;
-	TRY(program_with_id(programs, event->id, &program));
+	struct program *program = program_with_id(programs, event->id);
+	if (!program)
+		return error_no_memory();
 	program_set_tag(program, event->tag);
 	if (event->subtype == BPF_EVENT_LOAD) {
 		// One that was loaded as the recorder started is announced twice.
 		program->load_time = MAX(program->load_time, time);
+		program->load_order = order;
 		program->was_loaded = true;
 	} else if (event->subtype == BPF_EVENT_UNLOAD && time) {
 		program->unload_time = time;
@@ -89,13 +90,17 @@ static struct pdata_error *take_contents(struct programs *programs,
 	for (struct list_items it = list_items(&feature.programs, bpf_entry_layout, NULL);
 	     list_next(&it, &entry);) {
 		struct bpf_contents contents;
-		struct program *program;
 		bpf_entry_contents(&entry, &contents);
 		if (!contents.info.tag.size)
 			continue;
-		TRY(program_with_id(programs, contents.info.id, &program));
-		if (program->described)
+		struct program *program = program_with_id(programs, contents.info.id);
+		if (!program)
+			return error_no_memory();
+		// A program that was withheld may have been read again later.
+		if (program->described && (program->contents.arrays[BPF_ARRAY_JITED_CODE].count ||
+					   !contents.arrays[BPF_ARRAY_JITED_CODE].count))
 			continue;
+		program->functions = NULL;
 		TRY(keep(programs, &entry.info.bytes));
 		TRY(keep(programs, &entry.data));
 		bpf_entry_contents(&entry, &program->contents);
@@ -129,8 +134,9 @@ static struct pdata_error *take_sections(struct programs *programs,
 	struct program_section section;
 	for (size_t at = programs->sections_read;
 	     recording_next_section(recording, SECTION_PROGRAM, &at, &section);) {
-		struct program *program;
-		TRY(program_with_id(programs, section.id, &program));
+		struct program *program = program_with_id(programs, section.id);
+		if (!program)
+			return error_no_memory();
 		TRY(keep(programs, &section.target));
 		TRY(keep(programs, &section.reason));
 		TRY(take_maps(programs, program, &section.maps));

@@ -36,6 +36,7 @@ struct program {
 	uint32_t id;
 	bool was_loaded; // A BPF_EVENT says when.
 	uint64_t load_time, unload_time;
+	uint64_t load_order; // Among the records.
 	char tag[17];
 
 	bool explained; // It has a PROGRAM section, which gives the rest of this group.
@@ -61,8 +62,9 @@ struct programs {
 
 void programs_deinit(struct programs *programs);
 
-MUST_USE struct pdata_error *
-programs_note_event(struct programs *programs, const struct bpf_event_record *event, uint64_t time);
+MUST_USE struct pdata_error *programs_note_event(struct programs *programs,
+						 const struct bpf_event_record *event,
+						 uint64_t time, uint64_t order);
 
 // Take what the recording has gained since the last call. Sets *changed if there was anything.
 MUST_USE struct pdata_error *programs_update(struct programs *programs,

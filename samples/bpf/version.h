@@ -7,9 +7,10 @@
 
 // A run of translated BPF instructions, and the machine code that it became.
 struct bytecode_run {
-	uint64_t address;	  // Of the machine code, which goes on to the next run's address.
-	uint32_t index;		  // Of the first instruction, counted in the whole program.
-	struct span instructions; // Eight bytes each, in the recording's byte order.
+	uint64_t address; // Of the machine code, which goes on to the next run's address.
+	uint32_t index;	  // Of the first instruction, counted in the whole program.
+	// Eight bytes each, in the recording's byte order. perf stores none.
+	struct span instructions;
 };
 
 struct generated_version {

@@ -61,7 +61,8 @@ def test_a_short_payload_or_a_damaged_type_falls_back_to_bytes(tmp_path):
     payload, btf, type_id = typed(tmp_path, "<")
     for data, blob in (payload[:12], btf), (payload, btf[:-1]), (payload, btf[:30]):
         path = record_payloads(tmp_path / "bad.data", [data], section=event_section(blob, type_id))
-        assert "fields" not in samples(path)[0] and data.hex() in pdata("script", path).stdout
+        assert "fields" not in samples(path)[0] and data.hex() in pdata("dump", path).stdout
+        assert data[:8].hex(" ") in pdata("script", path).stdout
 
 
 def test_text_is_told_from_numbers(tmp_path):
@@ -69,13 +70,13 @@ def test_text_is_told_from_numbers(tmp_path):
         tmp_path / "text.data", [b"hello\n\0", b"A\0\0\0", b"abc\0" + b"\1" * 16]
     )
     assert [each.get("text") for each in samples(path)] == ["hello\n", None, None]
-    assert r'"hello\x0a"' in pdata("script", path).stdout
+    assert r'"hello\x0a"' in pdata("dump", path).stdout
 
 
 @pytest.mark.parametrize("machine", ["arm64-6.12", "s390x-6.1"])
 def test_perfs_payloads_are_the_bytes_that_perf_prints(machine):
     path = shared(f"guest-recordings/{machine}-bpf-output-perf61.data")
-    printed = path.with_suffix(".script-in-guest.txt").read_text()
-    theirs = [each.replace(" ", "") for each in re.findall(r"0000: ((?:\w\w ){8})", printed)]
-    ours = re.findall(r" ([0-9a-f]{16})[0-9a-f]{8}\b", pdata("script", path).stdout)
-    assert theirs and ours[: len(theirs)] == theirs
+    printed = path.with_suffix(".script-in-guest.txt").read_text(errors="replace")
+    row = r"000[08]: (?:\w\w )+"
+    theirs = re.findall(row, printed)
+    assert theirs and re.findall(row, pdata("script", path).stdout)[: len(theirs)] == theirs

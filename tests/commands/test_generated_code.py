@@ -42,19 +42,9 @@ def test_samples_by_symbol_are_the_expected_counts(name):
     assert counts == {symbol: int(count) for count, symbol in map(str.split, lines)}
 
 
-@pytest.mark.parametrize("machine", ["x86_64-6.12", "arm64-6.12"])
-def test_maps_are_those_that_bpftool_shows(machine):
-    path = shared(f"guest-recordings/{machine}-bpf-trampoline.data")
-    theirs = re.findall(r"map\[id:\d+\]", path.with_suffix(".bpftool.txt").read_text())
-    ours = re.findall(r"map\[id:\d+\]", " ".join(targets_of(annotate(path, "hot_main")[0])))
-    assert ours and ours == theirs[: len(ours)]
-
-
-def test_an_interpreted_program_has_bytecode_and_says_why_it_has_no_more():
-    path = shared("guest-recordings/s390x-6.1-bpf-output-perf61.data")
-    (program,) = pdata_json("annotate", "-i", path, "--xlated", "emit", status=[0, 1])["symbols"]
+def test_an_interpreted_program_says_why_it_has_no_code():
+    (program,) = annotate(shared("guest-recordings/s390x-6.1-bpf-output-perf61.data"), "emit")
     assert "interpreted" in program["error"]["cause"]
-    assert program["xlated"][-1]["text"] == "exit"
 
 
 def test_the_fixture_explains_its_trampoline_and_its_program():

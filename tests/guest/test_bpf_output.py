@@ -12,7 +12,8 @@ pytestmark = pytest.mark.guest
 JOB = """
 try() {
     name=$1; shift
-    pdata capture --no-embed -o $name.data "$@" -- writer >$name.out 2>$name.err || echo $? >$name.status
+    pdata capture --no-embed -o $name.data "$@" -- writer >$name.out 2>$name.err ||
+        echo $? >$name.status
 }
 printf '#!/bin/sh\\nprintf "%%s\\\\n" "$@" >clang.arguments; cat /in/writes.bpf.o' >/tmp/clang
 chmod +x /tmp/clang
@@ -30,7 +31,7 @@ try no_type -e 'evt=bpf-output/type=struct other/' -e /in/writes.bpf.o/maps:chan
 try no_pin -e bpf-output/name=evt,pinned=/sys/fs/bpf/channel/
 grep -c on_write /proc/kallsyms >left || true
 
-bpftool prog load /in/writes.bpf.o /sys/fs/bpf/link autoattach pinmaps /sys/fs/bpf
+pin_channel
 try pinned -a -e "bpf-output/name=evt,pinned=/sys/fs/bpf/channel,$typed/"
 """
 
@@ -42,7 +43,7 @@ def out(run_in_guest, tmp_path_factory):
     files = [
         guest_programs.bpf_object(name, folder) for name in ("writes", "rejected", "old_style")
     ]
-    programs = [guest_programs.program("writer", folder), need("bpftool")]
+    programs = [guest_programs.program(name, folder) for name in ("writer", "pin_channel")]
     return run_in_guest(JOB, programs, [*files, guest_programs.PROGRAMS / "writes.bpf.c"])
 
 
@@ -71,12 +72,12 @@ def test_each_write_gives_one_sample_with_named_fields(out, name):
     assert re.findall(r"ktime=.*", pdata("script", out / f"{name}.data").stdout) == lines
 
 
-def test_without_a_type_the_payload_is_hex(out):
+def test_without_a_type_the_payload_is_a_hex_dump(out):
     text = pdata("script", out / "untyped.data").stdout
     for sample, (cpu, before, after) in samples_and_writes(out, "untyped"):
         raw = bytes.fromhex(sample["raw"])
         assert before <= int.from_bytes(raw[:8], "little") <= after and raw[8] == cpu
-        assert sample["raw"] in text
+        assert raw[:8].hex(" ") in text
 
 
 def test_perf_reads_the_payloads(out):

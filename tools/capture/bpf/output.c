@@ -187,7 +187,7 @@ static struct pdata_error *find_map(struct bpf_outputs *outputs, const struct bp
 		return no_such_map(source, channel->name ?: "");
 
 	uint32_t size = sizeof(*info);
-	*info = (struct bpf_map_info){0};
+
 	if (bpf_obj_get_info_by_fd(*fd, info, &size) || info->type != BPF_MAP_TYPE_PERF_EVENT_ARRAY)
 		return error_new(ERROR_USAGE, "%s is not a map of type PERF_EVENT_ARRAY",
 				 channel->name ?: channel->path);
@@ -241,8 +241,8 @@ static struct pdata_error *type_from_users(uint32_t map_id, const char *type_nam
 struct pdata_error *bpf_outputs_type(struct bpf_outputs *outputs, const struct bpf_channel *channel,
 				     const char *type_name, struct buffer *btf)
 {
-	int fd;
-	struct bpf_map_info map;
+	int fd = -1;
+	struct bpf_map_info map = {0};
 	size_t start = btf->size;
 	TRY(find_map(outputs, channel, &fd, &map));
 	const struct bpf_object *object = find_source(outputs, channel->path)->object;
@@ -262,8 +262,8 @@ struct pdata_error *bpf_outputs_type(struct bpf_outputs *outputs, const struct b
 struct pdata_error *bpf_outputs_connect(struct bpf_outputs *outputs,
 					const struct bpf_channel *channel, int cpu, int event_fd)
 {
-	int fd;
-	struct bpf_map_info map;
+	int fd = -1;
+	struct bpf_map_info map = {0};
 	const char *name = channel->name ?: channel->path;
 	TRY(find_map(outputs, channel, &fd, &map));
 	if ((uint32_t)cpu >= map.max_entries)
