@@ -186,18 +186,21 @@ def test_firefox_profiler(recording, tmp_path):
     tool = need(NODE_MODULES / ".bin" / "profiler-cli")
     environment = {**os.environ, "PROFILER_CLI_SESSION_DIR": str(tmp_path)}
 
-    def ask(*words):
-        return run(tool, *words, "--session", "a", env=environment).stdout
+    def ask(*words, status=0):
+        return run(tool, *words, "--session", "a", env=environment, status=status)
 
     events = [Counter() for _ in reported(recording)]
-    ask("load", export(tmp_path / "a.firefox.json", recording))
+    loading = ask("load", export(tmp_path / "a.firefox.json", recording), status=None)
     try:
-        for thread in json.loads(ask("thread", "list", "--json"))["threads"]:
+        # It waits only half a second for its daemon, which on a busy machine comes later.
+        assert loading.returncode == 0 or "did not become ready" in loading.stderr
+        assert any(ask("status", status=None).returncode == 0 for _ in range(200))
+        for thread in json.loads(ask("thread", "list", "--json").stdout)["threads"]:
             reply = ask("thread", "functions", "--json", "--thread", thread["threadHandle"])
-            for function in json.loads(reply)["functions"]:
+            for function in json.loads(reply.stdout)["functions"]:
                 events["page-faults" in thread["name"]][function["name"]] += function["selfSamples"]
     finally:
-        ask("stop")
+        ask("stop", status=None)
     check_totals(events, recording, SAMPLES)
 
 

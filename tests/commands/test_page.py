@@ -9,7 +9,7 @@ from builder import CALLCHAIN, CONTEXT_KERNEL, Recording
 from scenes import BPF_NAME, KERNEL_CODE
 from support import ROOT, pdata, pdata_json
 
-TRAMPOLINE_RECORDING = ROOT / "tests" / "fixtures" / "trampoline.data"
+TRAMPOLINE_RECORDING = ROOT / "tests" / "fixtures" / "bpf.data"
 CELLS = "[...e.cells].map((cell) => cell.textContent)"
 
 
@@ -194,8 +194,8 @@ def test_keyboard(page):
     page.press("Escape", "Tab", "ArrowDown", "ArrowRight", "ArrowDown", "ArrowDown", "Enter")
     assert page.each(".frame") == ["all", "helper", "main", "flush", BPF_NAME]
     assert page.each("#code-name") == page.each(":focus") == ["flush"]
-    page.press(*["Tab"] * 6, "ArrowDown", "Enter")
-    assert page.each("#code-name") == ["main"] or page.each(":focus.chosen")
+    page.press(*["Tab"] * 6, "ArrowUp", "Enter")
+    assert page.each("#code-name") == page.each(":focus .marked") == ["main"]
     page.press("i")
     assert page.each("#invert", "e.ariaPressed") == ["true"]
 

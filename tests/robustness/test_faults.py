@@ -13,6 +13,7 @@ from support import ROOT, compile_program
 
 MOMENTS = 6
 PRECIOUS = b"an earlier output"
+pytestmark = pytest.mark.uninstrumented
 
 
 @pytest.fixture(scope="module")
@@ -32,7 +33,7 @@ def program(library):
 @pytest.fixture(params=["with-a-binary", "self-contained"])
 def recording(request, program):
     if request.param == "self-contained":
-        return ROOT / "tests" / "fixtures" / "trampoline.data"
+        return ROOT / "tests" / "fixtures" / "bpf.data"
     return scenes.two_events(program, program.path.with_name("made-up.data"))
 
 

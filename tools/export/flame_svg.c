@@ -130,13 +130,11 @@ static struct pdata_error *put_heading(struct buffer *out, const struct flame_pa
 }
 
 static void put_frame(struct buffer *out, const struct flame *flame,
-		      const struct flame_painter *painter, const struct box *box, uint32_t event,
-		      uint32_t rows)
+		      const struct flame_painter *painter, const struct box *box, uint32_t event)
 {
 	struct span label = flame_label(flame, box->node);
 	buffer_printf(out, "<svg x=\"%.4f%%\" y=\"%u\" width=\"%.4f%%\" height=\"%d\"><title>",
-		      100 * box->left, (rows - 1 - box->row) * ROW_HEIGHT, 100 * box->width,
-		      ROW_HEIGHT);
+		      100 * box->left, box->row * ROW_HEIGHT, 100 * box->width, ROW_HEIGHT);
 	put_xml(out, label);
 	buffer_put_string(out, " (");
 	uint32_t colour = painter->paint(painter->context, box->node, event, out);
@@ -166,7 +164,7 @@ struct pdata_error *flame_svg_write(const struct flame *flame, const struct flam
 			      top, GRAPH_WIDTH);
 		uint32_t event = boxes.all.items[next].node;
 		do {
-			put_frame(out, flame, painter, &boxes.all.items[next++], event, *rows);
+			put_frame(out, flame, painter, &boxes.all.items[next++], event);
 			TRY(outlet_spill(outlet));
 		} while (next < boxes.all.count && boxes.all.items[next].row);
 		buffer_put_string(out, "</svg>\n");

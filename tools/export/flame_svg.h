@@ -1,4 +1,5 @@
-// Draws a flame graph as SVG, one graph for each event, with zoom and search.
+// Draws a flame graph as SVG, one graph for each event, with zoom and search. Roots are at the top,
+// so that a graph with a few very deep stacks does not open on empty space.
 #pragma once
 
 #include "tools/export/flame.h"
@@ -9,7 +10,7 @@ struct flame_swatch {
 	uint32_t colour; // 0xRRGGBB
 };
 
-// How a frame looks. `event` is the node at the foot of its graph.
+// How a frame looks. `event` is the node at the root of its graph.
 struct flame_painter {
 	const char *title;
 	const struct flame_swatch *legend; // Ends with {0}.
@@ -24,7 +25,7 @@ struct flame_painter {
 // The colour that is the fraction of the way from one to another.
 uint32_t colour_between(uint32_t from, uint32_t to, double fraction);
 
-// The fraction of the event's period that a node and all above it have on one side.
+// The fraction of the event's period that a node and its callees have on one side.
 double flame_share(const struct flame_node *node, const struct flame_node *event, unsigned side);
 
 MUST_USE struct pdata_error *flame_svg_write(const struct flame *flame,

@@ -56,3 +56,17 @@ export function makeTabStop(group, element, focus) {
   element.tabIndex = 0;
   if (focus) element.focus();
 }
+
+/**
+ * A function's name, whose BPF tag or namespace gives way first where there is little room.
+ * @param {string} name
+ */
+export function makeName(name) {
+  const [prefix = ""] = /^bpf_prog_[0-9a-f]{16}_|^([a-z_]\w*::)+/.exec(name) ?? [];
+  return make(
+    "span",
+    "name",
+    make("span", "prefix", prefix),
+    make("span", "", name.slice(prefix.length)),
+  );
+}

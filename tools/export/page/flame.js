@@ -1,6 +1,6 @@
 // The flame graph: an element for each frame that is wide enough to see.
 
-import { fill, find, make, makeTabStop } from "./dom.js";
+import { fill, find, make, makeName, makeTabStop } from "./dom.js";
 import { formatPeriod, formatPlural, formatShare, formatTime } from "./format.js";
 import { FrameTree } from "./frames.js";
 
@@ -65,7 +65,8 @@ export class FlameGraph {
     const pixels = this.graph.clientWidth || 1;
     const boxes = this.layOut(NARROWEST_BOX / pixels);
     const elements = boxes.map((box) => this.draw(box, pixels));
-    fill(this.graph, elements);
+    const rests = boxes.slice(this.zoomed.depth).flatMap((box) => this.drawRest(box, pixels));
+    fill(this.graph, [...elements, ...rests]);
     const widest = elements[this.zoomed.depth];
     makeTabStop(this.graph, widest, hadFocus);
     if (this.zoomed !== before) {
@@ -106,7 +107,8 @@ export class FlameGraph {
   draw({ frame, left, width }, pixels) {
     const { profile, view, matches } = this.scene;
     const { name, kind } = profile.functions[frame.func] ?? { name: "all", kind: "other" };
-    const element = make("div", `frame ${kind}`, width * pixels < NARROWEST_LABEL ? "" : name);
+    const element = make("div", `frame ${kind}`);
+    if (width * pixels >= NARROWEST_LABEL) element.append(makeName(name));
     if (frame.depth < this.zoomed.depth) element.classList.add("above");
     if (matches?.[frame.func]) element.classList.add("match");
     if (frame.parent && frame.func === view.func) element.classList.add("chosen");
@@ -120,6 +122,26 @@ export class FlameGraph {
     return element;
   }
 
+  /**
+   * One box for the children that are too narrow to draw, lest they pass for the frame's own time.
+   * @param {Box} box
+   * @param {number} pixels
+   */
+  drawRest({ frame, left }, pixels) {
+    let [drawn, width, count] = [0, 0, 0];
+    for (const child of this.tree.childrenOf(frame)) {
+      const share = child.period / (this.zoomed.period || 1);
+      if (this.elements.has(child)) drawn += share;
+      else [width, count] = [width + share, count + 1];
+    }
+    if (width * pixels < 2 * NARROWEST_BOX) return [];
+    const element = make("div", "rest");
+    element.style.cssText = `left: ${100 * (left + drawn)}%; width: ${100 * width}%;
+      --depth: ${frame.depth + 1}`;
+    element.title = formatPlural(count, "narrow frame");
+    return [element];
+  }
+
   /** Fill the status line. */
   describe(frame = this.zoomed) {
     const { profile, selection, view } = this.scene;
@@ -129,7 +151,7 @@ export class FlameGraph {
       formatPlural(frame.samples, "sample"),
       formatPeriod(frame.period, selection.event),
     ];
-    if (func?.dso) facts.push(func.dso);
+    if (func?.dso && func.dso !== func.name) facts.push(func.dso);
     if (view.to - view.from < profile.slices) {
       const time = (/** @type {number} */ at) =>
         formatTime((profile.duration * at) / profile.slices);

@@ -52,20 +52,25 @@ export class ListingTable {
     };
     this.listing = listing;
     this.linkTo = linkTo;
-    this.sums = selection.sumBy((byLine ? lines : instructions).length, groupOf);
+    const { self, total } = selection.sumBy((byLine ? lines : instructions).length, groupOf);
+    const calls = {
+      samples: total.samples.map((samples, i) => samples - self.samples[i]),
+      period: total.period.map((period, i) => period - self.period[i]),
+    };
+    this.sums = { self, calls, total };
     const inBody = (/** @type {number} */ node) =>
       places.body[nodes.place[node]] === body ? 0 : -1;
     const whole = selection.sumBy(1, inBody);
-    this.wholes = { self: whole.self.period[0], total: whole.total.period[0] };
+    this.wholes = { self: whole.self.period[0], calls: whole.total.period[0] };
 
     const headings = [
       make("th", "number", "Self"),
-      make("th", "number", "Total"),
+      make("th", "number", "Calls"),
       make("th", "number", byLine ? "Line" : "Offset"),
       make("th", "", byLine ? "Source" : "Instruction"),
     ];
     headings[0].title = "Share of the samples taken in this function";
-    headings[1].title = "Share of the samples taken in this function and in what it calls";
+    headings[1].title = "What is called from here, as a share of this function's total";
     const rows = make("tbody", "");
     fill(rows, byLine ? this.makeLines() : this.makeFolded());
     this.element = make("table", "", make("thead", "", make("tr", "", ...headings)), rows);
@@ -82,7 +87,7 @@ export class ListingTable {
    * @param {(Node | string)[]} text
    */
   makeRow(index, label, ...text) {
-    const shares = /** @type {const} */ (["self", "total"]).map((column) => {
+    const shares = /** @type {const} */ (["self", "calls"]).map((column) => {
       const { samples, period } = this.sums[column];
       if (!samples[index]) return make("td", "number");
       const cell = make("td", "number heat", formatShare(period[index], this.wholes[column]));

@@ -20,7 +20,7 @@ function makeFacts(facts) {
  */
 function makeWarning(message) {
   const [first, ...rest] = message.split("\n");
-  const headline = [make("b", "", "Warning: "), first];
+  const headline = [make("b", "", "Warning: "), first.replace(/:$/, "")];
   if (!rest.length) return make("p", "", ...headline);
   return make("details", "", make("summary", "", ...headline), make("p", "", rest.join("\n")));
 }

@@ -33,7 +33,7 @@ function spans(outer, inner) {
  */
 function zoomTo(frames, chosen) {
   for (const frame of frames) {
-    const isCaller = frame.y > chosen.y;
+    const isCaller = frame.y < chosen.y;
     const scale = 100 / chosen.width;
     const width = isCaller ? 100 : frame.width * scale;
     const { element } = frame;

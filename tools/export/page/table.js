@@ -1,6 +1,6 @@
 // The table of functions.
 
-import { fill, find, make, makeTabStop } from "./dom.js";
+import { fill, find, make, makeName, makeTabStop } from "./dom.js";
 import { formatCount, formatShare } from "./format.js";
 
 /** @import { Scene } from "./main.js" */
@@ -45,6 +45,7 @@ function makeBarCell(part, whole) {
 
 export class FunctionTable {
   rows = find("function-rows", HTMLElement);
+  scroller = find("function-scroller", HTMLElement);
   more = find("more", HTMLButtonElement);
   headings = [...find("functions", HTMLElement).querySelectorAll("th")];
   limit = ROWS_AT_FIRST;
@@ -71,6 +72,7 @@ export class FunctionTable {
 
   /** @param {Scene} scene */
   show(scene) {
+    const isNewChoice = scene.view.func !== this.scene.view.func;
     this.scene = scene;
     const functions = sortedFunctions(scene);
     const hadFocus = this.rows.contains(document.activeElement);
@@ -78,9 +80,22 @@ export class FunctionTable {
     fill(this.rows, rows);
     const stop = rows[functions.indexOf(scene.func)] ?? rows[0];
     if (stop) makeTabStop(this.rows, stop, hadFocus);
+    if (isNewChoice && stop?.className === "chosen") this.reveal(stop);
     this.more.hidden = rows.length === functions.length;
     this.more.textContent = `Show more of the ${formatCount(functions.length)}`;
     this.markOrder(scene.view.sort);
+  }
+
+  /**
+   * Scroll the table, but never the page, as scrollIntoView() might.
+   * @param {HTMLElement} row
+   */
+  reveal(row) {
+    const { scrollTop, clientHeight } = this.scroller;
+    const top = row.offsetTop - scrollTop;
+    if (top < row.offsetHeight || top > clientHeight - row.offsetHeight) {
+      this.scroller.scrollTop = row.offsetTop - clientHeight / 2;
+    }
   }
 
   /** @param {string} sort */
@@ -103,7 +118,7 @@ export class FunctionTable {
       makeBarCell(self.period[func], selection.period),
       makeBarCell(total.period[func], selection.period),
       make("td", "number faint", formatCount(self.samples[func])),
-      make("td", `marked ${kind}`, name),
+      make("td", "", make("div", `marked ${kind}`, makeName(name))),
       make("td", "faint", dso),
     );
     row.title = `${name}\n${dso}`;
