@@ -103,6 +103,8 @@ static struct pdata_error *name_target(struct builder *builder, const struct flo
 {
 	struct annotation *annotation = builder->annotation;
 	struct reference to = reference_resolve(builder->replay, annotation->object, flow);
+	if (to.nameless && flow->kind == FLOW_CALL)
+		annotation->nameless = to.nameless;
 	if (to.data_name)
 		instruction->target = object_display_name(to.object, to.data_name);
 	if (!to.symbol)

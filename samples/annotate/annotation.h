@@ -52,6 +52,7 @@ struct annotation {
 	struct shortfall no_code; // Why there are no instructions; otherwise the cause is NULL.
 	const char *lacks;	  // The library without which this build shows only bytes, or NULL.
 	uint64_t misaligned;	  // Samples that fell inside an instruction, and count towards it.
+	struct object *nameless;  // Another object that it calls and that lacks the name, or NULL.
 	VECTOR(struct bytecode_line) bytecode;
 	struct arena arena;
 };

@@ -55,6 +55,8 @@ struct reference reference_resolve(struct replay *replay, struct object *object,
 	struct frame place = replay_locate(replay, -1, MODE_KERNEL, flow->target, moment);
 	uint64_t address;
 	if (place.object && object_address(place.object, place.offset, &address))
-		return look_up(place.object, address, flow->refers);
+		reference = look_up(place.object, address, flow->refers);
+	if (!reference.object && place.object != object)
+		reference.nameless = place.object;
 	return reference;
 }

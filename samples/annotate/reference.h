@@ -20,6 +20,7 @@ struct reference {
 	uint64_t address;	     // In that object.
 	const struct symbol *symbol; // From object_symbol().
 	const char *data_name;	     // From object_data_name().
+	struct object *nameless;     // Or else another object that holds the address, if any does.
 };
 
 // What an instruction of the object refers to.

@@ -105,7 +105,8 @@ def test_arm64_names_what_adrp_reaches(tmp_path):
     program = compile_program("annotated.c", tmp_path / "a", compiler="aarch64-linux-gnu-gcc")
     made = recording_of(program, "aarch64")
     made.sample(MAP_BASE + symbols(program)["main"][0])
-    found = annotate(made.write(tmp_path / "perf.data"), "*")
+    path = made.write(tmp_path / "perf.data")
+    found = annotate(path, "main") + annotate(path, "hot_loop")
     targets = {each.get("target") for symbol in found for each in symbol["instructions"]}
     assert {"total", "hot_loop", "clock@plt"} <= targets
 

@@ -172,7 +172,7 @@ ARM = """
     cmp r0, #1
     it eq
     popeq {r4, pc}
-    bl 1b
+    blx r4
     bne 1b
     b 2f
     .ltorg
@@ -180,8 +180,8 @@ ARM = """
 """
 
 
-@pytest.mark.parametrize("triple", ["armv7", "thumbv7"])
-def test_arm_and_its_literals(tmp_path, triple):
+@pytest.mark.parametrize("mode", [".arm", ".thumb"])
+def test_arm_and_its_literals(tmp_path, mode):
     run(
         need("clang"),
         "-target",
@@ -194,7 +194,7 @@ def test_arm_and_its_literals(tmp_path, triple):
         input=ARM,
     )
     code = text_section(tmp_path / "a.o")[1]
-    ours, _ = disassemble(tmp_path, "arm", code, thumb=triple == "thumbv7")
+    ours, _ = disassemble(tmp_path, "arm", code, thumb=mode == ".thumb")
     theirs = objdump(tmp_path / "a.o", "--adjust-vma=0x1000")  # This file marks its data.
     assert ours.keys() == theirs.keys()
     assert [each["text"].split()[0] for each in ours.values()] == [

@@ -1,3 +1,4 @@
+#include "tools/annotate/gaps.h"
 #include "tools/annotate/lookup.h"
 #include "tools/annotate/render.h"
 #include "tools/cli/input.h"
@@ -22,10 +23,12 @@ struct annotate {
 	struct functions sampled;
 	struct matches matches;
 	struct caveats caveats;
+	struct gaps gaps;
 };
 
 static void annotate_deinit(struct annotate *annotate)
 {
+	gaps_deinit(&annotate->gaps);
 	caveats_deinit(&annotate->caveats);
 	vector_deinit(&annotate->matches.all);
 	functions_deinit(&annotate->sampled);
@@ -98,7 +101,8 @@ static struct pdata_error *build(struct annotate *annotate, const struct functio
 {
 	struct annotation_options options = annotate->settings->annotation;
 	options.totals = annotate->sampled.totals.items;
-	return annotation_build(annotation, annotate->input.replay, function, &options);
+	TRY(annotation_build(annotation, annotate->input.replay, function, &options));
+	return gaps_note(&annotate->gaps, annotation, &options);
 }
 
 static struct pdata_error *print_json(struct annotate *annotate)
@@ -203,6 +207,7 @@ static struct pdata_error *run(void *raw_settings, struct invocation *invocation
 		TRY(print_json(&annotate));
 	else if (!missing)
 		TRY(print_text(&annotate));
+	TRY(gaps_tell(&annotate.gaps));
 	TRY(input_finish(&annotate.input, invocation));
 	return HAND_OVER(missing);
 }

@@ -235,6 +235,18 @@ static size_t put_label(struct listing *listing, const struct instruction *instr
 	return width;
 }
 
+// With its prefixes, which only x86 has.
+static size_t mnemonic_size(const char *text)
+{
+	static const char *const prefixes[] = {"bnd ", "cs ",	"data16 ", "ds ",     "lock ",
+					       "rep ", "repz ", "repnz ",  "notrack "};
+	size_t size = strcspn(text, " ");
+	for (size_t i = 0; text[size] && i < ARRAY_SIZE(prefixes); i++)
+		if (strncmp(text, prefixes[i], strlen(prefixes[i])) == 0)
+			return size + 1 + mnemonic_size(text + size + 1);
+	return size;
+}
+
 // Returns its width.
 static size_t put_text(struct listing *listing, const struct instruction *instruction)
 {
@@ -245,7 +257,7 @@ static size_t put_text(struct listing *listing, const struct instruction *instru
 	if (replaces_address)
 		text.size = last_operand_offset(text);
 
-	size_t width = MIN(strcspn(instruction->text, " "), text.size);
+	size_t width = MIN(mnemonic_size(instruction->text), text.size);
 	struct span operands = span_slice(text, width + 1, UINT64_MAX);
 	console_style(out,
 		      share_style(annotation_share(listing->annotation, instruction->tallies)));
