@@ -130,7 +130,7 @@ static struct pdata_error *check(const struct convert_settings *settings)
 {
 	if (!settings->output)
 		return error_remedy(error_new(ERROR_USAGE, "there is no output"),
-				    "name one with -o FILE, or -o - for standard output");
+				    "Name one with -o FILE, or -o - for standard output.");
 	if (settings->level && settings->no_compress)
 		return error_new(ERROR_USAGE, "-z and --no-compress cannot be combined");
 	if (settings->level > HIGHEST_LEVEL)

@@ -24,11 +24,12 @@ struct pdata_error *perf_release_parse(const char *text, unsigned *ret)
 	if (!end || end == dot + 1 || (*end && *end != '.' && *end != '-') || major > 999 ||
 	    minor > 999)
 		return error_remedy(error_new(ERROR_USAGE, "'%s' is not a version of perf", text),
-				    "give what `perf --version` says, such as 6.1");
+				    "Give what `perf --version` says, such as 6.1.");
 	*ret = PERF_RELEASE(major, minor);
 	if (*ret < OLDEST_RELEASE)
-		return error_remedy(error_new(ERROR_USAGE, "--for-perf goes back only to perf 6.0"),
-				    "what it writes for 6.0 opens in many older releases too");
+		return error_remedy(
+			error_new(ERROR_USAGE, "--for-perf goes back only to perf 6.0"),
+			"Try 6.0: older releases open much of what it writes for that.");
 	return NULL;
 }
 

@@ -4,6 +4,7 @@
 
 #include "format/sections/chunk.h"
 #include "tools/output/console.h"
+#include "tools/verify/checks.h"
 #include "writers/output_file.h"
 
 enum {
@@ -37,6 +38,8 @@ struct pdata_error *rewrite_prepare(struct reader *reader, struct recording *ret
 		compressed |= is_compressed(record);
 		TRY(reader_tolerate(reader, record->offset, record_check(original, record)));
 	}
+
+	TRY(checks_compare_checksums(reader, &(enum checksum_coverage){0}));
 
 	TRY(recording_copy(ret, original));
 	for (unsigned bit = 0; bit < FEATURE_BITS; bit++) {
@@ -114,7 +117,7 @@ struct pdata_error *rewrite_to_path(struct reader *reader, struct recording *rec
 	TRY(output_file_open(&file, path));
 	if (file.is_stream && isatty(file.fd))
 		return error_remedy(error_new(ERROR_USAGE, "%s is a terminal", file.name),
-				    "name a file with -o, or redirect the output");
+				    "Name a file with -o, or redirect the output.");
 
 	const struct container *container = reader_container(reader);
 	struct writer_options how = options->writer;

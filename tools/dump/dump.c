@@ -58,8 +58,8 @@ static struct pdata_error *parse_types(void *group, const char *value)
 		if (!parse_type(word, &type))
 			return error_remedy(
 				error_new(ERROR_USAGE, "'%s' is not a record type", word),
-				"give a name such as SAMPLE or MMAP2, or a number; "
-				"`pdata dump --stats` lists those of a recording");
+				"Give a name such as SAMPLE or MMAP2, or a number; "
+				"`pdata dump --stats` lists those of a recording.");
 		TRY(table_set(&settings->types, type, 1));
 	}
 	return NULL;

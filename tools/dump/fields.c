@@ -181,7 +181,7 @@ void dump_list(struct dumper *dumper, const char *name, layout_fn *layout,
 		}
 		dump_fields(dumper, layout, scope, &item);
 		listing_close_row(listing);
-		dumper_check(dumper, console_spill());
+		dumper_check(dumper, dumper_spill(dumper));
 	}
 	listing_close_table(listing);
 }

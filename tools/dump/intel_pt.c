@@ -181,7 +181,7 @@ void dump_intel_pt(struct dumper *dumper, struct span trace)
 {
 	struct pdata_error *error = error_new(
 		ERROR_UNSUPPORTED, "this pdata was built without libipt, which --aux needs");
-	dumper_check(dumper, error_remedy(error, "install libipt-dev and build it again"));
+	dumper_check(dumper, error_remedy(error, "Install libipt-dev and build it again."));
 }
 
 #endif

@@ -137,10 +137,10 @@ static struct pdata_error *was_rewritten(const struct reader *reader,
 	return NULL;
 }
 
-static struct pdata_error *check_checksums(struct reader *reader, struct findings *findings)
+struct pdata_error *checks_compare_checksums(struct reader *reader, enum checksum_coverage *ret)
 {
 	const struct recording *recording = reader_recording(reader);
-	findings->checksums = recording->sections.count ? CHECKSUMS_SECTIONS : CHECKSUMS_NONE;
+	*ret = recording->sections.count ? CHECKSUMS_SECTIONS : CHECKSUMS_NONE;
 	struct checksums_section checksums;
 	if (reader_container(reader)->pipe ||
 	    !recording_next_section(recording, SECTION_CHECKSUMS, &(size_t){0}, &checksums))
@@ -150,7 +150,7 @@ static struct pdata_error *check_checksums(struct reader *reader, struct finding
 	if (rewritten)
 		return NULL;
 
-	findings->checksums = CHECKSUMS_ALL;
+	*ret = CHECKSUMS_ALL;
 	struct part_checksum part;
 	for (struct list_items it = list_items(&checksums.parts, part_checksum_layout, NULL);
 	     list_next(&it, &part);) {
@@ -166,6 +166,6 @@ struct pdata_error *checks_run(struct reader *reader, struct findings *ret)
 {
 	*ret = (struct findings){0};
 	TRY(check_records(reader, ret));
-	TRY(check_checksums(reader, ret));
+	TRY(checks_compare_checksums(reader, &ret->checksums));
 	return check_features(reader);
 }

@@ -17,3 +17,7 @@ struct findings {
 
 // Reads a rewindable reader to its end.
 MUST_USE struct pdata_error *checks_run(struct reader *reader, struct findings *ret);
+
+// Only the checksums. Whatever writes new ones must first compare the old, or it would hide damage.
+MUST_USE struct pdata_error *checks_compare_checksums(struct reader *reader,
+						      enum checksum_coverage *ret);
