@@ -112,22 +112,22 @@ static struct shortfall recorded_shortfall(const struct body *body)
 	switch (body->status) {
 	case CODE_MISSED:
 		return (struct shortfall){"it was gone before the recorder could read it",
-					  "keep it loaded a few milliseconds longer"};
+					  "Keep it loaded a few milliseconds longer."};
 	case CODE_WITHHELD:
 		return (struct shortfall){
 			"the kernel withheld its code",
-			"capture as root, with kernel.kptr_restrict below 2 and lockdown not at confidentiality"};
+			"Capture as root, with kernel.kptr_restrict below 2 and lockdown not at confidentiality."};
 	case CODE_UNREADABLE:
 		return (struct shortfall){
 			"the recorder could not read its code",
-			"capture as root, where /proc/kcore or the bpf() call is available"};
+			"Capture as root, where /proc/kcore or the bpf() call is available."};
 	case CODE_OMITTED:
 		return (struct shortfall){
 			"its code was left out of the recording",
-			"capture without --no-code and --no-embed, and do not redact"};
+			"Capture without --no-code and --no-embed, and do not redact."};
 	default:
 		return (struct shortfall){"the recording's copy of its code is missing or damaged",
-					  "run `pdata verify` on the file"};
+					  "Run `pdata verify` on the file."};
 	}
 }
 
@@ -136,11 +136,11 @@ static struct shortfall code_shortfall(struct body *body)
 	const struct program *program = body->program;
 	if (body->over_limit)
 		return (struct shortfall){"it was patched too often for every version to be kept",
-					  "capture for a shorter time"};
+					  "Capture for a shorter time."};
 	if (program && program->described && !program->contents.info.jited_prog_len &&
 	    !body->status)
 		return (struct shortfall){"the kernel interpreted it, so it has no machine code",
-					  "set net.core.bpf_jit_enable=1, and load it again"};
+					  "Set net.core.bpf_jit_enable=1, and load it again."};
 	if (body->explained) {
 		struct shortfall shortfall = recorded_shortfall(body);
 		if (body->reason && !body->cause)
@@ -152,10 +152,10 @@ static struct shortfall code_shortfall(struct body *body)
 	if (body->version.image)
 		return (struct shortfall){
 			"the recording names it but does not hold its bytes; perf never stores them",
-			"record with `pdata capture`, or run `pdata archive` on the recorded host while it is still loaded"};
+			"Record with `pdata capture`, or run `pdata archive` on the recorded host while it is still loaded."};
 	return (struct shortfall){
-		"the recording names it but does not hold its program: that was unloaded before the recorder read it, withheld by the kernel, or not asked for",
-		"record with `pdata capture` as root, with kernel.kptr_restrict below 2"};
+		"the recording names it but does not hold its program, which was unloaded too soon, withheld or not asked for",
+		"Record with `pdata capture` as root, with kernel.kptr_restrict below 2."};
 }
 
 static bool body_shortfall(void *state, enum object_need need, struct shortfall *ret)
@@ -169,7 +169,7 @@ static bool body_shortfall(void *state, enum object_need need, struct shortfall 
 		*ret = (struct shortfall){"the kernel generated it, so it has no source", NULL};
 	else if (!body->function->run_count || !body->function->lines[0].frame.line)
 		*ret = (struct shortfall){"the recording has no line information in BTF for it",
-					  "compile the program with clang -g"};
+					  "Compile the program with clang -g."};
 	else
 		return false;
 	return true;

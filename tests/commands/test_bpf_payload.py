@@ -70,7 +70,7 @@ def test_text_is_told_from_numbers(tmp_path):
         tmp_path / "text.data", [b"hello\n\0", b"A\0\0\0", b"abc\0" + b"\1" * 16]
     )
     assert [each.get("text") for each in samples(path)] == ["hello\n", None, None]
-    assert r'"hello\x0a"' in pdata("dump", path).stdout
+    assert r'"hello\x0a"' in pdata("script", path).stdout
 
 
 @pytest.mark.parametrize("machine", ["arm64-6.12", "s390x-6.1"])

@@ -42,7 +42,9 @@ switched=$!
 await /tmp/1 /tmp/2 /tmp/3 /tmp/4 /tmp/5
 TRUTH=1 bpf_workload load:hot_main load:on_entry spin:400 load:on_return spin:400 \\
     load:xdp_pass drop:xdp_pass flood:20 spin:200 touch:/tmp/half await:/tmp/switched \\
-    drop:on_entry load:other_entry spin:400 drop:on_return spin:400 \\
+    drop:on_entry load:other_entry spin:400 drop:on_return load:on_hot_main spin:400 \\
+    drop:on_hot_main load:on_return burst:10 drop:on_return \\
+    load:on_entry burst:10 drop:on_entry \\
     load:xdp_length load:xdp_count link:xdp_length xdp:xdp_count:400 \\
     link:xdp_count drop:xdp_length load:xdp_pass xdp:xdp_pass:400 unlink >changing.truth &
 workload=$!
@@ -57,8 +59,26 @@ touch /tmp/done
 wait
 mv $(ls switched.data.* | tail -n 1) switched.data
 
-bpf_workload load:hot_main load:on_entry touch:/tmp/locked spin:60000 &
-await /tmp/locked
+# A capture that is stopped while loads overflow its buffers, and that then sees a kprobe.
+rm /tmp/done
+$capture -F 499 -o overflowed.data -- sh -c "$(until_done 6)" &
+stopped=$!
+await /tmp/6
+kill -STOP $stopped
+TRUTH=1 taskset 1 bpf_workload flood:1000 load:hot_main load:on_entry touch:/tmp/flooded \\
+    await:/tmp/drained flood:1 spin:1000 touch:/tmp/ran_again burst:99000 >overflowed.truth &
+await /tmp/flooded
+kill -CONT $stopped
+until [ $(stat -c %s overflowed.data) -gt 130000 ]; do sleep 0.1; done
+touch /tmp/drained
+await /tmp/ran_again
+for offset in $(seq 16 32); do
+    echo "p:probe __task_pid_nr_ns+$offset" >/sys/kernel/tracing/kprobe_events && break
+done
+echo $offset >probe_offset
+touch /tmp/done
+wait $stopped
+
 echo confidentiality >/sys/kernel/security/lockdown
 $capture -o lockdown.data -- sleep 1
 kill $!
@@ -190,6 +210,31 @@ def test_a_later_file_of_a_series_starts_with_what_is_loaded(out):
         "mix",
         "trampoline",
     }
+
+
+def test_a_program_that_is_patched_has_a_version_for_each_state(out, machine):
+    trampolines = annotate(out / "file.data", "bpf_trampoline_*")
+    assert any(each["attached_to"] == "hot_main" for each in trampolines)
+    if machine[0] == "x86_64":
+        before, patched = annotate(out / "file.data", "hot_main")
+        assert before["samples"] and patched["samples"]
+        assert any(
+            name.startswith("bpf_trampoline_") for name in targets_of(patched) - targets_of(before)
+        )
+
+
+def test_code_whose_records_were_lost_is_found_again(out):
+    path = out / "overflowed.data"
+    assert pdata_json("dump", "--stats", path)["records"]["BPF_EVENT"] < 2 * 1000
+    assert set(check_samples(path, windows_of(out / "overflowed.truth"))) >= {"mix", "trampoline"}
+
+
+def test_a_kprobe_slot_holds_the_instruction_that_it_displaced(out):
+    (function,) = annotate(out / "preloaded.data", "__task_pid_nr_ns")
+    offset = int((out / "probe_offset").read_text())
+    (displaced,) = (each["bytes"] for each in function["instructions"] if each["offset"] == offset)
+    slots = annotate(out / "overflowed.data", "kprobe_insn_page")
+    assert any(bytes.fromhex(displaced) in code_of(each) for each in slots)
 
 
 def test_the_stand_in_for_kcore_is_a_program(out):

@@ -102,7 +102,7 @@ def test_nothing_stays_loaded(out):
         ("no_map", ["no map called chanel", "channel"]),
         ("no_type", ["struct other is not in the BTF", "struct other *unused;"]),
         ("no_pin", ["/sys/fs/bpf/channel", "No such file"]),
-        ("no_clang", ["cannot run clang", "install clang"]),
+        ("no_clang", ["cannot run clang", "Install clang"]),
     ],
 )
 def test_a_failure_says_what_to_do(out, name, words):

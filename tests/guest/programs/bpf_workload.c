@@ -1,10 +1,12 @@
 // Loads, runs and unloads the programs of /in/workload.bpf.o, one step for each argument:
 //
 //	load:NAME	load a program, and attach it unless it is for XDP
+//			(on_hot_main goes on the program hot_main)
 //	drop:NAME	detach and unload it
 //	link:NAME	make an XDP program that of the loopback device
 //	unlink		leave that device without one
 //	spin:MS		call getppid(), which runs hot_main, the fentry and the fexit programs
+//	burst:MS	the same, and print nothing
 //	xdp:NAME:MS	run an XDP program through the dispatcher
 //	flood:COUNT	load and at once unload that many tiny programs
 //	truth		print the generated code as the kernel has it; also done after spin and xdp
@@ -61,6 +63,8 @@ static void load(const char *name)
 		errx(1, "there is no program %s", name);
 	for (struct bpf_program *each = NULL; (each = bpf_object__next_program(object, each));)
 		bpf_program__set_autoload(each, each == wanted);
+	if (!strcmp(name, "on_hot_main"))
+		bpf_program__set_attach_target(wanted, find("hot_main")->fd, "hot_main");
 	if (bpf_object__load(object))
 		err(1, "cannot load %s", name);
 
@@ -169,6 +173,8 @@ static void take_step(char *step)
 	} else if (!strcmp(verb, "spin")) {
 		spin(atoi(operand));
 		print_truth(start);
+	} else if (!strcmp(verb, "burst")) {
+		spin(atoi(operand));
 	} else if (!strcmp(verb, "xdp") && step) {
 		run_xdp(find(operand)->fd, atoi(step));
 		print_truth(start);

@@ -78,3 +78,10 @@ int xdp_pass(struct xdp_md *packet)
 {
 	return XDP_PASS;
 }
+
+SEC("fentry")
+int on_hot_main(void *context)
+{
+	add_to_total(4);
+	return 0;
+}

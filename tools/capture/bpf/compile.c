@@ -41,7 +41,7 @@ static struct pdata_error *run_compiler(const char *const *arguments, int input,
 	if (errnum)
 		return error_remedy(
 			error_system(errnum, "cannot run %s", arguments[0]),
-			"install clang, or compile elsewhere with `clang -target bpf -O2 -g -c` and name the .o");
+			"Install clang, or compile elsewhere with `clang -target bpf -O2 -g -c` and name the .o.");
 
 	int status = 0;
 	while (waitpid(child, &status, 0) < 0)

@@ -66,20 +66,20 @@ static void start_log(struct bpf_outputs *outputs)
 static const char *remedy_for(const char *log, int errnum)
 {
 	if (strstr(log, "legacy map definitions"))
-		return "it defines a map in the old style, in SEC(\"maps\"); write instead\n"
-		       "  struct {\n"
-		       "      __uint(type, BPF_MAP_TYPE_PERF_EVENT_ARRAY);\n"
-		       "      __uint(key_size, sizeof(int));\n"
-		       "      __uint(value_size, sizeof(int));\n"
-		       "  } channel SEC(\".maps\");\n"
-		       "with <bpf/bpf_helpers.h>, and compile with -g";
+		return "It defines a map in the old style, in SEC(\"maps\"); write instead\n"
+		       "    struct {\n"
+		       "        __uint(type, BPF_MAP_TYPE_PERF_EVENT_ARRAY);\n"
+		       "        __uint(key_size, sizeof(int));\n"
+		       "        __uint(value_size, sizeof(int));\n"
+		       "    } channel SEC(\".maps\");\n"
+		       "  with <bpf/bpf_helpers.h>, and compile with -g.";
 	if (strstr(log, "BTF is required"))
-		return "compile it with clang -g";
+		return "Compile it with clang -g.";
 	if (strstr(log, "missing BPF prog type") || strstr(log, "failed to guess program type"))
-		return "name each program's section as libbpf does, such as SEC(\"kprobe/ksys_write\")";
+		return "Name each program's section as libbpf does, such as SEC(\"kprobe/ksys_write\").";
 	if (strstr(log, "BEGIN PROG LOAD LOG"))
-		return "the kernel's verifier rejected the program; the end of its log says why";
-	return errnum == EPERM || errnum == EACCES ? "run as root, or with CAP_BPF and CAP_PERFMON"
+		return "The kernel's verifier rejected the program; the end of its log says why.";
+	return errnum == EPERM || errnum == EACCES ? "Run as root, or with CAP_BPF and CAP_PERFMON."
 						   : NULL;
 }
 
@@ -166,7 +166,7 @@ static struct pdata_error *no_such_map(const struct source *source, const char *
 			buffer_printf(&names, "%s%s", names.size ? ", " : "", bpf_map__name(map));
 	return error_remedy(
 		error_new(ERROR_NOT_FOUND, "%s has no map called %s", source->path, name),
-		"its maps of type PERF_EVENT_ARRAY are: %s",
+		"Its maps of type PERF_EVENT_ARRAY are: %s.",
 		names.size ? buffer_string(&names) : "none");
 }
 
@@ -179,7 +179,7 @@ static struct pdata_error *find_map(struct bpf_outputs *outputs, const struct bp
 		if ((source->map = bpf_obj_get(channel->path)) < 0)
 			return error_remedy(
 				error_system(errno, "cannot open the pinned map %s", channel->path),
-				"`bpftool -f map` lists the pinned maps; opening one takes root");
+				"`bpftool -f map` lists the pinned maps; opening one takes root.");
 	}
 	*fd = source->object ? bpf_object__find_map_fd_by_name(source->object, channel->name ?: "")
 			     : source->map;
@@ -255,7 +255,7 @@ struct pdata_error *bpf_outputs_type(struct bpf_outputs *outputs, const struct b
 	return error_remedy(
 		error_new(ERROR_NOT_FOUND, "%s is not in the BTF of %s%s", type_name,
 			  object ? "" : "the programs that use ", channel->path),
-		"clang leaves out a type that only local variables have; add the line `%s *unused;` to the program, and compile it with -g",
+		"The compiler leaves out a type that only local variables have; add the line `%s *unused;` to the program, and compile it with -g.",
 		type_name);
 }
 
@@ -270,7 +270,7 @@ struct pdata_error *bpf_outputs_connect(struct bpf_outputs *outputs,
 		return error_remedy(
 			error_new(ERROR_USAGE, "the map %s has %u entries, so none for CPU %d",
 				  name, map.max_entries, cpu),
-			"leave out its max_entries, and libbpf gives it one for each CPU");
+			"Leave out its max_entries, and libbpf gives it one for each CPU.");
 	if (bpf_map_update_elem(fd, &cpu, &event_fd, BPF_ANY))
 		return error_system(errno, "cannot connect the map %s to the event on CPU %d", name,
 				    cpu);
@@ -314,7 +314,7 @@ static struct pdata_error *unsupported(void)
 	return error_remedy(
 		error_new(ERROR_UNSUPPORTED,
 			  "this pdata was built without libbpf, which BPF objects and maps need"),
-		"install libbpf's headers and build again");
+		"Install libbpf's headers and build again.");
 }
 
 struct pdata_error *bpf_outputs_create(struct bpf_outputs **ret)

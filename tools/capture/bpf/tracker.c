@@ -10,7 +10,7 @@
 #define FIRST_SYMBOL_OWNER BIT(32)
 
 struct live_symbol {
-	uint64_t owner;
+	uint64_t owner, from;
 	struct listed_symbol listed;
 	char name[];
 };
@@ -35,19 +35,20 @@ void tracker_deinit(struct tracker *tracker)
 	table_deinit(&tracker->programs);
 	table_deinit(&tracker->btfs);
 	table_deinit(&tracker->touched);
+	table_deinit(&tracker->last_times);
 	notices_deinit(&tracker->notices);
 	images_deinit(&tracker->images);
 	attach_targets_deinit(&tracker->targets);
 }
 
 // Stands in for a record that the kernel sent before the capture began, or that was lost.
-static struct pdata_error *make_up(struct tracker *tracker, uint64_t owner, uint32_t type,
-				   const void *value)
+static struct pdata_error *make_up(struct tracker *tracker, uint64_t owner, uint64_t time,
+				   uint32_t type, const void *value)
 {
 	AUTO(buffer_deinit) struct buffer body = {.order = ORDER_HOST};
 	layout_encode(record_type_layout(type), NULL, value, &body);
 	TRY(buffer_check(&body));
-	struct notice notice = {type, buffer_span(&body), {.time = tracker->stale_time}};
+	struct notice notice = {type, buffer_span(&body), {.time = time}};
 	return journal_add_record(tracker->journal, owner, &notice);
 }
 
@@ -61,7 +62,10 @@ static struct pdata_error *make_up_ksymbol(struct tracker *tracker,
 		.flags = flags,
 		.name = span_of_string(symbol->name),
 	};
-	return make_up(tracker, symbol->owner, RECORD_KSYMBOL, &record);
+	// Nothing is known of the gap, so no symbol that may have changed covers it.
+	uint64_t time = flags & KSYMBOL_UNREGISTER ? MAX(tracker->gap_start, symbol->from + 1)
+						   : symbol->from;
+	return make_up(tracker, symbol->owner, time, RECORD_KSYMBOL, &record);
 }
 
 static struct pdata_error *remove_symbol(struct tracker *tracker, uint64_t address)
@@ -88,13 +92,13 @@ static struct pdata_error *add_symbol(struct tracker *tracker, struct listed_sym
 	}
 	listed.name = memcpy(symbol->name, listed.name, name_size);
 	symbol->owner = ++tracker->last_owner;
+	symbol->from = notice ? notice->id.time : tracker->gap_end;
 	symbol->listed = listed;
 	slot->pointer = symbol;
 
 	TRY(notice ? journal_remember(tracker->journal, symbol->owner, notice)
 		   : make_up_ksymbol(tracker, symbol, 0));
-	return images_add(&tracker->images, symbol->owner, &listed,
-			  notice ? notice->id.time : tracker->stale_time, !notice);
+	return images_add(&tracker->images, symbol->owner, &listed, symbol->from, !notice);
 }
 
 static struct pdata_error *read_program(struct tracker *tracker, uint32_t id,
@@ -187,20 +191,31 @@ static struct pdata_error *note(struct tracker *tracker, const struct notice *no
 		return note_program(tracker, notice, &as.program);
 	case RECORD_TEXT_POKE:
 		return note_poke(tracker, notice, &as.poke);
-	case RECORD_LOST:
-		tracker->stale = true;
-		tracker->stale_time = notice->id.time;
-		return NULL;
 	default:
 		return NULL;
 	}
+}
+
+static struct pdata_error *note_time(struct tracker *tracker, const struct notice *notice)
+{
+	struct table_slot *last = table_insert(&tracker->last_times, notice->id.cpu);
+	if (!last)
+		return error_no_memory();
+	if (notice->type == RECORD_LOST) {
+		tracker->gap_start =
+			tracker->stale ? MIN(tracker->gap_start, last->value) : last->value;
+		tracker->gap_end = notice->id.time;
+		tracker->stale = true;
+	}
+	last->value = notice->id.time;
+	return NULL;
 }
 
 static struct pdata_error *catch_up(struct tracker *tracker, struct sideband *sideband)
 {
 	TRY(sideband_take(sideband, FOR_WATCHER, &tracker->notices));
 	vector_for_each(notice, &tracker->notices.all)
-		TRY(note(tracker, notice));
+		TRY(note_time(tracker, notice) ?: note(tracker, notice));
 	return NULL;
 }
 
@@ -242,7 +257,7 @@ static struct pdata_error *survey_program(struct tracker *tracker, uint32_t id)
 	}
 	struct bpf_event_record load = {
 		.subtype = BPF_EVENT_LOAD, .id = id, .tag = loaded.program.contents.info.tag};
-	TRY(make_up(tracker, id, RECORD_BPF_EVENT, &load));
+	TRY(make_up(tracker, id, tracker->gap_end, RECORD_BPF_EVENT, &load));
 	TRY(table_set(&tracker->programs, id, true));
 	return describe_program(tracker, &loaded);
 }
@@ -263,7 +278,7 @@ static struct pdata_error *survey(struct tracker *tracker, struct sideband *side
 		if (!table_find(&tracker->programs, id))
 			TRY(survey_program(tracker, id));
 	vector_for_each(listed, &listing.symbols) {
-		if (!listed->address && !tracker->stale_time)
+		if (!listed->address && !tracker->gap_end)
 			TRY(images_add(&tracker->images, 0, listed, 0, true));
 		else if (listed->address && !table_find(&tracker->symbols, listed->address) &&
 			 !table_find(&tracker->touched, listed->address))

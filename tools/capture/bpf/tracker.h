@@ -13,9 +13,11 @@ struct tracker {
 	uint64_t last_owner;
 	size_t described_size, described_count;
 
-	bool stale; // The tables may be wrong: nothing has been surveyed yet, or records were lost.
-	uint64_t stale_time;
-	struct table touched; // The addresses that records have spoken of during a survey.
+	// The tables may be wrong: nothing has been surveyed yet, or records were lost in this gap.
+	bool stale;
+	uint64_t gap_start, gap_end;
+	struct table last_times; // Of a record, by CPU.
+	struct table touched;	 // The addresses that records have spoken of during a survey.
 	bool surveying;
 	struct notices notices;
 };
