@@ -1,10 +1,11 @@
-"""BPF functions in recordings that perf made, against what was read in their kernels."""
+"""BPF functions in recordings by perf and by pdata, against what was read in their kernels."""
 
 import re
 
 import pytest
-from support import manifest, pdata, pdata_json, shared
+from support import ROOT, manifest, pdata, pdata_json, shared
 
+FIXTURE = ROOT / "tests" / "fixtures" / "bpf.data"
 TRAMPOLINE = "guest-recordings/x86_64-6.12-bpf-trampoline"
 ARM64_TRAMPOLINE = "guest-recordings/arm64-6.12-bpf-trampoline"
 
@@ -87,3 +88,23 @@ def test_code_that_perf_did_not_store_is_explained():
 def test_what_a_listing_lacks_is_explained():
     notes = pdata("annotate", "-i", shared(TRAMPOLINE + ".data"), "hot_main", "--xlated").stderr
     assert "no bytecode" in notes and "--kallsyms" in notes
+
+
+def test_bytecode_is_listed_beside_the_machine_code():
+    (symbol,) = annotate(FIXTURE, "hot_main", "--xlated")
+    text = pdata("annotate", "-i", FIXTURE, "--file-only", "hot_main", "--xlated").stdout
+    shown = re.findall(r"  (\d+): ((?:[rw]\d+ |call |if |goto |exit|lock \*|\*).*)", text)
+    assert shown == [(str(line["index"]), line["text"]) for line in symbol["xlated"]]
+    assert "map[totals]" in text and re.search(r"movabs .*# .*totals", text)
+
+
+def test_every_direct_call_is_named():
+    symbols = annotate(FIXTURE, "bpf_prog_*") + annotate(FIXTURE, "bpf_trampoline_*")
+    symbols += annotate(FIXTURE, "__task_pid_nr_ns")
+    calls = [
+        each
+        for symbol in symbols
+        for each in symbol["instructions"]
+        if each["text"].startswith("call 0x")
+    ]
+    assert len(calls) > 6 and all("target" in each for each in calls)

@@ -52,6 +52,7 @@ def check_targets(ours, theirs):
     assert checked
 
 
+@pytest.mark.uninstrumented
 def test_all_of_glibc_for_x86_64(tmp_path):
     address, code = text_section(glibc("x86_64"))
     ours, theirs = disassemble(tmp_path, "x86_64", code, address=address)
@@ -64,6 +65,7 @@ def test_all_of_glibc_for_x86_64(tmp_path):
         assert ours[address]["text"] == plain(text) or spelt_otherwise.search(text)
 
 
+@pytest.mark.uninstrumented
 def test_all_of_glibc_for_arm64(tmp_path):
     address, code = text_section(glibc("aarch64"))
     ours, theirs = disassemble(tmp_path, "aarch64", code, address=address)
@@ -182,17 +184,8 @@ ARM = """
 
 @pytest.mark.parametrize("mode", [".arm", ".thumb"])
 def test_arm_and_its_literals(tmp_path, mode):
-    run(
-        need("clang"),
-        "-target",
-        triple,
-        "-c",
-        "-xassembler",
-        "-o",
-        tmp_path / "a.o",
-        "-",
-        input=ARM,
-    )
+    assembler = [need("clang"), "-target", "armv7", "-c", "-xassembler"]
+    run(*assembler, "-o", tmp_path / "a.o", "-", input=mode + ARM)
     code = text_section(tmp_path / "a.o")[1]
     ours, _ = disassemble(tmp_path, "arm", code, thumb=mode == ".thumb")
     theirs = objdump(tmp_path / "a.o", "--adjust-vma=0x1000")  # This file marks its data.

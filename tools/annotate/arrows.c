@@ -4,7 +4,8 @@ enum {
 	UP = 1,
 	DOWN = 2,
 	LEFT = 4,
-	RIGHT = 8
+	RIGHT = 8,
+	JOINS = 16
 };
 
 // In instructions. An arrow that spans several screens is only clutter.
@@ -63,7 +64,7 @@ static void draw_in_lane(struct arrows *arrows, const struct instruction *all, s
 		cells[lane] |= (row > arrow.first ? UP : 0) | (row < arrow.last ? DOWN : 0);
 		if (row != arrow.label && all[row].jumps_to != &all[arrow.label])
 			continue;
-		cells[lane] |= RIGHT;
+		cells[lane] |= RIGHT | JOINS;
 		for (unsigned inner = 0; inner < lane; inner++)
 			cells[inner] |= LEFT | RIGHT;
 	}
@@ -106,8 +107,11 @@ void arrows_draw(struct buffer *out, const struct arrows *arrows, size_t row)
 	if (!arrows->lanes)
 		return;
 	const struct arrow_row *drawn = &arrows->rows.items[row];
-	for (unsigned lane = arrows->lanes; lane--;)
-		put_cell(out, arrows, drawn->cells[lane]);
+	for (unsigned lane = arrows->lanes; lane--;) {
+		uint8_t cell = drawn->cells[lane];
+		bool passes_over = (cell & LEFT) && !(cell & JOINS);
+		put_cell(out, arrows, passes_over ? LEFT | RIGHT : cell & ~JOINS);
+	}
 	if (drawn->arrives)
 		buffer_put_string(out, arrows->ascii ? ">" : "→");
 	else

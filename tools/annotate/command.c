@@ -177,8 +177,8 @@ static struct pdata_error *take_operand(struct annotate_settings *settings,
 {
 	if (invocation->operand_count + !!settings->symbol > 1)
 		return error_remedy(error_new(ERROR_USAGE, "annotate takes one symbol"),
-				    "name the recording with -i FILE; a pattern such as 'bpf_*' "
-				    "matches several symbols");
+				    "Name the recording with -i FILE. A pattern such as 'bpf_*' "
+				    "matches several symbols.");
 	if (invocation->operand_count)
 		settings->symbol = invocation->operands[0];
 	return NULL;

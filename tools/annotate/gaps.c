@@ -4,7 +4,7 @@
 
 static const struct shortfall no_bytecode = {
 	"the recording does not hold it, and perf never stores it",
-	"record with `pdata capture` as root",
+	"Record with `pdata capture`.",
 };
 
 void gaps_deinit(struct gaps *gaps)

@@ -141,8 +141,8 @@ static struct pdata_error *not_found(struct search *search)
 		error_new(ERROR_NOT_FOUND, "%s: no known function is named '%s'",
 			  replay_recording(search->lookup->replay)->name, search->name);
 	if (names.size)
-		return error_remedy(error, "near names: %s", buffer_string(&names));
-	return error_remedy(error, "`pdata report` lists the functions that have samples");
+		return error_remedy(error, "Did you mean %s?", buffer_string(&names));
+	return error_remedy(error, "`pdata report` lists the functions that have samples.");
 }
 
 static int compare_matches(const void *left, const void *right)

@@ -217,7 +217,7 @@ static void draw_hints(struct buffer *out, const struct browser *browser)
 	console_style(out, browser->message.cause ? STYLE_YELLOW : STYLE_DIM);
 	if (browser->message.cause) {
 		text_safe_string(out, browser->message.cause);
-		buffer_put_string(out, browser->message.remedy ? "; " : "");
+		buffer_put_string(out, browser->message.remedy ? ". " : "");
 		text_safe_string(out, browser->message.remedy);
 	} else if (browser->helping) {
 		buffer_put_string(out, "Any key goes back");

@@ -1,9 +1,10 @@
-"""top on a whole system whose BPF code was loaded before it started."""
+"""top and annotate on a system whose BPF code was loaded before they started."""
 
 import re
 
 import pytest
 from guest_programs import program
+from support import need, pdata_json
 
 pytestmark = pytest.mark.guest
 
@@ -24,7 +25,10 @@ keys() {
 }
 : >screen
 keys | TERM=xterm timeout 120 in_terminal pdata top -e cpu-clock -F 999 --delay 0.5 >screen
-kill $!
+pdata capture -a -e cpu-clock -F 99 -o perf.data -- true
+kill -STOP $!
+bpftool prog dump xlated name hot_main >bytecode
+kill -KILL $!
 """
 
 
@@ -32,6 +36,7 @@ kill $!
 def out(run_in_guest, bpf_workload, tmp_path_factory):
     workload = bpf_workload()
     workload["programs"].append(program("in_terminal", tmp_path_factory.mktemp("top"), "x86_64"))
+    workload["programs"].append(need("bpftool"))
     return run_in_guest(JOB, **workload)
 
 
@@ -49,3 +54,20 @@ def test_a_trampoline_is_annotated(out):
     screen = re.sub(r"\x1b\[[\d;?]*\w", "", (out / "screen").read_text())
     assert "attached to __task_pid_nr_ns" in screen
     assert re.search(r"call +" + kernel_name(out, r"bpf_prog_\w+_on_entry"), screen)
+
+
+def test_bytecode_is_bpftools(out):
+    def without_names(text):
+        return re.sub(r"map\[[^]]*\]", "map", re.sub(r"(pc[+-]\d+)#.*", r"\1", text))
+
+    theirs = re.findall(r"^ *(\d+): \((\w\w)\) (.*)", (out / "bytecode").read_text(), re.M)
+    found = pdata_json("annotate", "-i", out / "perf.data", "bpf_prog_*", "--xlated")["symbols"]
+    lines = [
+        line
+        for symbol in found
+        for line in symbol["xlated"]
+        if symbol["program_type"] == "tracepoint"
+    ]
+    ours = sorted((line["index"], line["bytes"][:2], without_names(line["text"])) for line in lines)
+    assert len(theirs) > 20
+    assert ours == [(int(index), opcode, without_names(text)) for index, opcode, text in theirs]
