@@ -66,7 +66,7 @@ def test_records(prefix, recording, static):
     assert ("libpdata.so.1" in run("ldd", program).stdout) != static
     lines = run(program, recording).stdout.splitlines()
     assert lines == ["host host", f"MMAP2 {recording.parent}/calls_work", "32 records"]
-    assert "not a perf.data" in run(program, program, status=1).stderr
+    assert "is not a recording" in run(program, program, status=1).stderr
 
 
 def test_stacks_and_images(prefix, recording):
@@ -86,7 +86,12 @@ def test_writing_from_cplusplus(prefix, recording, tmp_path):
 def test_interface_keeps_its_baseline(prefix):
     """`make abi-baseline` takes in additions; nothing may change or go."""
     baseline = ROOT / "format/public/pdata.abi"
-    headers = ["--headers-dir2", prefix / "include/pdata", "--drop-private-types"]
+    headers = [
+        "--headers-dir2",
+        prefix / "include/pdata",
+        "--drop-private-types",
+        "--no-architecture",
+    ]
     result = run(need("abidiff"), *headers, baseline, prefix / "lib/libpdata.so", status=None)
     assert result.returncode == 0, result.stdout
 

@@ -1,0 +1,26 @@
+"""The commands that the README, docs/ and --help show."""
+
+import re
+
+from support import ROOT, pdata
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+LIVE = ("pdata capture", "pdata top")
+
+
+def commands_of(text):
+    """The pdata command of each line that has one, without what is piped into or out of it."""
+    pattern = r"^(?:\$ |sudo |.*? \| )?(pdata .*?)(?: +#.*| \| .*)?$"
+    return re.findall(pattern, text, re.MULTILINE)
+
+
+def shown_commands():
+    """For each page or --help, its commands in order."""
+    shown = {}
+    for page in PAGES:
+        blocks = re.findall(r"^```(?:sh|console)\n(.*?)^```", page.read_text(), re.M | re.S)
+        shown[page.name] = commands_of("".join(blocks))
+    for name in re.findall(r"^  (\w+)   ", pdata("--help").stdout, re.MULTILINE):
+        examples = pdata(name, "--help").stdout.split("Examples:")[1]
+        shown[name] = commands_of(re.sub(r"^  ", "", examples, flags=re.MULTILINE))
+    return shown
