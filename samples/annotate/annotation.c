@@ -5,13 +5,6 @@
 #include "samples/annotate/reference.h"
 #include "samples/annotate/translation.h"
 
-// Stands in for masked bytes while an instruction is decoded, so that its text shows where they
-// are.
-enum {
-	MASK_MARKER = 0x5a
-};
-static const char masked_number[] = "5a5a5a5a";
-
 struct builder {
 	struct annotation *annotation;
 	struct replay *replay;
@@ -63,41 +56,6 @@ static struct tally *new_tallies(struct annotation *annotation)
 	return arena_array(&annotation->arena, annotation->event_count + 1, sizeof(struct tally));
 }
 
-// The text, with the number that holds the marker, or else the last number, left out.
-static const char *without_masked_number(struct arena *arena, const char *text)
-{
-	const char *start = strstr(text, masked_number);
-	for (const char *each = text; !start && *each; each++)
-		if (each[0] == '0' && each[1] == 'x' && !strstr(each + 1, "0x"))
-			start = each;
-	if (!start)
-		return arena_printf(arena, "%s <masked>", text);
-	static const char digits[] = "0123456789abcdefx";
-	while (start > text && strchr(digits, start[-1]))
-		start--;
-	return arena_printf(arena, "%.*s<masked>%s", (int)(start - text), text,
-			    start + strspn(start, digits));
-}
-
-static void describe_masked(struct builder *builder, struct flow flow,
-			    struct instruction *instruction)
-{
-	struct annotation *annotation = builder->annotation;
-	uint8_t bytes[16];
-	if (annotation->arch == ARCH_X86_64 || annotation->arch == ARCH_I386) {
-		const char *name;
-		flow.bytes.size = MIN(flow.bytes.size, sizeof(bytes));
-		for (size_t i = 0; i < flow.bytes.size; i++)
-			bytes[i] = object_masked(annotation->object, flow.address + i, 1, &name)
-					   ? MASK_MARKER
-					   : flow.bytes.data[i];
-		flow.bytes.data = bytes;
-	}
-	instruction->undecoded = !disassemble(builder->disassembler, &flow, &builder->text);
-	instruction->text =
-		without_masked_number(&annotation->arena, buffer_string(&builder->text));
-}
-
 static struct pdata_error *name_target(struct builder *builder, const struct flow *flow,
 				       struct instruction *instruction)
 {
@@ -140,14 +98,15 @@ static struct pdata_error *add_instruction(struct builder *builder, const struct
 	instruction.masked =
 		object_masked(annotation->object, flow->address, flow->bytes.size, &masked_name);
 	if (instruction.masked) {
-		describe_masked(builder, *flow, &instruction);
+		instruction.undecoded =
+			!disassemble_masked(builder->disassembler, flow, &builder->text);
 		if (masked_name)
 			instruction.target = object_display_name(annotation->object, masked_name);
 	} else {
 		instruction.undecoded = !disassemble(builder->disassembler, flow, &builder->text);
-		instruction.text = arena_copy(&annotation->arena, buffer_span(&builder->text));
 		TRY(name_target(builder, flow, &instruction));
 	}
+	instruction.text = arena_copy(&annotation->arena, buffer_span(&builder->text));
 	if (!instruction.text)
 		return error_no_memory();
 	if (!builder->options->no_source)

@@ -27,6 +27,10 @@ const char *disassembler_lacks(const struct disassembler *disassembler);
 // next.
 bool disassemble(struct disassembler *disassembler, const struct flow *flow, struct buffer *text);
 
+// The same for an instruction whose addresses have been zeroed. They show as "<masked>".
+bool disassemble_masked(struct disassembler *disassembler, const struct flow *flow,
+			struct buffer *text);
+
 static inline bool flow_is_direct(const struct flow *flow)
 {
 	return flow->refers == REFERS_CODE && !flow->through_register;

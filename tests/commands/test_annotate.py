@@ -141,6 +141,7 @@ def test_a_wrong_name_gets_suggestions(recording):
     assert "hot_loop" in pdata("annotate", "-i", recording, "hot_lop", status=1).stderr
     assert "warm_loop" in pdata("annotate", "-i", recording, "warm", status=1).stderr
     pdata("annotate", "-i", recording, "one", "two", status=2)
+    assert "-i" in pdata("annotate", recording, status=2).stderr
 
 
 def single_function(folder, code, offsets, name="f"):

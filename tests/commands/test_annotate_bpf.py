@@ -108,3 +108,15 @@ def test_every_direct_call_is_named():
         if each["text"].startswith("call 0x")
     ]
     assert len(calls) > 6 and all("target" in each for each in calls)
+
+
+@pytest.mark.parametrize("syntax", ["att", "intel"])
+def test_a_masked_address_keeps_its_instruction_and_name(tmp_path, syntax):
+    pdata("archive", "-i", FIXTURE, "--redact", "-o", tmp_path / "redacted.data")
+    (whole,) = annotate(FIXTURE, "hot_main", "-M", syntax)
+    (redacted,) = annotate(tmp_path / "redacted.data", "hot_main", "-M", syntax)
+    assert sum("masked" in each for each in redacted["instructions"]) >= 4
+    for before, after in zip(whole["instructions"], redacted["instructions"], strict=True):
+        if "masked" in after:
+            assert after["text"] == re.sub(r"0xff\w{14}", "<masked>", before["text"])
+            assert after.get("target") == before.get("target")

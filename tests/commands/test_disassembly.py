@@ -170,7 +170,7 @@ def test_newer_arm64(tmp_path):
 ARM = """
     .syntax unified
     push {r4, lr}
-1:  ldr r4, =0xf7fff7ff
+1:  ldr r4, =0xf123f7fe
     cmp r0, #1
     it eq
     popeq {r4, pc}
@@ -191,7 +191,7 @@ def test_arm_and_its_literals(tmp_path, mode):
     theirs = objdump(tmp_path / "a.o", "--adjust-vma=0x1000")  # This file marks its data.
     assert ours.keys() == theirs.keys()
     assert [each["text"].split()[0] for each in ours.values()] == [
-        text.split()[0].removesuffix(".n") for text in theirs.values()
+        re.sub(r"\.[nw]$", "", text.split()[0]) for text in theirs.values()
     ]
     kinds = [each["kind"] for each in ours.values() if "kind" in each]
     assert kinds == ["branch", "call", "branch", "jump", "return"]

@@ -1,3 +1,5 @@
+#include <unistd.h>
+
 #include "tools/annotate/gaps.h"
 #include "tools/annotate/lookup.h"
 #include "tools/annotate/render.h"
@@ -179,8 +181,12 @@ static struct pdata_error *take_operand(struct annotate_settings *settings,
 		return error_remedy(error_new(ERROR_USAGE, "annotate takes one symbol"),
 				    "Name the recording with -i FILE. A pattern such as 'bpf_*' "
 				    "matches several symbols.");
-	if (invocation->operand_count)
-		settings->symbol = invocation->operands[0];
+	if (!invocation->operand_count)
+		return NULL;
+	const char *operand = settings->symbol = invocation->operands[0];
+	if (!settings->input.path && strstr(operand, ".data") && access(operand, F_OK) == 0)
+		return error_remedy(error_new(ERROR_USAGE, "annotate takes a symbol, not a file"),
+				    "Name the recording with -i %s.", operand);
 	return NULL;
 }
 
