@@ -7,6 +7,8 @@
 enum {
 	LOOKAHEAD = 4, // Records.
 	TRACING_RECORD_SIZE = 16,
+	PADDING_SIZE = 8,
+	GROWTH_SIZE = 64, // What a newer writer may have added to a record.
 };
 
 // The header of the record `skip` bytes ahead, if there is one.
@@ -27,9 +29,8 @@ static bool is_sane(const struct record *header)
 }
 
 // A type that we do not know is a record only if known ones, or the end, follow it.
-static struct pdata_error *is_believable(struct reader *reader, bool *ret)
+static struct pdata_error *is_believable(struct reader *reader, size_t skip, bool *ret)
 {
-	size_t skip = 0;
 	for (int i = 0; i <= LOOKAHEAD; i++) {
 		struct record header;
 		bool found;
@@ -77,8 +78,8 @@ static struct pdata_error *frame(struct reader *reader, size_t size, struct reco
 	return NULL;
 }
 
-// Whether the fields of a known type use up the record, but for padding.
-static bool fits_exactly(const struct recording *recording, const struct record *record)
+// Whether the fields of a known type use up the record, but for `slack` bytes.
+static bool fits(const struct recording *recording, const struct record *record, size_t slack)
 {
 	struct record_parts parts;
 	AUTO(error_guard) struct pdata_error *error = record_split(recording, record, &parts);
@@ -86,8 +87,7 @@ static bool fits_exactly(const struct recording *recording, const struct record 
 	union any_value value;
 	return !error &&
 	       layout_decode(record_type_layout(record->type), &parts.scope, &c, &value) &&
-	       cursor_left(&c) <= (record->type == RECORD_SAMPLE ? 8 : 7) &&
-	       (record->misc & MISC_MODE_MASK) <= MODE_GUEST_USER;
+	       cursor_left(&c) <= slack && (record->misc & MISC_MODE_MASK) <= MODE_GUEST_USER;
 }
 
 struct pdata_error *framing_is_certain(struct reader *reader, bool *ret)
@@ -99,7 +99,7 @@ struct pdata_error *framing_is_certain(struct reader *reader, bool *ret)
 	if (!found || !is_sane(&record) || !record_type_name(record.type))
 		return NULL;
 	TRY(frame(reader, record.bytes.size, &record));
-	if (!record.bytes.size || !fits_exactly(&reader->recording, &record))
+	if (!record.bytes.size || !fits(&reader->recording, &record, PADDING_SIZE))
 		return NULL;
 
 	size_t skip = record.bytes.size + record.payload.size;
@@ -146,6 +146,30 @@ static struct pdata_error *skip_cut_record(struct reader *reader)
 	return reader_fault(reader, start, "the last record is cut short");
 }
 
+// A damaged size would swallow the records behind it. So where damage follows a record, its own
+// fields must vouch for its size.
+static struct pdata_error *size_is_credible(struct reader *reader, const struct record *header,
+					    bool *ret)
+{
+	size_t size = header->bytes.size;
+	// Do not wait for the next record of a live stream.
+	bool would_wait = reader->window.source->is_stream && reader->container.pipe &&
+			  window_ahead(&reader->window).size < size + RECORD_HEADER_SIZE;
+	*ret = true;
+	if (would_wait || !record_type_name(header->type) || header->type == RECORD_AUXTRACE ||
+	    header->type == RECORD_HEADER_TRACING_DATA)
+		return NULL;
+	TRY(is_believable(reader, size, ret));
+	struct span ahead = window_ahead(&reader->window);
+	if (*ret || ahead.size < size) {
+		*ret = true;
+		return NULL;
+	}
+	struct record record = record_at(ahead.data, reader->recording.order);
+	*ret = fits(&reader->recording, &record, GROWTH_SIZE);
+	return NULL;
+}
+
 struct pdata_error *framing_next(struct reader *reader)
 {
 	struct record *record = &reader->record;
@@ -156,7 +180,9 @@ struct pdata_error *framing_next(struct reader *reader)
 		TRY(peek_header(reader, 0, &header, &found));
 		if (!found)
 			return window_ahead(&reader->window).size ? skip_cut_record(reader) : NULL;
-		TRY(is_believable(reader, &believable));
+		TRY(is_believable(reader, 0, &believable));
+		if (believable)
+			TRY(size_is_credible(reader, &header, &believable));
 		if (believable)
 			TRY(frame(reader, header.bytes.size, record));
 		if (record->bytes.size) {

@@ -50,7 +50,9 @@ static struct pdata_error *finish_file(struct reader *reader)
 	inflater_reset(inflater, false);
 	if (source->damage)
 		TRY(reader_fault(reader, source->size, "%s", source->damage->message));
-	if (!reader->container.pipe || !reader->container.has_marker || reader->saw_end)
+	bool lacks_end =
+		reader->container.has_marker ? !reader->saw_end : !reader->recording.events.count;
+	if (!reader->container.pipe || !lacks_end)
 		return NULL;
 	reader->container.unfinished = true;
 	return reader_fault(reader, source->size,
@@ -94,29 +96,43 @@ static struct pdata_error *advance(struct reader *reader)
 	return NULL;
 }
 
-// Nearly every record is a sample that lies whole in the window.
+// Nearly every record is a sample that lies whole in the window or among the inflated bytes, with
+// another record behind it.
+// Members are set one by one, since copying a struct that was just built stalls the CPU.
 static bool advance_quickly(struct reader *reader)
 {
-	struct window *window = &reader->window;
-	size_t left = window->bytes.size - window->used;
-	if (left < RECORD_HEADER_SIZE || reader->inflater.active)
+	struct inflater *inflater = &reader->inflater;
+	bool compressed = inflater->active;
+	const struct buffer *bytes = compressed ? &inflater->bytes : &reader->window.bytes;
+	size_t *used = compressed ? &inflater->used : &reader->window.used;
+	size_t left = bytes->size - *used;
+	if (left < RECORD_HEADER_SIZE)
 		return false;
-	struct record record =
-		record_at(window->bytes.data + window->used, reader->recording.order);
-	if (record.type != RECORD_SAMPLE || record.bytes.size < RECORD_HEADER_SIZE ||
-	    record.bytes.size > left)
+	const uint8_t *start = bytes->data + *used;
+	enum byte_order order = reader->recording.order;
+	size_t size = load_u16(start + 6, order);
+	if (load_u32(start, order) != RECORD_SAMPLE || size < RECORD_HEADER_SIZE ||
+	    size + RECORD_HEADER_SIZE > left)
 		return false;
-	record.offset = window_offset(window);
-	reader->record = record;
-	window->used += record.bytes.size;
+	uint32_t next_type = load_u32(start + size, order);
+	if (!next_type || next_type > UINT8_MAX)
+		return false;
+
+	struct record *record = &reader->record;
+	record->type = RECORD_SAMPLE;
+	record->misc = load_u16(start + 4, order);
+	record->compressed = compressed;
+	record->bytes = span_of(start, size);
+	record->payload.size = 0;
+	record->offset = compressed ? inflater->offset : window_offset(&reader->window);
+	*used += size;
 	return true;
 }
 
-struct pdata_error *reader_next(struct reader *reader, const struct record **ret)
+// Not inlined, so that the quick way saves no registers.
+__attribute__((noinline)) static struct pdata_error *next_slowly(struct reader *reader,
+								 const struct record **ret)
 {
-	*ret = &reader->record;
-	if (likely(advance_quickly(reader)))
-		return NULL;
 	TRY(advance(reader));
 	if (!reader->record.bytes.size) {
 		*ret = NULL;
@@ -126,6 +142,12 @@ struct pdata_error *reader_next(struct reader *reader, const struct record **ret
 		return NULL;
 	reader->described++;
 	return carriers_take(reader, &reader->record);
+}
+
+struct pdata_error *reader_next(struct reader *reader, const struct record **ret)
+{
+	*ret = &reader->record;
+	return likely(advance_quickly(reader)) ? NULL : next_slowly(reader, ret);
 }
 
 struct pdata_error *reader_rewind(struct reader *reader)

@@ -130,3 +130,9 @@ def test_a_killed_perf_record(tmp_path, compression):
     assert perf_samples(repaired) == salvaged
     assert ("COMPRESSED" in features(repaired)) == bool(compression)
     assert "spin" in perf("script", "-i", repaired).stdout
+
+
+def test_a_damaged_size_swallows_no_other_record(tmp_path):
+    recording = eight_samples()
+    recording.records[2] = recording.pack("IHH", 9, 2, 4 * 56 + 20) + recording.records[2][8:]
+    assert addresses(recording.write(tmp_path / "size"), status=3) == [1, *range(3, 9)]
