@@ -46,6 +46,14 @@ static inline struct table_slot *table_find(const struct table *table, uint64_t 
 	return slot->key ? slot : NULL;
 }
 
+// Start fetching a key's slot, so that several look-ups wait for memory side by side.
+static inline void table_prefetch(const struct table *table, uint64_t key)
+{
+	if (table->count)
+		__builtin_prefetch(&table->slots[hash_u64(key) & (table->capacity - 1)]);
+	__asm__ volatile(""); // Or gcc drops the call, as one that has no effect.
+}
+
 // The key's slot, added with a zero value if it is new; NULL when memory runs out.
 // A slot is valid until the next insertion or removal.
 struct table_slot *table_insert(struct table *table, uint64_t key);

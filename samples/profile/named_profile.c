@@ -222,18 +222,29 @@ struct pdata_error *named_profile_add_thread(struct named_profile *named, const 
 	return find_or_add(named, threads, key, thread, ret);
 }
 
+static bool wants_inlines(const struct naming_options *options, const struct recording *recording)
+{
+	vector_for_each(event, &recording->events)
+		if (options->unwound_inlines && (*event)->attr.sample_type & SAMPLE_STACK_USER)
+			return true;
+	return options->inlines;
+}
+
+bool naming_needs_only_functions(const struct naming_options *options,
+				 const struct recording *recording)
+{
+	return !options->addresses && !options->lines && !wants_inlines(options, recording);
+}
+
 static struct pdata_error *absorb_events(struct absorption *absorption,
 					 const struct recording *recording)
 {
 	struct named_profile *named = absorption->namer.named;
-	absorption->namer.inlines = named->options.inlines;
+	absorption->namer.inlines = wants_inlines(&named->options, recording);
 	vector_for_each(event, &recording->events) {
 		uint32_t index;
 		TRY(named_profile_add_event(named, *event, &index));
 		TRY(vector_append(&absorption->events, index));
-		if ((*event)->attr.sample_type & SAMPLE_STACK_USER &&
-		    named->options.unwound_inlines)
-			absorption->namer.inlines = true;
 	}
 	return NULL;
 }

@@ -82,6 +82,10 @@ struct naming_options {
 	bool unwound_inlines; // Do so as perf does: in recordings that saved stacks to unwind.
 };
 
+// Whether a profile of the recording may be built with merge_functions.
+bool naming_needs_only_functions(const struct naming_options *options,
+				 const struct recording *recording);
+
 // Zero it and set the options.
 struct named_profile {
 	struct naming_options options;

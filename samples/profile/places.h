@@ -9,7 +9,10 @@ struct places {
 	VECTOR(struct location) locations;
 	struct table by_word;	   // Those that places_word() can pack.
 	struct interner wide_keys; // The others,
-	VECTOR(uint32_t) wide;	   // and their indexes.
+	index_vector wide;	   // and their indexes.
+
+	bool merge_functions;	  // As in profile_options.
+	struct table by_function; // By symbol, or else by object, or else by mode.
 };
 
 void places_deinit(struct places *places);
@@ -35,15 +38,26 @@ static inline uint64_t places_word(struct location location)
 	return 0;
 }
 
+static inline uint64_t places_key(const struct places *places, struct location location)
+{
+	if (!location.object && places->merge_functions)
+		location.offset = 0;
+	return places_word(location);
+}
+
 MUST_USE struct pdata_error *places_insert(struct places *places, struct location location,
 					   uint32_t *ret);
 
 MUST_USE static inline struct pdata_error *places_add(struct places *places,
 						      struct location location, uint32_t *ret)
 {
-	const struct table_slot *slot = table_find(&places->by_word, places_word(location));
+	const struct table_slot *slot = table_find(&places->by_word, places_key(places, location));
 	if (unlikely(!slot))
 		return places_insert(places, location, ret);
 	*ret = slot->value;
 	return NULL;
 }
+
+// The same for a whole stack, much faster than one by one.
+MUST_USE struct pdata_error *places_add_frames(struct places *places, const struct frame *frames,
+					       size_t depth, uint32_t *ret);

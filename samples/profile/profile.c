@@ -1,43 +1,51 @@
-// Each worker counts its samples in a sheet of its own. The sheets are then merged in the order
-// in which their rows were first seen, so the profile is what one worker would have made.
+// Each worker counts its samples on a sheet of its own. The sheets are then merged in the order in
+// which their rows were first seen, so the profile is what one worker would have made.
 #include "samples/profile/profile.h"
 
 #include "format/base/interner.h"
 #include "samples/profile/places.h"
 
-// Of a row. `stack` is NO_STACK where that is only the leaf.
-struct row_key {
-	uint32_t event, thread;
-	int32_t cpu;
-	uint32_t slice, leaf, stack;
+enum {
+	CACHE_LINES = 128, // What workers must not share.
 };
 
-#define NO_STACK UINT32_MAX
+// All that tells rows apart besides their code. Consecutive samples mostly share it.
+struct setting {
+	uint32_t event, thread;
+	int32_t cpu;
+	uint32_t slice;
+};
+
+// A sample's code in one number: its leaf's location if it has no frames, and otherwise this bit
+// and the index of a trace, which lists the leaf and then the frames.
+#define IS_TRACE (UINT32_C(1) << 31)
 
 struct sheet_row {
+	uint64_t samples, period;
+	uint32_t setting, code;
 	const struct thread *thread;
 	uint64_t first_seen;
-	uint64_t samples, period;
 };
 
 struct sheet {
-	_Alignas(128) struct places places;
-	struct interner stacks, row_keys;
+	_Alignas(CACHE_LINES) struct places places;
+	struct interner settings, traces;
+	struct table row_indexes; // By setting and code.
 	VECTOR(struct sheet_row) rows;
-	index_vector stack;
+	uint32_t last_setting;
+	index_vector trace; // The one being made.
 
-	// While merging: the profile's index for each of these, plus 1; 0 if it has none yet.
-	index_vector merged_places, merged_stacks;
+	// While merging: the merged sheet's index for each of these, plus 1; 0 if it has none yet.
+	index_vector merged_places, merged_traces;
 	size_t merged_rows;
 };
 
 struct builder {
-	struct profile *profile;
 	struct profile_options options;
 	struct range times;
 	struct sheet *sheets;
 	unsigned sheet_count;
-	struct sheet merged; // Has no rows; they go straight into the profile.
+	struct sheet merged;
 };
 
 bool location_address(const struct location *location, uint64_t *ret)
@@ -60,13 +68,13 @@ const struct symbol *location_symbol(const struct location *location)
 static void sheet_deinit(struct sheet *sheet)
 {
 	places_deinit(&sheet->places);
-	interner_deinit(&sheet->stacks);
-	interner_deinit(&sheet->row_keys);
+	interner_deinit(&sheet->settings);
+	interner_deinit(&sheet->traces);
+	table_deinit(&sheet->row_indexes);
 	vector_deinit(&sheet->rows);
-	vector_deinit(&sheet->stack);
+	vector_deinit(&sheet->trace);
 	vector_deinit(&sheet->merged_places);
-	vector_deinit(&sheet->merged_stacks);
-	memset(sheet, 0, sizeof(*sheet));
+	vector_deinit(&sheet->merged_traces);
 }
 
 static void builder_deinit(struct builder *builder)
@@ -77,10 +85,36 @@ static void builder_deinit(struct builder *builder)
 	sheet_deinit(&builder->merged);
 }
 
-static struct pdata_error *intern_stack(struct sheet *sheet, size_t depth, uint32_t *ret)
+static inline struct pdata_error *add_setting(struct sheet *sheet, const struct setting *setting,
+					      uint32_t *ret)
 {
-	return interner_add(&sheet->stacks, span_of(sheet->stack.items, depth * sizeof(uint32_t)),
+	if (!sheet->settings.keys.count ||
+	    memcmp(setting, interner_key(&sheet->settings, sheet->last_setting),
+		   sizeof(*setting)) != 0)
+		TRY(interner_add(&sheet->settings, span_of(setting, sizeof(*setting)),
+				 &sheet->last_setting));
+	*ret = sheet->last_setting;
+	return NULL;
+}
+
+static struct pdata_error *add_trace(struct sheet *sheet, size_t length, uint32_t *ret)
+{
+	return interner_add(&sheet->traces, span_of(sheet->trace.items, length * sizeof(uint32_t)),
 			    ret);
+}
+
+static inline struct pdata_error *add_row(struct sheet *sheet, const struct sheet_row *row)
+{
+	uint64_t key = (row->setting + UINT64_C(1)) << 32 | row->code;
+	const struct table_slot *slot = table_find(&sheet->row_indexes, key);
+	if (!slot) {
+		TRY(table_set(&sheet->row_indexes, key, sheet->rows.count));
+		return vector_append(&sheet->rows, *row);
+	}
+	struct sheet_row *sum = &sheet->rows.items[slot->value];
+	sum->samples += row->samples;
+	sum->period = add_saturating(sum->period, row->period);
+	return NULL;
 }
 
 static uint32_t slice_of(const struct builder *builder, uint64_t time)
@@ -99,31 +133,26 @@ static struct pdata_error *count_sample(void *context, unsigned worker,
 	const struct builder *builder = context;
 	struct sheet *sheet = &builder->sheets[worker];
 	bool has_cpu = builder->options.by_cpu && sample->event->attr.sample_type & SAMPLE_CPU;
-	struct row_key key = {
+	struct setting setting = {
 		.event = sample->event->index,
-		.thread = sample->thread->index,
+		.thread = builder->options.merge_threads ? 0 : sample->thread->index,
 		.cpu = has_cpu ? sample->fields->cpu : -1,
 		.slice = slice_of(builder, sample->fields->time),
-		.stack = NO_STACK,
 	};
-	TRY(places_add(&sheet->places, frame_location(&sample->leaf), &key.leaf));
-	if (sample->depth) {
-		TRY(vector_reserve(&sheet->stack, sample->depth));
-		for (size_t i = 0; i < sample->depth; i++)
-			TRY(places_add(&sheet->places, frame_location(&sample->frames[i]),
-				       &sheet->stack.items[i]));
-		TRY(intern_stack(sheet, sample->depth, &key.stack));
+	struct sheet_row row = {1, sample->period, .thread = sample->thread,
+				.first_seen = sample->sequence};
+	TRY(add_setting(sheet, &setting, &row.setting));
+	if (!sample->depth) {
+		TRY(places_add(&sheet->places, frame_location(&sample->leaf), &row.code));
+		return add_row(sheet, &row);
 	}
-
-	uint32_t index;
-	TRY(interner_add(&sheet->row_keys, span_of(&key, sizeof(key)), &index));
-	if (index == sheet->rows.count)
-		TRY(vector_append(&sheet->rows,
-				  (struct sheet_row){sample->thread, sample->sequence}));
-	struct sheet_row *row = &sheet->rows.items[index];
-	row->samples++;
-	row->period = add_saturating(row->period, sample->period);
-	return NULL;
+	TRY(vector_reserve(&sheet->trace, 1 + sample->depth));
+	TRY(places_add_frames(&sheet->places, sample->frames, sample->depth,
+			      sheet->trace.items + 1));
+	TRY(places_add(&sheet->places, frame_location(&sample->leaf), sheet->trace.items));
+	TRY(add_trace(sheet, 1 + sample->depth, &row.code));
+	row.code |= IS_TRACE;
+	return add_row(sheet, &row);
 }
 
 static struct pdata_error *merge_place(struct sheet *merged, struct sheet *sheet, uint32_t place,
@@ -138,45 +167,30 @@ static struct pdata_error *merge_place(struct sheet *merged, struct sheet *sheet
 	return NULL;
 }
 
-// Turn the key's leaf and stack from the sheet's into the profile's.
-static struct pdata_error *merge_key(struct sheet *merged, struct sheet *sheet, struct row_key *key)
+static struct pdata_error *merge_trace(struct sheet *merged, struct sheet *sheet, uint32_t trace,
+				       uint32_t *ret)
 {
-	TRY(merge_place(merged, sheet, key->leaf, &key->leaf));
-	if (key->stack == NO_STACK)
-		return interner_add(&merged->stacks, span_of(&key->leaf, sizeof(key->leaf)),
-				    &key->stack);
-	uint32_t *known = &sheet->merged_stacks.items[key->stack];
+	uint32_t *known = &sheet->merged_traces.items[trace];
 	if (!*known) {
-		const uint32_t *places = interner_key(&sheet->stacks, key->stack);
-		size_t depth = sheet->stacks.keys.items[key->stack].size / sizeof(*places);
-		TRY(vector_reserve(&merged->stack, depth));
-		for (size_t i = 0; i < depth; i++)
-			TRY(merge_place(merged, sheet, places[i], &merged->stack.items[i]));
-		TRY(intern_stack(merged, depth, known));
+		const uint32_t *places = interner_key(&sheet->traces, trace);
+		size_t length = sheet->traces.keys.items[trace].size / sizeof(*places);
+		TRY(vector_reserve(&merged->trace, length));
+		for (size_t i = 0; i < length; i++)
+			TRY(merge_place(merged, sheet, places[i], &merged->trace.items[i]));
+		TRY(add_trace(merged, length, known));
 		++*known;
 	}
-	key->stack = *known - 1;
+	*ret = (*known - 1) | IS_TRACE;
 	return NULL;
 }
 
-static struct pdata_error *merge_row(struct builder *builder, struct sheet *sheet)
+static struct pdata_error *merge_row(struct sheet *merged, struct sheet *sheet)
 {
-	struct profile *profile = builder->profile;
-	const struct sheet_row *row = &sheet->rows.items[sheet->merged_rows];
-	struct row_key key =
-		*(struct row_key *)interner_key(&sheet->row_keys, sheet->merged_rows++);
-	TRY(merge_key(&builder->merged, sheet, &key));
-
-	uint32_t index;
-	TRY(interner_add(&builder->merged.row_keys, span_of(&key, sizeof(key)), &index));
-	if (index == profile->rows.count)
-		TRY(vector_append(&profile->rows,
-				  (struct profile_row){key.event, row->thread, key.cpu, key.slice,
-						       key.leaf, key.stack}));
-	struct profile_row *sum = &profile->rows.items[index];
-	sum->samples += row->samples;
-	sum->period = add_saturating(sum->period, row->period);
-	return NULL;
+	struct sheet_row row = sheet->rows.items[sheet->merged_rows++];
+	TRY(add_setting(merged, interner_key(&sheet->settings, row.setting), &row.setting));
+	TRY(row.code & IS_TRACE ? merge_trace(merged, sheet, row.code & ~IS_TRACE, &row.code)
+				: merge_place(merged, sheet, row.code, &row.code));
+	return add_row(merged, &row);
 }
 
 // The sheet whose next row was seen first; NULL when none has any left.
@@ -196,21 +210,59 @@ static struct pdata_error *merge_sheets(struct builder *builder)
 {
 	for (unsigned i = 0; i < builder->sheet_count; i++) {
 		struct sheet *sheet = &builder->sheets[i];
+		table_deinit(&sheet->places.by_word);
+		table_deinit(&sheet->row_indexes);
 		TRY(vector_resize(&sheet->merged_places, sheet->places.locations.count));
-		TRY(vector_resize(&sheet->merged_stacks, sheet->stacks.keys.count));
+		TRY(vector_resize(&sheet->merged_traces, sheet->traces.keys.count));
 	}
 	for (struct sheet *sheet; (sheet = earliest_sheet(builder));)
-		TRY(merge_row(builder, sheet));
+		TRY(merge_row(&builder->merged, sheet));
+	for (unsigned i = 0; i < builder->sheet_count; i++)
+		sheet_deinit(&builder->sheets[i]);
+	return NULL;
+}
 
-	struct profile *profile = builder->profile;
-	struct sheet *merged = &builder->merged;
+// Each trace becomes a stack. So does each location that is a sample's only frame.
+static struct pdata_error *take_row(struct profile *profile, struct sheet *merged,
+				    const struct sheet_row *from)
+{
+	const struct setting *setting = interner_key(&merged->settings, from->setting);
+	struct profile_row row = {
+		setting->event,		  from->thread,		 setting->cpu, setting->slice,
+		.samples = from->samples, .period = from->period};
+	if (from->code & IS_TRACE) {
+		row.stack = from->code & ~IS_TRACE;
+		row.leaf = *(const uint32_t *)interner_key(&merged->traces, row.stack);
+		return vector_append(&profile->rows, row);
+	}
+	uint32_t *known = &merged->merged_places.items[from->code];
+	if (!*known) {
+		const uint32_t *leaf =
+			arena_copy(&profile->arena, span_of(&from->code, sizeof(from->code)));
+		if (!leaf)
+			return error_no_memory();
+		TRY(vector_append(&profile->stacks, (struct stack){leaf, 1}));
+		*known = profile->stacks.count;
+	}
+	row.leaf = from->code;
+	row.stack = *known - 1;
+	return vector_append(&profile->rows, row);
+}
+
+static struct pdata_error *take_sheet(struct profile *profile, struct sheet *merged)
+{
+	profile->arena = merged->traces.arena;
+	merged->traces.arena = (struct arena){0};
 	vector_for_each(location, &merged->places.locations)
 		TRY(vector_append(&profile->locations, *location));
-	vector_for_each(key, &merged->stacks.keys)
-		TRY(vector_append(&profile->stacks, (struct stack){(const void *)key->data,
-								   key->size / sizeof(uint32_t)}));
-	profile->arena = merged->stacks.arena;
-	merged->stacks.arena = (struct arena){0};
+	vector_for_each(trace, &merged->traces.keys)
+		TRY(vector_append(&profile->stacks,
+				  (struct stack){(const uint32_t *)trace->data + 1,
+						 trace->size / sizeof(uint32_t) - 1}));
+	TRY(vector_resize(&merged->merged_places, profile->locations.count));
+	TRY(vector_reserve(&profile->rows, merged->rows.count));
+	vector_for_each(row, &merged->rows)
+		TRY(take_row(profile, merged, row));
 	return NULL;
 }
 
@@ -218,19 +270,20 @@ struct pdata_error *profile_build(struct profile *profile, struct replay *replay
 				  const struct profile_options *options)
 {
 	*profile = (struct profile){.replay = replay};
-	AUTO(builder_deinit) struct builder builder = {.profile = profile, .options = *options};
+	const struct sheet blank = {.places.merge_functions = options->merge_functions};
+	AUTO(builder_deinit) struct builder builder = {.options = *options, .merged = blank};
 	replay_time_range(replay, &builder.times.first, &builder.times.last);
-	size_t size = replay_workers(replay) * sizeof(struct sheet);
-	builder.sheets = aligned_alloc(_Alignof(struct sheet), size);
+	builder.sheets = aligned_alloc(CACHE_LINES, replay_workers(replay) * sizeof(blank));
 	if (!builder.sheets)
 		return error_no_memory();
-	memset(builder.sheets, 0, size);
-	builder.sheet_count = replay_workers(replay);
+	while (builder.sheet_count < replay_workers(replay))
+		builder.sheets[builder.sheet_count++] = blank;
 
 	TRY(replay_run(replay, &(struct visitor){.stacks = options->stacks,
 						 .context = &builder,
 						 .sample = count_sample}));
-	return merge_sheets(&builder);
+	TRY(merge_sheets(&builder));
+	return take_sheet(profile, &builder.merged);
 }
 
 void profile_deinit(struct profile *profile)

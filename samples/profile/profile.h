@@ -44,6 +44,11 @@ struct profile_options {
 	bool stacks; // Otherwise call chains are not even read.
 	bool by_cpu;
 	uint32_t slices; // Split the recording's time range into this many equal parts.
+
+	// These two make a profile much smaller, and faster to build.
+	bool merge_threads;   // A row's thread is only that of its first sample.
+	bool merge_functions; // One location stands for a function, or for all that an object
+			      // leaves unnamed.
 };
 
 struct profile {

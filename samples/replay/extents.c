@@ -6,8 +6,9 @@
 #include "readers/file.h"
 
 #define EXTENT_BYTES KIB(64)
-#define COPIES_IN_MEMORY MIB(2)
-// Copies are compressed from here on: it costs time, but $TMPDIR is often small.
+#define COPIES_IN_MEMORY MIB(24)
+// Compressing a copy costs time. It pays for saved stacks, which shrink many times over, and once
+// there are this many bytes, since $TMPDIR is often small.
 #define PLAIN_COPIES MIB(256)
 
 static const char SCRATCH_NAME[] = "a temporary file";
@@ -33,13 +34,16 @@ void extents_deinit(struct extents *extents)
 
 static struct pdata_error *write_copies(struct extents *extents)
 {
-	if (extents->fd < 0)
-		TRY(file_open_scratch(&extents->fd));
+	if (extents->fd < 0 && !extents->has_no_file)
+		TRY(error_forgive(file_open_scratch(&extents->fd)));
+	extents->has_no_file = extents->fd < 0;
+	if (extents->has_no_file)
+		return NULL;
 	for (struct span rest = buffer_span(&extents->copies); rest.size;) {
 		ssize_t done = write(extents->fd, rest.data, rest.size);
 		if (done < 0 && errno != EINTR)
 			return error_remedy(error_system(errno, "cannot write %s", SCRATCH_NAME),
-					    "set TMPDIR to a folder with more room");
+					    "Set TMPDIR to a folder with more room.");
 		rest = span_slice(rest, MAX(done, 0), rest.size);
 	}
 	extents->written += extents->copies.size;
@@ -57,7 +61,7 @@ struct pdata_error *extents_finish(struct extents *extents)
 		return error_no_memory();
 
 	size_t size = records.size;
-	if (extents->written >= PLAIN_COPIES)
+	if (extents->has_saved_stacks || extents->has_no_file || extents->written >= PLAIN_COPIES)
 		size = ZSTD_compress(copy, records.size, records.data, records.size, -1);
 	if (ZSTD_isError(size) || size >= records.size) {
 		size = records.size;
@@ -113,6 +117,7 @@ struct pdata_error *extents_add(struct extents *extents, const struct record *re
 		extent->size = record->offset + record->bytes.size - extent->offset;
 		return NULL;
 	}
+	extents->has_saved_stacks |= record->bytes.size >= KIB(4);
 	extent->size += record->bytes.size;
 	buffer_put_span(&extents->open_copy, record->bytes);
 	return buffer_check(&extents->open_copy);

@@ -1,7 +1,8 @@
 // An index of the kernel's records, in extents of some 64 KiB that any thread can read again.
 //
 // An extent of a plain file is read from where it is. Records that are compressed or in another
-// file of a directory are copied to a temporary file, so memory stays flat for every input.
+// file of a directory are copied, at length to a temporary file, so memory stays flat for every
+// input.
 #pragma once
 
 #include "readers/container/reader.h"
@@ -29,6 +30,8 @@ struct extents {
 	struct buffer copies;	 // Those after the `written` bytes of the temporary file.
 	uint64_t written;
 	int fd;
+	bool has_no_file; // None could be made, so all copies stay in memory.
+	bool has_saved_stacks;
 };
 
 void extents_init(struct extents *extents, struct reader *reader);

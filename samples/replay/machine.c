@@ -3,6 +3,7 @@
 #include "samples/replay/anonymous.h"
 enum {
 	PROTECTION_EXECUTE = 4,
+	PROTECTION_JIT_SYMBOLS = 0x4000,  // simpleperf's: the file has run-time addresses.
 	MISC_DROPPED_BY_FILTER = 1 << 15, // Of LOST_SAMPLES: the user asked for that.
 };
 
@@ -59,7 +60,7 @@ static struct pdata_error *map_user(struct machine *machine, const struct mmap2_
 		kind = OBJECT_VDSO;
 
 	struct region region = {map->start, add_saturating(map->start, map->len)};
-	if (kind == OBJECT_FILE)
+	if (kind == OBJECT_FILE && !(map->prot & PROTECTION_JIT_SYMBOLS))
 		region.bias = map->pgoff - map->start;
 	else if (kind == OBJECT_VDSO) // Old kernels give its address as its pgoff.
 		region.bias = -map->start;

@@ -132,7 +132,7 @@ static struct pdata_error *recorded_span(const struct recording *recording, stru
 			error_new(ERROR_USAGE,
 				  "%s does not say when it starts and ends, which percentages need",
 				  recording->name),
-			"give --time in seconds");
+			"Give --time in seconds.");
 	*ret = (struct range){times.first, times.last};
 	return NULL;
 }
@@ -181,7 +181,7 @@ static struct pdata_error *no_such_event(const struct recording *recording, stru
 		buffer_printf(&names, "%s%s", i ? ", " : "", recording->events.items[i]->name);
 	return error_remedy(
 		error_new(ERROR_USAGE, "%s has no event '%.*s'", recording->name, SPAN_ARGS(word)),
-		"choose from %s", buffer_string(&names));
+		"Choose from %s.", buffer_string(&names));
 }
 
 // Like next_word(), but the commas between a PMU's slashes do not separate.
@@ -232,7 +232,7 @@ struct pdata_error *selector_init(struct selector *selector, const struct select
 	if (selection->cpus) {
 		TRY(parse_numbers("--cpu", selection->cpus, &selector->cpus));
 		TRY(error_remedy(require_field(recording, SAMPLE_CPU, "--cpu", "their CPU"),
-				 "record with -a, -C or --sample-cpu"));
+				 "Record with -a, -C or --sample-cpu."));
 	}
 	return selection->events ? parse_events(selector, selection->events, recording) : NULL;
 }

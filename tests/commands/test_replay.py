@@ -83,6 +83,7 @@ def test_samples_of_one_time_keep_the_order_of_the_file(replay):
     assert column(replay(recording), "period") == list(range(1, 30001))
 
 
+@pytest.mark.uninstrumented
 def test_memory_does_not_grow_without_round_markers(tmp_path):
     def peak(count):
         recording = timed_recording([1])

@@ -76,9 +76,9 @@ def test_children_count_a_recursive_function_once(tree):
     ],
 )
 def test_text_is_laid_out_as_perf_has_it(tree, options):
-    arguments = "report", "--stdio", "--sort", "symbol", "-i", tree, *options.split()
+    arguments = "report", "--stdio", "--sort", "cpu,symbol", "-i", tree, *options.split()
     theirs = perf(*arguments, "--kallsyms", "/dev/null").stdout
-    assert body(pdata(*arguments).stdout) == body(theirs)
+    assert body(pdata(*arguments).stdout) == body(theirs.replace("  -      -", ""))  # Its IPC.
 
 
 def test_fractal_shares_are_of_the_parent(tree):
@@ -116,8 +116,8 @@ def test_recordings_merge_by_symbol(tmp_path):
 def test_all_that_is_missing_is_told(tmp_path):
     recording = stacks_recording([(1, ";".join(["f"] * 127)), (1, "f")])
     recording.mmap(1, 0x1000, 0x1000, "/nowhere/tool", build_id=bytes(range(20)))
-    recording.sample(0x1008)
-    recording.sample(0x1008)
+    recording.sample(0x1008, chain=[0x1008])
+    recording.sample(0x1008, chain=[0x1008])
     recording.side(2, recording.pack("QQ", 1, 12))
     recording.side(13, recording.pack("Q", 5))
     recording.side(5, recording.pack("QQQ", 1, 1, 1))

@@ -68,7 +68,7 @@ static struct pdata_error *choose_functions(struct annotate *annotate)
 	const struct annotate_settings *settings = annotate->settings;
 	struct object_filter filter = {is_listed, settings->dsos};
 	TRY(profile_build(&annotate->profile, annotate->input.replay,
-			  &(struct profile_options){0}));
+			  &(struct profile_options){.merge_threads = true}));
 	TRY(functions_gather_some(&annotate->sampled, &annotate->profile, &filter));
 	if (!settings->symbol)
 		return choose_hottest(annotate);

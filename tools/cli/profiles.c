@@ -4,7 +4,9 @@ struct pdata_error *profiles_absorb(struct input *input, const struct profile_op
 				    struct named_profile *named, struct caveats *caveats)
 {
 	AUTO(profile_deinit) struct profile profile = {0};
-	TRY(profile_build(&profile, input->replay, options));
+	struct profile_options coarsest = *options;
+	coarsest.merge_functions = naming_needs_only_functions(&named->options, input->recording);
+	TRY(profile_build(&profile, input->replay, &coarsest));
 	TRY(named_profile_absorb(named, &profile));
 	return caveats_add_profile(caveats, &profile);
 }

@@ -28,8 +28,8 @@ static struct shortfall shortfall_of(struct object *object)
 	if (!object)
 		return (struct shortfall){
 			"nothing was mapped at these addresses",
-			"if they are callers, the code has no frame pointers: build it with "
-			"-fno-omit-frame-pointer, or record with --call-graph dwarf"};
+			"If they are callers, the code has no frame pointers: build it with "
+			"-fno-omit-frame-pointer, or record with --call-graph dwarf."};
 	struct shortfall shortfall = object_shortfall(object, NEED_NAMES);
 	return shortfall.cause ? shortfall : (struct shortfall){"no symbol covers these addresses"};
 }
@@ -121,6 +121,12 @@ struct pdata_error *caveats_add_unnamed(struct caveats *caveats,
 	return counts->failed ? error_no_memory() : NULL;
 }
 
+static bool has_name(const struct location *location)
+{
+	const struct symbol *symbol = location_symbol(location);
+	return symbol && !symbol_is_unnamed(symbol);
+}
+
 struct pdata_error *caveats_add_profile(struct caveats *caveats, const struct profile *profile)
 {
 	AUTO(vector_deinit) VECTOR(struct unnamed) by_location = {0};
@@ -136,7 +142,7 @@ struct pdata_error *caveats_add_profile(struct caveats *caveats, const struct pr
 
 	AUTO(unnamed_counts_deinit) struct unnamed_counts counts = {0};
 	for (size_t i = 0; i < profile->locations.count; i++)
-		if (!location_symbol(&profile->locations.items[i]))
+		if (!has_name(&profile->locations.items[i]))
 			unnamed_counts_add(&counts, profile->locations.items[i].object,
 					   by_location.items[i].samples,
 					   by_location.items[i].callers);
@@ -194,73 +200,87 @@ static void describe_losses(const struct caveats *caveats, struct buffer *out)
 	uint64_t lost = MAX(losses->lost_records, losses->lost_samples);
 	describe_if(lost, out,
 		    "lost %" PRIu64 " %s%s (%.2f%%) while recording\n"
-		    "  record with a larger buffer (-m) or a lower rate (-F)",
+		    "  Record with a larger buffer (-m) or a lower rate (-F).",
 		    lost, lost == losses->lost_samples ? "sample" : "record", plural(lost),
 		    percent((double)lost, (double)lost + (double)caveats->recorded_samples));
 	describe_if(losses->throttles, out,
 		    "the kernel throttled sampling %" PRIu64 " time%s, so busy moments are "
 		    "under-counted\n"
-		    "  record at a lower rate (-F), or raise kernel.perf_event_max_sample_rate",
+		    "  Record at a lower rate (-F), or raise kernel.perf_event_max_sample_rate.",
 		    losses->throttles, plural(losses->throttles));
 	describe_if(losses->truncated_aux, out,
 		    "the hardware trace was truncated %" PRIu64 " time%s\n"
-		    "  record with a larger AUX buffer (-m ,PAGES), or filter the trace",
+		    "  Record with a larger AUX buffer (-m ,PAGES), or filter the trace.",
 		    losses->truncated_aux, plural(losses->truncated_aux));
 	describe_if(losses->map_timeouts, out,
 		    "the recorder gave up reading a process's maps %" PRIu64 " time%s\n"
-		    "  record with a longer --proc-map-timeout",
+		    "  Record with a longer --proc-map-timeout.",
 		    losses->map_timeouts, plural(losses->map_timeouts));
 	describe_if(
 		losses->truncated_stacks, out,
 		"%" PRIu64 " truncated stack%s (%.2f%%) stop%s short of the outermost caller\n"
-		"  save more of each (--call-graph dwarf,65528, or kernel.perf_event_max_stack), "
-		"and keep the binaries for their unwind tables",
+		"  Save more of each (--call-graph dwarf,65528, or kernel.perf_event_max_stack), "
+		"and keep the binaries for their unwind tables.",
 		losses->truncated_stacks, plural(losses->truncated_stacks),
 		percent((double)losses->truncated_stacks, (double)caveats->samples),
 		losses->truncated_stacks == 1 ? "s" : "");
 }
 
-static void end_list(size_t count, struct buffer *out)
+static void end_list(size_t left_out, struct buffer *out)
 {
-	if (count > LISTED)
+	if (left_out)
 		buffer_printf(out, "\n  and %zu more; `pdata report --json` lists them all",
-			      count - LISTED);
+			      left_out);
 	buffer_put_byte(out, '\0');
+}
+
+// A stray sample or two, as in the padding between functions, is not worth a remedy.
+static bool is_noticeable(const struct caveats *caveats, const struct unresolved *unresolved)
+{
+	return unresolved->samples >= MAX(caveats->samples / 10000, 1) ||
+	       unresolved->callers >= MAX(caveats->samples / 100, 1);
 }
 
 static void describe_unresolved(const struct caveats *caveats, struct buffer *out)
 {
+	const struct unresolved *shown[LISTED];
+	size_t count = 0;
 	uint64_t samples = 0, callers = 0;
 	vector_for_each(each, &caveats->unresolved) {
 		samples += each->samples;
 		callers += each->callers;
+		if (count < LISTED && is_noticeable(caveats, each))
+			shown[count++] = each;
 	}
 	buffer_printf(out, "no symbol for %" PRIu64 " sample%s (%.2f%%)", samples, plural(samples),
 		      percent((double)samples, (double)caveats->samples));
 	if (callers)
 		buffer_printf(out, " and %" PRIu64 " caller%s", callers, plural(callers));
-	buffer_put_byte(out, ':');
+	buffer_put_string(out, count ? ":" : "");
 
 	// Objects that want the same remedy have it once, after the last of them.
-	size_t shown = MIN(caveats->unresolved.count, LISTED);
-	for (size_t i = 0; i < shown; i++) {
-		const struct unresolved *each = &caveats->unresolved.items[i];
-		buffer_printf(out, "\n  %6.2f%%  %s: %s",
-			      percent((double)each->samples, (double)caveats->samples), each->path,
-			      each->cause);
-		if (each->remedy && (i + 1 == shown || each[1].remedy != each->remedy))
-			buffer_printf(out, "\n           %s", each->remedy);
+	for (size_t i = 0; i < count; i++) {
+		if (shown[i]->samples)
+			buffer_printf(out, "\n  %6.2f%%",
+				      percent((double)shown[i]->samples, (double)caveats->samples));
+		else
+			buffer_put_string(out, "\n  callers");
+		buffer_printf(out, "  %s: %s", shown[i]->path, shown[i]->cause);
+		if (shown[i]->remedy &&
+		    (i + 1 == count || shown[i + 1]->remedy != shown[i]->remedy))
+			buffer_printf(out, "\n           %s", shown[i]->remedy);
 	}
-	end_list(caveats->unresolved.count, out);
+	end_list(count ? caveats->unresolved.count - count : 0, out);
 }
 
 static void describe_unverified(const struct caveats *caveats, struct buffer *out)
 {
+	size_t count = MIN(caveats->unverified.count, LISTED / 2);
 	buffer_put_string(out, "names from these files are unverified, since the recording has no "
 			       "build id to check them by:");
-	for (size_t i = 0; i < MIN(caveats->unverified.count, LISTED); i++)
+	for (size_t i = 0; i < count; i++)
 		buffer_printf(out, "\n  %s", caveats->unverified.items[i]);
-	end_list(caveats->unverified.count, out);
+	end_list(caveats->unverified.count - count, out);
 }
 
 void caveats_describe(struct caveats *caveats, struct buffer *messages)

@@ -50,9 +50,9 @@ struct pdata_error *graph_settings_parse(struct graph_settings *settings, const 
 			return error_remedy(
 				error_new(ERROR_USAGE, "'%.*s' is no part of a call graph's form",
 					  SPAN_ARGS(word)),
-				"join with commas any of graph|fractal|flat|folded|none, a threshold "
+				"Join with commas any of graph|fractal|flat|folded|none, a threshold "
 				"in percent, a limit, caller|callee, function|address|srcline and "
-				"percent|period|count");
+				"percent|period|count.");
 		text += word.size + (text[word.size] == ',');
 	}
 	return NULL;

@@ -29,7 +29,7 @@ static struct pdata_error *add_key(struct sort_keys *keys, struct span name)
 		return NULL;
 	}
 	return error_remedy(error_new(ERROR_USAGE, "there is no sort key '%.*s'", SPAN_ARGS(name)),
-			    "choose from comm, pid, tid, cpu, dso, symbol, srcline and srcfile");
+			    "Choose from comm, pid, tid, cpu, dso, symbol, srcline and srcfile.");
 }
 
 struct pdata_error *sort_keys_parse(struct sort_keys *keys, const char *text)

@@ -112,12 +112,15 @@ void print_registers(struct buffer *out, enum arch arch, const struct event *eve
 	struct sampled_registers registers = sample_registers(event, fields, of_user);
 	if (!registers.abi)
 		return;
+	bool in_capitals = arch == ARCH_X86_64 || arch == ARCH_I386 || arch == ARCH_S390X;
 	buffer_printf(out, " ABI:%" PRIu64 " ", registers.abi);
 	for (size_t i = 0; i < registers.values.count && registers.mask;
 	     i++, registers.mask &= registers.mask - 1) {
 		struct span name = arch_register_name(arch, __builtin_ctzll(registers.mask));
-		buffer_printf(out, "%5.*s:0x%" PRIx64 " ", SPAN_ARGS(name),
-			      list_u64(&registers.values, i));
+		buffer_fill(out, ' ', 5 - MIN(name.size, 5));
+		for (size_t at = 0; at < name.size; at++)
+			buffer_put_byte(out, in_capitals ? toupper(name.data[at]) : name.data[at]);
+		buffer_printf(out, ":0x%" PRIx64 " ", list_u64(&registers.values, i));
 	}
 }
 

@@ -29,7 +29,7 @@ static struct pdata_error *find_field(struct span name, uint32_t *ret)
 		}
 	}
 	return error_remedy(error_new(ERROR_USAGE, "there is no field '%.*s'", SPAN_ARGS(name)),
-			    "choose from" SCRIPT_FIELDS(AS_LISTED_NAME));
+			    "Choose from" SCRIPT_FIELDS(AS_LISTED_NAME) ".");
 }
 
 static struct pdata_error *parse_for_class(struct field_choice *choice, enum event_class kind,

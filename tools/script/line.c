@@ -134,9 +134,13 @@ static void print_code(struct printer *printer, struct buffer *out, const struct
 		return;
 	}
 	buffer_put_byte(out, '\n');
+	form |= PLACE_FRAME;
+	for (size_t i = 0; i < sample->depth; i++)
+		place_texts_prefetch(&printer->places, &sample->frames[i],
+				     frame_form(printer->script, form, &sample->frames[i]));
 	for (size_t i = 0; i < sample->depth; i++)
 		print_place(printer, out, &sample->frames[i],
-			    frame_form(printer->script, form | PLACE_FRAME, &sample->frames[i]), i);
+			    frame_form(printer->script, form, &sample->frames[i]), i);
 }
 
 static void print_details(struct printer *printer, struct buffer *out, uint32_t fields)

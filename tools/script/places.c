@@ -13,6 +13,7 @@ struct place {
 	uint64_t offset, address; // As they are to be shown.
 	const struct source_frame *sources;
 	size_t depth;
+	bool has_name;
 };
 
 void place_texts_deinit(struct place_texts *texts)
@@ -33,6 +34,9 @@ static struct place look_up(const struct frame *frame, unsigned form)
 		return place;
 	}
 	place.symbol = location_symbol(&location);
+	place.has_name = place.symbol && !symbol_is_unnamed(place.symbol);
+	if (!place.has_name && !(form & PLACE_JSON)) // Readers of perf's text expect [unknown].
+		place.symbol = NULL;
 	place.address = address + (frame->is_return && !shows_call);
 	if (place.symbol)
 		place.address = MAX(place.address, place.symbol->address);
@@ -160,7 +164,7 @@ bool place_texts_print_new(struct place_texts *texts, struct buffer *out, const 
 			write_level(out, &place, form, level);
 
 	// Addresses in no object are mostly the debris of a broken stack, and seldom come again.
-	bool has_name = place.symbol || !(form & PLACE_SYMBOL);
+	bool has_name = place.has_name || !(form & PLACE_SYMBOL);
 	uint64_t word = places_word(frame_location(frame));
 	if (frame->object && word && out->size > start)
 		remember(texts, form, word, span_of(out->data + start, out->size - start),

@@ -28,6 +28,12 @@ void place_texts_deinit(struct place_texts *texts);
 bool place_texts_print_new(struct place_texts *texts, struct buffer *out, const struct frame *frame,
 			   unsigned form);
 
+static inline void place_texts_prefetch(const struct place_texts *texts, const struct frame *frame,
+					unsigned form)
+{
+	table_prefetch(&texts->known[form], places_word(frame_location(frame)));
+}
+
 // False if the form asks for a symbol and there is none.
 static inline bool place_texts_print(struct place_texts *texts, struct buffer *out,
 				     const struct frame *frame, unsigned form)

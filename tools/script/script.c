@@ -149,7 +149,7 @@ static struct pdata_error *run_script(void *context, struct invocation *invocati
 	struct script_settings *settings = context;
 	if (settings->json && shown_types(settings))
 		return error_remedy(error_new(ERROR_USAGE, "--json lists only samples"),
-				    "`pdata dump --json` lists the other records");
+				    "`pdata dump --json` lists the other records.");
 	TRY(input_from_operand(&settings->input, invocation));
 	AUTO(input_deinit) struct input input = {0};
 	TRY(input_open_replay(&input, &settings->input));
