@@ -20,8 +20,9 @@ quick="--no-embed --no-bpf-event"
 P=/usr/local/bin/captured
 chmod 777 .
 
-# A process that is not the target makes the same calls meanwhile.
-steps="call:1 fork call:20 exec fork call:300 thread call:4 exec call:5"
+# A process that is not the target makes the same calls meanwhile. The target moves only between
+# calls, since the kernel may count a user probe twice, or not at all, if it migrates inside one.
+steps="cpu:0 call:1 fork call:20 exec cpu:1 fork call:300 thread call:4 exec cpu:0 call:5"
 (while [ ! -e enough ]; do captured call:3; usleep 50000; done) &
 try probes -g -e kprobe:__x64_sys_getppid,kretprobe:__x64_sys_getppid \
     -e uprobe:$P:counted,uretprobe:$P:counted -- captured $steps
