@@ -176,7 +176,7 @@ def test_missing_code_is_explained(page):
 
 def test_a_trampolines_instructions_are_one_click_away(show):
     page = show("--file-only", TRAMPOLINE_RECORDING, address="#invert")
-    page.click(".frame.bpf", "bpf_trampoline")
+    page.click(".frame.bpf[title^='bpf_trampoline']")
     [name] = page.each("#code-name")
     symbol = pdata_json("annotate", "--file-only", "-i", TRAMPOLINE_RECORDING, name)["symbols"][0]
     rows = code_rows(page)

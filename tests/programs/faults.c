@@ -1,13 +1,15 @@
 // A library to preload, which makes one thing go wrong in a program.
 //
-//	FAULT=allocation	allocation number FAULT_AT fails
+//	FAULT=allocation	allocation number FAULT_AT fails, and its callers are printed
 //	FAULT=write		that write finds the disk full, unless it is to standard error
 //	FAULT=shrink		at that allocation or read, FAULT_PATH is cut to a tenth
 //
 // At exit it writes to FAULT_REPORT how many chances there were, and how many blocks are not freed.
 
 #define _GNU_SOURCE
+#include <dlfcn.h>
 #include <errno.h>
+#include <execinfo.h>
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <stdio.h>
@@ -32,6 +34,8 @@ static atomic_long chances, blocks;
 
 __attribute__((constructor)) static void start(void)
 {
+	void *caller;
+	backtrace(&caller, 1); // The first call allocates.
 	fault = getenv("FAULT");
 	fault_at = strtol(getenv("FAULT_AT"), NULL, 10);
 }
@@ -60,11 +64,27 @@ static void shrink_if_due(void)
 		abort();
 }
 
+// libdw does not survive a failed allocation: it exits, aborts or follows a null pointer.
+static bool is_in_libdw(void *const *callers, int count)
+{
+	Dl_info found;
+	for (int i = 0; i < count; i++) {
+		if (dladdr(callers[i], &found) && strstr(found.dli_fname, "/libdw"))
+			return true;
+	}
+	return false;
+}
+
 static bool allocation_fails(void)
 {
 	shrink_if_due();
 	if (!is_due("allocation"))
 		return false;
+	void *callers[24];
+	int count = backtrace(callers, sizeof(callers) / sizeof(*callers));
+	if (is_in_libdw(callers, count))
+		return false;
+	backtrace_symbols_fd(callers, count, STDERR_FILENO);
 	errno = ENOMEM;
 	return true;
 }

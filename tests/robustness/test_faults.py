@@ -4,12 +4,13 @@ A few moments are tried in each command, or all of them with PDATA_FAULTS=all.
 """
 
 import os
+import re
 import shutil
 
 import pytest
 import scenes
 from reading import COMMANDS, complaint, is_sanitized, run_limited
-from support import ROOT, compile_program
+from support import PDATA, ROOT, compile_program, run
 
 MOMENTS = 6
 PRECIOUS = b"an earlier output"
@@ -59,19 +60,24 @@ class Trial:
         step = 1 if os.environ.get("PDATA_FAULTS") == "all" else self.chances // MOMENTS + 1
         return range(self.chances, 0, -step)
 
+    def place(self):
+        """The functions that asked for the allocation that failed."""
+        offsets = re.findall(rb"pdata\(\+(0x\w+)\)", self.result.stderr)[:5]
+        lines = run("addr2line", "-fe", PDATA, *map(bytes.decode, offsets)).stdout.split("\n")
+        return " < ".join(lines[:-1:2])
+
     def problem(self, sound):
         """It must fail cleanly, or else give just what the `sound` run gave."""
-        said = self.result.stderr[-300:]
         if problem := complaint(self.result):
             return problem
         if self.unfreed > sound.unfreed:
-            return f"leaked {self.unfreed - sound.unfreed} blocks: {said}"
+            return f"leaked {self.unfreed - sound.unfreed} blocks"
         if self.litter:
             return f"left {self.litter} behind"
         if self.status == 1:
-            return "" if self.output in (PRECIOUS, sound.output) else f"damaged the output: {said}"
+            return "" if self.output in (PRECIOUS, sound.output) else "damaged the output"
         found, expected = ((each.status, each.output, each.result.stdout) for each in (self, sound))
-        return "" if found == expected else f"gave another result without failing: {said}"
+        return "" if found == expected else "gave another result without failing"
 
 
 @pytest.mark.parametrize("name", COMMANDS)
@@ -80,13 +86,13 @@ def test_a_failure_is_clean(library, fault, name, recording, tmp_path):
     setup = library, name, recording, tmp_path / "run", fault
     sound = Trial(*setup)
     assert sound.status == 0 and (sound.chances or name == "extract")
-    trials = {at: Trial(*setup, at) for at in sound.moments()}
-    problems = [
-        f"{at}: {each.problem(sound)}" for at, each in trials.items() if each.problem(sound)
-    ]
-    assert not problems, "\n".join(problems)
-    if fault == "write":
-        assert all(b"No space left" in each.result.stderr for each in trials.values())
+    problems = {}
+    for at in sound.moments():
+        trial = Trial(*setup, at)
+        if problem := trial.problem(sound):
+            problems[trial.place()] = f"at {at}: {problem[:80]}"
+        assert fault != "write" or b"No space left" in trial.result.stderr
+    assert not problems, "\n".join(f"{place} {text}" for place, text in problems.items())
 
 
 @pytest.mark.parametrize("name", COMMANDS)
