@@ -149,9 +149,21 @@ struct pdata_error *record_encode(struct buffer *out, uint32_t type, uint16_t mi
 	return record_end(out, start);
 }
 
+layout_fn *record_layout(const struct recording *recording, const struct record *record)
+{
+	const struct event *event =
+		record->type == RECORD_SAMPLE ? record_event(recording, record) : NULL;
+	return event && event->attr.sample_type > SAMPLE_KNOWN ? NULL
+							       : record_type_layout(record->type);
+}
+
 struct pdata_error *record_check(const struct recording *recording, const struct record *record)
 {
 	union any_value value;
-	return record_type_layout(record->type) ? record_decode(recording, record, &value, NULL)
-						: NULL;
+	struct sample sample;
+	const struct event *event;
+	if (!record_layout(recording, record))
+		return NULL;
+	return record->type == RECORD_SAMPLE ? sample_decode(recording, record, &sample, &event)
+					     : record_decode(recording, record, &value, NULL);
 }

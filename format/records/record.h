@@ -154,6 +154,9 @@ MUST_USE struct pdata_error *record_encode(struct buffer *out, uint32_t type, ui
 size_t record_begin(struct buffer *out, uint32_t type, uint16_t misc);
 MUST_USE struct pdata_error *record_end(struct buffer *out, size_t start);
 
-// Whether a record decodes. One of an unknown type passes.
+// The layout of a record's type; NULL too for a sample with fields that are newer than this pdata.
+layout_fn *record_layout(const struct recording *recording, const struct record *record);
+
+// Whether a record decodes. One without a layout passes.
 MUST_USE struct pdata_error *record_check(const struct recording *recording,
 					  const struct record *record);

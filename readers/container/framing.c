@@ -166,7 +166,8 @@ static struct pdata_error *size_is_credible(struct reader *reader, const struct 
 		return NULL;
 	}
 	struct record record = record_at(ahead.data, reader->recording.order);
-	*ret = fits(&reader->recording, &record, GROWTH_SIZE);
+	*ret = !record_layout(&reader->recording, &record) ||
+	       fits(&reader->recording, &record, GROWTH_SIZE);
 	return NULL;
 }
 

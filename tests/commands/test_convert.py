@@ -219,3 +219,11 @@ def test_wrong_usage_changes_nothing(tmp_path, options):
     image = Recording().write(tmp_path / "in").read_bytes()
     pdata("convert", "in", *options.split(), cwd=tmp_path, status=2)
     assert [path.read_bytes() for path in tmp_path.iterdir()] == [image]
+
+
+def test_samples_newer_than_pdata_are_kept_as_they_are(tmp_path):
+    recording = Recording(sample_type=1 << 30)
+    recording.sample(1, rest=b"new bits")
+    copy = convert(recording.write(tmp_path / "new"), tmp_path / "copy")
+    assert stored_records(copy) == recording.records[0]
+    assert samples(copy)[0]["undecoded"].endswith(b"new bits".hex())

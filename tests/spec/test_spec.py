@@ -67,7 +67,7 @@ def test_an_image_written_from_the_spec_comes_back(tmp_path, options):
 
 
 def test_the_small_reader_lists_the_trampoline_of_a_capture_in_the_guest():
-    path = ROOT / "tests" / "fixtures" / "trampoline.data"
+    path = ROOT / "tests" / "fixtures" / "bpf.data"
     assert digest_by_spec(path) == digest(samples(path))
     images = [each["data"] for each in header(path)["sections"] if each["name"] == "IMAGE"]
     assert any(image["kind"] == "trampoline" and image["code"] for image in images)

@@ -108,20 +108,25 @@ void input_deinit(struct input *input)
 	*input = (struct input){0};
 }
 
-struct pdata_error *input_finish(struct input *input, struct invocation *invocation)
+bool input_warn_of_faults(const struct input *input)
 {
-	if (input->replay)
-		TRY(objects_check(replay_objects(input->replay)));
-	TRY(console_flush());
 	const struct faults *faults = reader_faults(input->reader);
-	if (!faults->total)
-		return NULL;
 	size_t shown = MIN(faults->kept.count, FAULTS_SHOWN);
 	for (size_t i = 0; i < shown; i++)
 		console_warn("%s", faults->kept.items[i].message);
 	if (faults->total > shown)
 		console_warn("and %" PRIu64 " more faults; `pdata verify` lists them",
 			     faults->total - shown);
+	return faults->total;
+}
+
+struct pdata_error *input_finish(struct input *input, struct invocation *invocation)
+{
+	if (input->replay)
+		TRY(objects_check(replay_objects(input->replay)));
+	TRY(console_flush());
+	if (!input_warn_of_faults(input))
+		return NULL;
 	console_note(
 		"all that is whole was read; `pdata repair` makes of it a file that perf opens");
 	invocation->status = STATUS_DAMAGED;

@@ -56,6 +56,9 @@ void input_deinit(struct input *input);
 // Call when the work is done: warns of each fault, and sets the exit status if there was one.
 MUST_USE struct pdata_error *input_finish(struct input *input, struct invocation *invocation);
 
+// Only the warnings. False if there is no fault.
+bool input_warn_of_faults(const struct input *input);
+
 // Refuse an output that is the input itself, which is never changed.
 MUST_USE struct pdata_error *input_protect(const struct input_settings *settings,
 					   const char *output);

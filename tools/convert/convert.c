@@ -1,4 +1,6 @@
 // pdata convert: the same recording in another container.
+#include <unistd.h>
+
 #include "tools/cli/record_filter.h"
 #include "tools/convert/downgrade.h"
 #include "tools/convert/rewrite.h"
@@ -138,6 +140,16 @@ static struct pdata_error *check(const struct convert_settings *settings)
 	return input_protect(&settings->input, settings->output);
 }
 
+static void warn_of_kcore(const char *folder)
+{
+	AUTO(buffer_deinit) struct buffer path = {0};
+	buffer_printf(&path, "%s/kcore_dir", folder ? folder : "");
+	if (folder && access(buffer_string(&path), F_OK) == 0)
+		console_warn(
+			"%s is left behind; `pdata archive` embeds what the samples need of it",
+			buffer_string(&path));
+}
+
 static struct pdata_error *run(void *opaque, struct invocation *invocation)
 {
 	struct convert_settings *settings = opaque;
@@ -153,6 +165,7 @@ static struct pdata_error *run(void *opaque, struct invocation *invocation)
 	TRY(plan(&conversion, input.reader, settings, &recording));
 	struct rewrite_options options = choose_options(&conversion, input.reader, settings);
 	TRY(rewrite_to_path(input.reader, recording, settings->output, &options));
+	warn_of_kcore(reader_container(input.reader)->folder);
 	omissions_warn(&conversion.downgrader.dropped, "dropped");
 	omissions_warn(&conversion.swapper.opaque, "opaque, so left in the old byte order");
 	return input_finish(&input, invocation);

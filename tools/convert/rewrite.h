@@ -15,7 +15,7 @@ struct rewrite_options {
 	// contents again. Not with `edit`.
 	bool verbatim;
 	// Optional. Sees each record to be copied, and may set it to another, or to NULL to leave
-	// it out. Records of a known type are sure to decode.
+	// it out. Those that have a record_layout() are sure to decode.
 	struct pdata_error *(*edit)(void *context, const struct record **record);
 	void *context;
 };

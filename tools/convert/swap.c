@@ -189,11 +189,11 @@ static struct pdata_error *note_opaque_fields(struct swapper *swapper, const str
 struct pdata_error *swap_record(struct swapper *swapper, const struct record **record)
 {
 	const struct record *original = *record;
-	layout_fn *layout = record_type_layout(original->type);
+	layout_fn *layout = record_layout(swapper->from, original);
 	struct record_parts parts = {.body = record_body(original)};
 	if (layout)
 		TRY(record_split(swapper->from, original, &parts));
-	if (original->type == RECORD_SAMPLE)
+	if (layout == sample_layout)
 		TRY(note_opaque_fields(swapper, original));
 
 	TRY(start_mirror(swapper, original->bytes));

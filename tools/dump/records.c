@@ -135,7 +135,7 @@ static bool dump_contents(struct dumper *dumper, const struct record *record,
 struct pdata_error *dump_record(struct dumper *dumper, const struct record *record)
 {
 	struct record_parts parts = {0};
-	bool is_known = record_type_layout(record->type);
+	bool is_known = record_layout(dumper->recording, record);
 	struct pdata_error *fault =
 		is_known ? record_split(dumper->recording, record, &parts) : NULL;
 	dumper->event = fault ? NULL : parts.event;

@@ -43,11 +43,10 @@ static struct pdata_error *run(void *opaque, struct invocation *invocation)
 	options.context = &tally;
 	TRY(rewrite_to_path(input.reader, &mended, settings->output, &options));
 
-	TRY(input_finish(&input, invocation));
+	bool was_damaged = input_warn_of_faults(&input);
 	console_note("%s: kept %" PRIu64 " records, of which %" PRIu64 " are samples%s",
 		     settings->output, tally.records, tally.samples,
-		     invocation->status == STATUS_DONE ? "; the input was not damaged" : "");
-	invocation->status = STATUS_DONE;
+		     was_damaged ? "" : "; the input was not damaged");
 	return NULL;
 }
 

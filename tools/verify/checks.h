@@ -6,7 +6,7 @@
 
 enum checksum_coverage {
 	CHECKSUMS_NONE,	    // Another tool wrote the file.
-	CHECKSUMS_SECTIONS, // Only pdata's sections have any: a pipe, or a file rewritten since.
+	CHECKSUMS_SECTIONS, // Only pdata's sections have any: a pipe, or a file cut or rewritten.
 	CHECKSUMS_ALL,
 };
 

@@ -16,8 +16,7 @@ static const struct {
 	const char *word, *sentence;
 } coverages[] = {
 	[CHECKSUMS_NONE] = {"none", "none; only the structure was checked"},
-	[CHECKSUMS_SECTIONS] = {"sections", "only of pdata's sections; another tool rewrote the "
-					    "file, or it is a stream"},
+	[CHECKSUMS_SECTIONS] = {"sections", "only of pdata's sections"},
 	[CHECKSUMS_ALL] = {"all", "of every byte"},
 };
 
