@@ -173,7 +173,11 @@ static void draw_summary(struct buffer *out, const struct browser *browser)
 		      options->hide_kernel ? "  kernel hidden" : "",
 		      options->hide_user ? "  user hidden" : "",
 		      browser->zeroing ? "  zeroing" : "", browser->frozen ? "  frozen" : "");
-	if (options->filter && *options->filter) {
+	if (browser->annotating) {
+		buffer_put_string(out, "  ");
+		text_safe_string(
+			out, symbol_display_name(browser->viewer.object, browser->viewer.symbol));
+	} else if (options->filter && *options->filter) {
 		buffer_put_string(out, "  filter: ");
 		text_safe_string(out, options->filter);
 	}
