@@ -29,7 +29,7 @@ try old_style -e evt=bpf-output// -e /in/old_style.bpf.o/maps:channel:event=evt/
 try no_map -e evt=bpf-output// -e /in/writes.bpf.o/maps:chanel:event=evt/
 try no_type -e 'evt=bpf-output/type=struct other/' -e /in/writes.bpf.o/maps:channel:event=evt/
 try no_pin -e bpf-output/name=evt,pinned=/sys/fs/bpf/channel/
-grep -c on_write /proc/kallsyms >left || true
+grep -c "bpf_prog_.*on_write" /proc/kallsyms >left || true
 
 pin_channel
 try pinned -a -e "bpf-output/name=evt,pinned=/sys/fs/bpf/channel,$typed/"
