@@ -135,10 +135,10 @@ run_plan(const struct event *event, struct span bytes, enum byte_order order, st
 	if (!at)
 		return false;
 
-	// Copying zeros compiles to vector stores, where memset becomes a slow-starting `rep stos`.
-	static const struct sample zeros;
+		// In pieces this compiles to vector stores; whole, to a slow-starting `rep stos`.
+#pragma GCC unroll 16
 	for (size_t i = 0; i < sizeof(*ret); i += 64)
-		memcpy((char *)ret + i, &zeros, MIN(64, sizeof(*ret) - i));
+		memset((char *)ret + i, 0, MIN(64, sizeof(*ret) - i));
 
 #define LOAD(bits, member, offset) \
 	ret->member = plan->offset ? load_u##bits(at + plan->offset, order) : 0

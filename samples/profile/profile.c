@@ -7,6 +7,7 @@
 
 enum {
 	CACHE_LINES = 128, // What workers must not share.
+	MOST_WAITING = 32,
 };
 
 // All that tells rows apart besides their code. Consecutive samples mostly share it.
@@ -33,6 +34,12 @@ struct sheet {
 	struct table row_indexes; // By setting and code.
 	VECTOR(struct sheet_row) rows;
 	uint32_t last_setting;
+
+	// Samples without frames are counted several at a time, so that their cache misses overlap.
+	struct frame waiting_leaves[MOST_WAITING];
+	struct sheet_row waiting[MOST_WAITING];
+	size_t waiting_count;
+
 	index_vector trace; // The one being made.
 
 	// While merging: the merged sheet's index for each of these, plus 1; 0 if it has none yet.
@@ -103,9 +110,14 @@ static struct pdata_error *add_trace(struct sheet *sheet, size_t length, uint32_
 			    ret);
 }
 
+static uint64_t row_key(const struct sheet_row *row)
+{
+	return (row->setting + UINT64_C(1)) << 32 | row->code;
+}
+
 static inline struct pdata_error *add_row(struct sheet *sheet, const struct sheet_row *row)
 {
-	uint64_t key = (row->setting + UINT64_C(1)) << 32 | row->code;
+	uint64_t key = row_key(row);
 	const struct table_slot *slot = table_find(&sheet->row_indexes, key);
 	if (!slot) {
 		TRY(table_set(&sheet->row_indexes, key, sheet->rows.count));
@@ -114,6 +126,21 @@ static inline struct pdata_error *add_row(struct sheet *sheet, const struct shee
 	struct sheet_row *sum = &sheet->rows.items[slot->value];
 	sum->samples += row->samples;
 	sum->period = add_saturating(sum->period, row->period);
+	return NULL;
+}
+
+static struct pdata_error *count_waiting(struct sheet *sheet)
+{
+	uint32_t leaves[MOST_WAITING];
+	size_t count = sheet->waiting_count;
+	sheet->waiting_count = 0;
+	TRY(places_add_frames(&sheet->places, sheet->waiting_leaves, count, leaves));
+	for (size_t i = 0; i < count; i++) {
+		sheet->waiting[i].code = leaves[i];
+		table_prefetch(&sheet->row_indexes, row_key(&sheet->waiting[i]));
+	}
+	for (size_t i = 0; i < count; i++)
+		TRY(add_row(sheet, &sheet->waiting[i]));
 	return NULL;
 }
 
@@ -143,9 +170,12 @@ static struct pdata_error *count_sample(void *context, unsigned worker,
 				.first_seen = sample->sequence};
 	TRY(add_setting(sheet, &setting, &row.setting));
 	if (!sample->depth) {
-		TRY(places_add(&sheet->places, frame_location(&sample->leaf), &row.code));
-		return add_row(sheet, &row);
+		sheet->waiting_leaves[sheet->waiting_count] = sample->leaf;
+		sheet->waiting[sheet->waiting_count++] = row;
+		return sheet->waiting_count == MOST_WAITING ? count_waiting(sheet) : NULL;
 	}
+	if (sheet->waiting_count)
+		TRY(count_waiting(sheet));
 	TRY(vector_reserve(&sheet->trace, 1 + sample->depth));
 	TRY(places_add_frames(&sheet->places, sample->frames, sample->depth,
 			      sheet->trace.items + 1));
@@ -210,6 +240,7 @@ static struct pdata_error *merge_sheets(struct builder *builder)
 {
 	for (unsigned i = 0; i < builder->sheet_count; i++) {
 		struct sheet *sheet = &builder->sheets[i];
+		TRY(count_waiting(sheet));
 		table_deinit(&sheet->places.by_word);
 		table_deinit(&sheet->row_indexes);
 		TRY(vector_resize(&sheet->merged_places, sheet->places.locations.count));

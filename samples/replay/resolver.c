@@ -48,6 +48,8 @@ struct pdata_error *resolver_create(const struct scene *scene, struct resolver *
 	if (!*ret)
 		return error_no_memory();
 	(*ret)->scene = scene;
+	(*ret)->sample.record = &(*ret)->record;
+	(*ret)->sample.fields = &(*ret)->fields;
 	return NULL;
 }
 
@@ -115,16 +117,15 @@ static struct pdata_error *resolve_sample(struct resolver *resolver, uint64_t mo
 
 	struct replayed_sample *sample = &resolver->sample;
 	uint64_t period = taker->plan.period ? fields->period : taker->attr.sample_period;
-	*sample = (struct replayed_sample){
-		.record = &resolver->record,
-		.fields = fields,
-		.event = event,
-		.thread = view->thread,
-		.period = reading ? reading->period : period,
-		.moment = moment,
-		.sequence = resolver->sequence++,
-		.leaf = {.ip = fields->ip, .mode = resolver->record.misc & MISC_MODE_MASK},
-	};
+	sample->event = event;
+	sample->thread = view->thread;
+	sample->period = reading ? reading->period : period;
+	sample->moment = moment;
+	sample->sequence = resolver->sequence++;
+	sample->leaf =
+		(struct frame){.ip = fields->ip, .mode = resolver->record.misc & MISC_MODE_MASK};
+	sample->depth = 0;
+	sample->truncated = false;
 	view_locate(view, &sample->leaf, fields->time);
 	if (resolver->stacks) {
 		TRY(stack_builder_run(&resolver->stack_builder, view, &taker->attr,
@@ -174,6 +175,15 @@ static const struct reading *step(struct resolver *resolver)
 	return reading;
 }
 
+// Member by member: copying a struct that was just built stalls the processor.
+static void frame_record(struct record *record, const uint8_t *bytes, enum byte_order order)
+{
+	struct record framed = record_at(bytes, order);
+	record->type = framed.type;
+	record->misc = framed.misc;
+	record->bytes = framed.bytes;
+}
+
 struct pdata_error *resolver_next(struct resolver *resolver, const struct replayed_sample **ret)
 {
 	const struct scene *scene = resolver->scene;
@@ -183,7 +193,9 @@ struct pdata_error *resolver_next(struct resolver *resolver, const struct replay
 		const struct batch_entry *entry = &batch->entries.items[resolver->next_entry];
 		const struct reading *reading = step(resolver);
 		uint64_t moment = scene_moment(scene, &entry->order);
-		resolver->record = batch_record(batch, entry, scene->machine.recording->order);
+		frame_record(&resolver->record, batch->bytes.data + entry->at,
+			     scene->machine.recording->order);
+		resolver->record.offset = entry->offset;
 		TRY(resolver->record.type == RECORD_SAMPLE
 			    ? resolve_sample(resolver, moment, reading, ret)
 			    : visit_record(resolver, moment));
