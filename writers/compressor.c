@@ -123,7 +123,14 @@ struct pdata_error *compress_whole(struct span bytes, int level, struct buffer *
 	size_t bound = ZSTD_compressBound(bytes.size);
 	uint8_t *room = buffer_reserve(out, bound);
 	TRY(buffer_check(out));
-	size_t size = ZSTD_compress(room, bound, bytes.data, bytes.size, level);
+	ZSTD_CCtx *zstd = ZSTD_createCCtx();
+	if (!zstd)
+		return error_no_memory();
+	ZSTD_CCtx_setParameter(zstd, ZSTD_c_compressionLevel, level);
+	// Sections are mostly machine code, whose repeats are short.
+	ZSTD_CCtx_setParameter(zstd, ZSTD_c_minMatch, 4);
+	size_t size = ZSTD_compress2(zstd, room, bound, bytes.data, bytes.size);
+	ZSTD_freeCCtx(zstd);
 	TRY(check(size));
 	out->size += size;
 	return NULL;

@@ -1,6 +1,6 @@
 #include "format/sections/object.h"
 
-static const struct bit_range object_flag_bits[] = {{"unverified", 1}, {0}};
+static const struct bit_range object_flag_bits[] = {{"unverified", 1}, {"code_filtered", 1}, {0}};
 static const struct bit_range function_flag_bits[] = {{"thumb", 1}, {0}};
 
 DEFINE_LAYOUT(object_heading, OBJECT_HEADING_FIELDS)

@@ -228,7 +228,7 @@ static bool answer_shortfall(void *state, enum object_need need, struct shortfal
 	const struct answers *answers = state;
 	if (answers->malformed) {
 		*ret = (struct shortfall){"what the recording embeds of it is malformed",
-					  "run `pdata archive` on a host that has the file"};
+					  "Run `pdata archive` on a host that has the file."};
 	}
 	return answers->malformed;
 }

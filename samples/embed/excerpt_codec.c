@@ -1,6 +1,11 @@
 // Between an excerpt and the bytes of its OBJECT section.
 #include "samples/embed/excerpt.h"
 
+#include "samples/embed/code_filter.h"
+
+// With less code than this, the filter has nothing to gain.
+#define FILTERED_CODE_SIZE KIB(64)
+
 static const struct {
 	layout_fn *item;
 	size_t member;
@@ -134,6 +139,19 @@ static struct pdata_error *decode_source_lines(struct decoder *decoder, const st
 	return NULL;
 }
 
+static struct pdata_error *unfilter_code(struct excerpt *excerpt)
+{
+	excerpt->heading.flags &= ~OBJECT_CODE_FILTERED;
+	vector_for_each(code, &excerpt->places[PLACES_CODE]) {
+		uint8_t *plain = arena_copy(&excerpt->arena, code->bytes);
+		if (!plain)
+			return error_no_memory();
+		code_filter_undo(plain, code->size, code->address);
+		code->bytes.data = plain;
+	}
+	return NULL;
+}
+
 struct pdata_error *excerpt_decode(struct excerpt *excerpt, struct span bytes)
 {
 	struct object_section section;
@@ -154,10 +172,11 @@ struct pdata_error *excerpt_decode(struct excerpt *excerpt, struct span bytes)
 		TRY(decode_places(&decoder, list, list_in(&section, list)));
 	TRY(decode_source_lines(&decoder, &section.source_lines));
 	excerpt_tidy(excerpt);
-	return NULL;
+	return excerpt->heading.flags & OBJECT_CODE_FILTERED ? unfilter_code(excerpt) : NULL;
 }
 
 struct encoder {
+	bool filters_code;
 	struct interner strings;
 	struct buffer frames; // Of the line at hand.
 	struct buffer heading, segments, places[PLACE_LISTS], source_lines, string_list;
@@ -210,6 +229,7 @@ static struct pdata_error *encode_frames(struct encoder *encoder, const struct p
 static struct pdata_error *encode_places(struct encoder *encoder, enum place_list list,
 					 const place_vector *places, struct list *ret)
 {
+	struct buffer *out = &encoder->places[list];
 	uint64_t address = 0;
 	vector_for_each(place, places) {
 		uint64_t size = MIN(place->size, UINT64_MAX - place->address);
@@ -224,9 +244,13 @@ static struct pdata_error *encode_places(struct encoder *encoder, enum place_lis
 			item.bytes.bytes = place->bytes;
 		if (list == PLACES_SYMBOLS && place->thumb)
 			item.named.flags = FUNCTION_THUMB;
-		layout_encode(lists[list].item, NULL, &item, &encoder->places[list]);
+		layout_encode(lists[list].item, NULL, &item, out);
+		// The bytes end the item.
+		if (list == PLACES_CODE && encoder->filters_code && !out->failed)
+			code_filter_apply(out->data + out->size - place->bytes.size,
+					  place->bytes.size, address);
 	}
-	return finish_list(&encoder->places[list], places->count, ret);
+	return finish_list(out, places->count, ret);
 }
 
 static struct pdata_error *encode_segments(struct encoder *encoder, const struct excerpt *excerpt,
@@ -260,12 +284,23 @@ static struct pdata_error *encode_strings(struct encoder *encoder, struct list *
 	return finish_list(&encoder->string_list, encoder->strings.keys.count, ret);
 }
 
+static bool gains_by_filter(const struct excerpt *excerpt)
+{
+	uint64_t size = 0;
+	vector_for_each(code, &excerpt->places[PLACES_CODE])
+		size += code->size;
+	return arch_from_elf(excerpt->heading.elf_machine) == ARCH_X86_64 &&
+	       size >= FILTERED_CODE_SIZE;
+}
+
 struct pdata_error *excerpt_encode(const struct excerpt *excerpt, struct buffer *out)
 {
-	AUTO(encoder_deinit) struct encoder encoder = {0};
+	AUTO(encoder_deinit) struct encoder encoder = {gains_by_filter(excerpt)};
 	struct object_section section = {0};
 
-	layout_encode(object_heading_layout, NULL, &excerpt->heading, &encoder.heading);
+	struct object_heading heading = excerpt->heading;
+	heading.flags |= encoder.filters_code ? OBJECT_CODE_FILTERED : 0;
+	layout_encode(object_heading_layout, NULL, &heading, &encoder.heading);
 	TRY(finish_list(&encoder.heading, 1, &section.heading));
 	TRY(encode_segments(&encoder, excerpt, &section.segments));
 	for (int list = 0; list < PLACE_LISTS; list++)

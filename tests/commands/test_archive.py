@@ -5,6 +5,7 @@ import re
 import shutil
 import stat
 import subprocess
+import sys
 import tempfile
 from pathlib import Path
 
@@ -37,7 +38,7 @@ RECORDINGS = {
     "jit": (["-g", "-k", "mono"], ["jit:50"]),
     "jitdump": (["-g", "-k", "mono"], ["jitdump:40"]),
 }
-OBJECT = 4
+OBJECT, CODE_FILTERED = 4, 2
 NOBODY = ("--reuid=65534", "--regid=65534", "--clear-groups")
 
 
@@ -76,6 +77,17 @@ def test_an_archive_alone_prints_what_the_original_did(made, kind):
         assert pdata(*view, "--file-only", "-i", archived).stdout == text, view
 
 
+def test_much_code_comes_back_byte_for_byte(tmp_path):
+    python = os.path.realpath(sys.executable)
+    script = "import json\nfor n in range(30000): json.loads(json.dumps({'a': [n]}))"
+    original = record(tmp_path / "perf.data", python, "-c", script)
+    archived = archive(original, tmp_path / "a.data", "--with-source")
+    sections = [content for kind, content in tail_sections(archived.read_bytes()) if kind == OBJECT]
+    assert any(content[8] & CODE_FILTERED for content in sections)
+    expected = pdata_json("annotate", "-i", original)
+    assert pdata_json("annotate", "--file-only", "-i", archived) == expected
+
+
 def test_source_text_is_there_only_on_request(made):
     original, archived, _ = made["fp"]
     for path, wanted in (archived, True), (original.with_name("unwound.data"), False):
@@ -83,6 +95,7 @@ def test_source_text_is_there_only_on_request(made):
         assert ("the secret formula" in text) == wanted
 
 
+@pytest.mark.uninstrumented
 @pytest.mark.parametrize("kind", ["dwarf", "jitdump"])
 def test_an_unprivileged_reader_opens_no_other_file(made, kind):
     _, archived, views = made[kind]
@@ -92,12 +105,10 @@ def test_an_unprivileged_reader_opens_no_other_file(made, kind):
         Path(shutil.copy(archived, folder)).chmod(0o644)
         shutil.copy(PDATA, folder / "pdata")
         user = [need("setpriv"), *NOBODY] if os.getuid() == 0 else []
-        # The leak checker of a sanitized build cannot run under a tracer.
-        environment = {**os.environ, "ASAN_OPTIONS": "detect_leaks=0"}
         strace = [*user, need("strace"), "-f", "-o", "trace", "-e", "trace=%file", "./pdata"]
         for view, text in list(zip(VIEWS, views))[::2]:
             command = [*strace, *view, "--file-only", "-i", "a.data"]
-            assert run(*command, cwd=folder, env=environment).stdout == text
+            assert run(*command, cwd=folder).stdout == text
             paths = re.findall(r'\((?:AT_FDCWD, )?"([^"]+)"', (folder / "trace").read_text())
             # What comes before the recording is the dynamic loader's doing.
             first = paths.index("a.data")

@@ -19,7 +19,7 @@ from archiving import (
     symbol_counts,
 )
 from capturing import perf_lines
-from support import pdata, pdata_json, pdata_json_lines, shared
+from support import need, pdata, pdata_json, pdata_json_lines, shared
 
 REGS_USER, STACK_USER, REGS_INTR, PHYS_ADDR = (1 << n for n in (12, 13, 18, 19))
 TEXT, KERNEL_TEXT, BPF = 0x7F31C0DE5000, 0xFFFFFFFF9AC00000, 0xFFFFFFFFC0DE1234
@@ -166,6 +166,21 @@ def test_a_real_profile_is_unchanged(recorded, tmp_path):
     for secret in secrets + real_addresses(recorded):
         assert secret in before and secret not in after
     assert f"/{getpass.getuser()}/".encode() not in after
+
+
+def test_a_script_does_not_leave_its_folder_in_function_names(tmp_path):
+    script = tmp_path / "private folder" / "app.js"
+    script.parent.mkdir()
+    script.write_text("function spin() { let n = 0; for (let i = 0; i < 2e8; i++) n ^= i; } spin()")
+    original = record(tmp_path / "perf.data", need("node"), "--perf-basic-prof", script)
+    whole = archive(original, tmp_path / "whole.data")
+    remove_jit_maps(original)
+    redacted = archive(whole, tmp_path / "redacted.data", "--redact")
+    assert b"private folder" not in every_byte(redacted)
+    before, after = (symbol_counts(path, "--file-only") for path in (whole, redacted))
+    assert any(f"spin {script}" in (name or "") for *_, name in before)
+    assert any(re.search(r"spin /redacted/\d+/app.js", name or "") for *_, name in after)
+    assert sorted(before.values()) == sorted(after.values())
 
 
 def test_an_address_in_code_is_shown_as_masked(recorded, tmp_path):

@@ -49,7 +49,7 @@ static struct pdata_error *build_profile(struct archive *archive)
 	TRY(reader_rewind(input->reader));
 	TRY(replay_open(input->reader, &options, &input->replay));
 	return profile_build(&archive->profile, input->replay,
-			     &(struct profile_options){.stacks = true});
+			     &(struct profile_options){.stacks = true, .merge_threads = true});
 }
 
 // BPF code that is taken from the kernel calls functions that need names too, so the recording
@@ -238,6 +238,7 @@ static struct pdata_error *tell_coverage(struct archive *archive)
 		buffer_put_string(&text, settings->redact ? ", redacted\n" : "\n");
 	}
 	coverage_print(&coverage, &text);
+	coverage_print_gaps(&coverage, &text);
 	TRY(buffer_check(&text));
 	console_note("%.*s", (int)text.size - 1, text.data);
 	return NULL;

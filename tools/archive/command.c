@@ -36,14 +36,14 @@ static struct pdata_error *run(void *context, struct invocation *invocation)
 	settings->redact |= settings->no_process_names || settings->no_symbol_names;
 	if (!settings->output) {
 		return error_remedy(error_new(ERROR_USAGE, "archive needs an output"),
-				    "name one with -o FILE");
+				    "Name one with -o FILE.");
 	}
 	if (settings->level > HIGHEST_LEVEL)
 		return error_new(ERROR_USAGE, "the highest compression level is %d", HIGHEST_LEVEL);
 	if (settings->redact && settings->with_source) {
 		return error_remedy(error_new(ERROR_USAGE,
 					      "redaction removes the text that --with-source adds"),
-				    "leave out one of the two");
+				    "Leave out one of the two.");
 	}
 	TRY(input_protect(&settings->input, settings->output));
 	return archive_make(settings, invocation);

@@ -66,7 +66,7 @@ static struct pdata_error *run(void *context, struct invocation *invocation)
 	TRY(input_from_operand(&settings->input, invocation));
 	if (!settings->output || !strcmp(settings->output, "-")) {
 		return error_remedy(error_new(ERROR_USAGE, "extract needs a folder"),
-				    "name one with -o DIR");
+				    "Name one with -o DIR.");
 	}
 	settings->input.objects.file_only = true;
 

@@ -23,7 +23,7 @@ struct pdata_error *contents_survey(struct reader *reader, struct contents **ret
 	TRY(reader_rewind(reader));
 	TRY(replay_open(reader, &options, &contents->replay));
 	TRY(profile_build(&contents->profile, contents->replay,
-			  &(struct profile_options){.stacks = true}));
+			  &(struct profile_options){.stacks = true, .merge_threads = true}));
 	TRY(coverage_measure(&contents->coverage, &contents->profile, true));
 	*ret = HAND_OVER(contents);
 	return NULL;
@@ -43,6 +43,7 @@ void contents_destroy(struct contents *contents)
 void contents_print(const struct contents *contents, struct buffer *out)
 {
 	coverage_print(&contents->coverage, out);
+	coverage_print_gaps(&contents->coverage, out);
 	buffer_put_byte(out, '\n');
 	disclosure_print(&contents->disclosure, out);
 }

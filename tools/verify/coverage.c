@@ -115,6 +115,7 @@ struct gap {
 	const char *what;
 	uint64_t samples;
 	struct shortfall why;
+	const struct object_coverage *part;
 };
 
 static struct gap gap_of(const struct coverage *coverage, const struct object_coverage *part)
@@ -133,24 +134,39 @@ static struct gap gap_of(const struct coverage *coverage, const struct object_co
 	return (struct gap){0};
 }
 
-static void print_gaps(const struct coverage *coverage, struct buffer *out)
+static int compare_gaps(const void *left, const void *right)
 {
-	size_t gaps = 0;
+	const struct gap *a = left, *b = right;
+	return COMPARE(b->samples, a->samples) ?: COMPARE(a->part, b->part);
+}
+
+static void print_gap(const struct coverage *coverage, const struct gap *gap, struct buffer *out)
+{
+	buffer_printf(out, "  %5.1f%%  no %s for ",
+		      share_of(gap->samples, coverage->counts.samples), gap->what);
+	text_safe_string(out, path_of(gap->part));
+	buffer_put_string(out, ": ");
+	text_safe_string(out, gap->why.cause);
+	buffer_put_byte(out, '\n');
+}
+
+void coverage_print_gaps(const struct coverage *coverage, struct buffer *out)
+{
+	AUTO(vector_deinit) VECTOR(struct gap) gaps = {0};
 	vector_for_each(part, &coverage->objects) {
 		struct gap gap = gap_of(coverage, part);
-		if (!gap.samples || ++gaps > GAPS_SHOWN)
-			continue;
-		buffer_printf(out, "%s  %5.1f%%  no %s for ", gaps == 1 ? "Not covered:\n" : "",
-			      share_of(gap.samples, coverage->counts.samples), gap.what);
-		text_safe_string(out, path_of(part));
-		if (gap.why.cause) {
-			buffer_put_string(out, ": ");
-			text_safe_string(out, gap.why.cause);
-		}
-		buffer_put_byte(out, '\n');
+		gap.part = part;
+		AUTO(error_guard)
+		struct pdata_error *error = gap.samples ? vector_append(&gaps, gap) : NULL;
+		out->failed |= error != NULL;
 	}
-	if (gaps > GAPS_SHOWN)
-		buffer_printf(out, "  and %zu more objects\n", gaps - GAPS_SHOWN);
+	vector_sort(&gaps, compare_gaps);
+
+	buffer_put_string(out, gaps.count ? "Not covered:\n" : "");
+	for (size_t i = 0; i < MIN(gaps.count, GAPS_SHOWN); i++)
+		print_gap(coverage, &gaps.items[i], out);
+	if (gaps.count > GAPS_SHOWN)
+		buffer_printf(out, "  and %zu more objects\n", gaps.count - GAPS_SHOWN);
 }
 
 void coverage_print(const struct coverage *coverage, struct buffer *out)
@@ -169,7 +185,6 @@ void coverage_print(const struct coverage *coverage, struct buffer *out)
 	if (coverage->frames > counts->samples)
 		print_share(out, coverage->named_frames, coverage->frames,
 			    "of the frames on their stacks are named");
-	print_gaps(coverage, out);
 }
 
 static void print_counts_json(const struct coverage_counts *counts, struct json *json)

@@ -28,6 +28,8 @@ MUST_USE struct pdata_error *coverage_measure(struct coverage *coverage,
 
 // The paragraph "Coverage".
 void coverage_print(const struct coverage *coverage, struct buffer *out);
+// The paragraph "Not covered", if there is anything to say.
+void coverage_print_gaps(const struct coverage *coverage, struct buffer *out);
 // The member "coverage" of an open object.
 void coverage_print_json(const struct coverage *coverage, struct json *json);
 

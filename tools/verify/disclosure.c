@@ -203,8 +203,10 @@ static struct pdata_error *survey_object(struct survey *survey, struct span sect
 {
 	AUTO(excerpt_deinit) struct excerpt excerpt = {0};
 	TRY(error_forgive(excerpt_decode(&excerpt, section)));
-	vector_for_each(symbol, &excerpt.places[PLACES_SYMBOLS])
+	vector_for_each(symbol, &excerpt.places[PLACES_SYMBOLS]) {
 		TRY(count_name(survey, DISCLOSES_symbol_names, span_of_string(symbol->name)));
+		TRY(count_path(survey, folder_within(span_of_string(symbol->name))));
+	}
 	vector_for_each(code, &excerpt.places[PLACES_CODE])
 		count(survey, DISCLOSES_code, code->size);
 	vector_for_each(line, &excerpt.places[PLACES_LINES]) {

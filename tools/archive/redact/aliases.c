@@ -46,26 +46,12 @@ struct span alias_of_process(struct aliases *aliases, struct span name)
 	return result(aliases, "process_%u", number_of(aliases, &aliases->processes, name));
 }
 
-static bool starts_with_any(struct span text, const char *const *prefixes, const char **ret)
+// The first of the prefixes, which end with NULL, that the text has; or NULL.
+static const char *prefix_of(struct span text, const char *const *prefixes)
 {
-	for (*ret = NULL; *prefixes && !*ret; prefixes++) {
-		if (span_starts_with(text, span_of_string(*prefixes)))
-			*ret = *prefixes;
-	}
-	return *ret;
-}
-
-struct span alias_of_symbol(struct aliases *aliases, struct span name)
-{
-	if (!(aliases->removed & REDACTED_SYMBOL_NAMES))
-		return result(aliases, "%.*s", SPAN_ARGS(name));
-	// Readers tell the kinds of generated code by these.
-	static const char *const kinds[] = {"bpf_prog_", "bpf_trampoline_", "bpf_dispatcher_",
-					    NULL};
-	const char *kind;
-	starts_with_any(name, kinds, &kind);
-	return result(aliases, "%s%u", kind ?: "function_",
-		      number_of(aliases, &aliases->symbols, name));
+	while (*prefixes && !span_starts_with(text, span_of_string(*prefixes)))
+		prefixes++;
+	return *prefixes;
 }
 
 // The names that the kernel and recorders give to what is no file. None says anything private.
@@ -109,9 +95,8 @@ static bool is_system_folder(struct span folder)
 		"/usr/bin/",	 "/usr/sbin/",	  "/usr/lib/",	"/usr/lib32/", "/usr/lib64/",
 		"/usr/libexec/", "/usr/include/", "/redacted/", NULL,
 	};
-	const char *prefix;
-	return span_is(folder, "/") || (starts_with_any(folder, system, &prefix) &&
-					!memmem(folder.data, folder.size, "..", strlen("..")));
+	return span_is(folder, "/") ||
+	       (prefix_of(folder, system) && !memmem(folder.data, folder.size, "..", strlen("..")));
 }
 
 static struct span folder_of(struct span path)
@@ -152,4 +137,35 @@ struct span alias_of_path(struct aliases *aliases, struct span path)
 		return result(aliases, "%.*s", SPAN_ARGS(path));
 	return result(aliases, "/redacted/%u/%.*s", number_of(aliases, &aliases->folders, folder),
 		      SPAN_ARGS(file));
+}
+
+struct span folder_within(struct span name)
+{
+	// As in "JS:*run /home/me/app.js:1:2" and "py::run:/home/me/app.py", but not
+	// "java/util/Map".
+	static const char before_path[] = " :(*~^+=_";
+	for (size_t at = 0; at < name.size; at++) {
+		if (name.data[at] == '/' &&
+		    (!at || memchr(before_path, name.data[at - 1], strlen(before_path))))
+			return folder_of(span_slice(name, at, name.size));
+	}
+	return span_of(NULL, 0);
+}
+
+struct span alias_of_symbol(struct aliases *aliases, struct span name)
+{
+	if (aliases->removed & REDACTED_SYMBOL_NAMES) {
+		// Readers tell the kinds of generated code by these.
+		static const char *const kinds[] = {"bpf_prog_", "bpf_trampoline_",
+						    "bpf_dispatcher_", NULL};
+		return result(aliases, "%s%u", prefix_of(name, kinds) ?: "function_",
+			      number_of(aliases, &aliases->symbols, name));
+	}
+	struct span folder = folder_within(name);
+	if (path_is_impersonal(folder))
+		return result(aliases, "%.*s", SPAN_ARGS(name));
+	struct span before = span_of(name.data, folder.data - name.data);
+	struct span after = span_slice(name, before.size + folder.size, name.size);
+	return result(aliases, "%.*s/redacted/%u/%.*s", SPAN_ARGS(before),
+		      number_of(aliases, &aliases->folders, folder), SPAN_ARGS(after));
 }

@@ -18,6 +18,7 @@ struct aliases {
 void aliases_deinit(struct aliases *aliases);
 
 struct span alias_of_process(struct aliases *aliases, struct span name);
+// Where names stay, only a path within one changes.
 struct span alias_of_symbol(struct aliases *aliases, struct span name);
 
 // Outside the system's own folders, "/redacted/NUMBER/" and the file's name. A program goes by the
@@ -26,3 +27,5 @@ struct span alias_of_path(struct aliases *aliases, struct span path);
 
 // Whether a path has no folders but the system's own or those that alias_of_path() makes up.
 bool path_is_impersonal(struct span path);
+// The folders of a path that is part of a function's name; empty if there is none.
+struct span folder_within(struct span name);

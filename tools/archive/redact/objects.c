@@ -105,9 +105,11 @@ static struct pdata_error *redact_heading(struct redactor *redactor, struct obje
 	return NULL;
 }
 
-static const char *as_string(struct span result)
+static void use_alias(struct redactor *redactor, const char **text,
+		      struct span (*alias_of)(struct aliases *aliases, struct span text))
 {
-	return (const char *)result.data;
+	if (*text && **text)
+		*text = (const char *)alias_of(&redactor->aliases, span_of_string(*text)).data;
 }
 
 static struct pdata_error *redact_lines(struct redactor *redactor, struct excerpt *excerpt)
@@ -118,24 +120,26 @@ static struct pdata_error *redact_lines(struct redactor *redactor, struct excerp
 		if (!frames)
 			return error_no_memory();
 		for (size_t i = 0; i < place->depth; i++) {
-			if (frames[i].file)
-				frames[i].file = as_string(alias_of_path(
-					&redactor->aliases, span_of_string(frames[i].file)));
+			use_alias(redactor, &frames[i].file, alias_of_path);
+			use_alias(redactor, &frames[i].function, alias_of_symbol);
 		}
 		place->frames = frames;
 	}
 	return NULL;
 }
 
-static void remove_names(struct redactor *redactor, struct excerpt *excerpt)
+static void redact_names(struct redactor *redactor, struct excerpt *excerpt)
 {
+	bool removes_names = redactor_removes(redactor, REDACTED_SYMBOL_NAMES);
+	if (removes_names)
+		excerpt->places[PLACES_DATA_NAMES].count = excerpt->places[PLACES_LINES].count = 0;
 	vector_for_each(symbol, &excerpt->places[PLACES_SYMBOLS])
-		symbol->name = as_string(
-			alias_of_symbol(&redactor->aliases, span_of_string(symbol->name)));
-	vector_for_each(mask, &excerpt->places[PLACES_MASKS])
-		mask->name = "";
-	excerpt->places[PLACES_DATA_NAMES].count = 0;
-	excerpt->places[PLACES_LINES].count = 0;
+		use_alias(redactor, &symbol->name, alias_of_symbol);
+	vector_for_each(mask, &excerpt->places[PLACES_MASKS]) {
+		if (removes_names)
+			mask->name = "";
+		use_alias(redactor, &mask->name, alias_of_symbol);
+	}
 }
 
 static struct pdata_error *add_section(struct redactor *redactor, struct span section)
@@ -146,8 +150,7 @@ static struct pdata_error *add_section(struct redactor *redactor, struct span se
 	excerpt.places[PLACES_UNWIND_ROWS].count = 0;
 	if (redactor_removes(redactor, REDACTED_CODE))
 		excerpt.places[PLACES_CODE].count = excerpt.places[PLACES_MASKS].count = 0;
-	if (redactor_removes(redactor, REDACTED_SYMBOL_NAMES))
-		remove_names(redactor, &excerpt);
+	redact_names(redactor, &excerpt);
 	TRY(redact_lines(redactor, &excerpt));
 
 	const struct relocation *space = space_of(redactor, excerpt.heading.kind);

@@ -72,7 +72,8 @@ const char *running_kernel_doubt(struct running_kernel *kernel,
 	    !notes_match(&notes, identity->build_id))
 		return "it is of another build of the kernel";
 
-	// The map is named after a symbol, as in "[kernel.kallsyms]_text", and pgoff is its address.
+	// The map is named after a symbol, as in "[kernel.kallsyms]_text", and pgoff is its
+	// address.
 	struct span text = symbols(kernel);
 	if (!text.size)
 		return kernel->symbols_refusal;
@@ -109,8 +110,8 @@ static struct span read_code(struct running_kernel *kernel, uint64_t address, si
 	void *bytes = kernel->code_refusal ? NULL : arena_array(&kernel->arena, size, 1);
 	if (!bytes)
 		return span_of(NULL, 0);
-	AUTO(error_guard) struct pdata_error *error =
-		kernel_memory_read(kernel->memory, address, bytes, size);
+	AUTO(error_guard)
+	struct pdata_error *error = kernel_memory_read(kernel->memory, address, bytes, size);
 	if (error && error->code != ERROR_NOT_FOUND)
 		kernel->code_refusal = arena_copy(&kernel->arena, span_of_string(error->message));
 	return error ? span_of(NULL, 0) : span_of(bytes, size);
@@ -136,8 +137,8 @@ static bool answer_shortfall(void *state, enum object_need need, struct shortfal
 		cause = kernel->code_refusal;
 	pthread_mutex_unlock(&kernel->lock);
 	if (cause)
-		*ret = (struct shortfall){cause, "run `pdata archive` as root during this boot, or "
-						 "give it the kernel's image with --vmlinux"};
+		*ret = (struct shortfall){cause, "Run `pdata archive` as root during this boot, or "
+						 "give it the kernel's image with --vmlinux."};
 	return cause;
 }
 

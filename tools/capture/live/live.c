@@ -230,7 +230,8 @@ struct pdata_error *live_embed(struct live *live, int fd, const char *name,
 	AUTO(replay_guard) struct replay *replay = NULL;
 	TRY(replay_open(reader, &replay_options, &replay));
 	AUTO(profile_deinit) struct profile profile = {0};
-	TRY(profile_build(&profile, replay, &(struct profile_options){.stacks = true}));
+	TRY(profile_build(&profile, replay,
+			  &(struct profile_options){.stacks = true, .merge_threads = true}));
 
 	AUTO(embedding_deinit) struct embedding embedding = {0};
 	TRY(embedding_gather(&embedding, &profile, options));

@@ -1,0 +1,94 @@
+#include "samples/embed/code_filter.h"
+#include "tests/unit/test.h"
+#include "tools/archive/redact/aliases.h"
+#include "tools/archive/redact/mask.h"
+
+#define CODE_AT UINT64_C(0xffffffffc0001000)
+#define LOW UINT64_C(0x20000000)
+#define HIGH UINT64_C(0x200000000000)
+#define BYTES(literal) span_of((literal), sizeof(literal) - 1)
+
+static bool masks_to(enum arch arch, struct span before, struct span after)
+{
+	AUTO(relocation_deinit) struct relocation space = {0};
+	CHECK_OK(relocation_add(&space, CODE_AT, 0x1000));
+	CHECK_OK(relocation_lay_out(&space, LOW, HIGH));
+	uint8_t masked[64];
+	struct code code = {.arch = arch, .address = CODE_AT, .bytes = before};
+	CHECK_OK(mask_code(&(struct masker){&space}, code, masked));
+	return span_equal(span_of(masked, before.size), after);
+}
+
+TEST(x86_masks_both_addresses_of_one_instruction)
+{
+	// movq $0xffffffff81234567, -0x3f000000(%rip)
+	CHECK(masks_to(ARCH_X86_64, BYTES("\x48\xc7\x05\x00\x00\x00\xc1\x67\x45\x23\x81"),
+		       BYTES("\x48\xc7\x05\0\0\0\0\0\0\0\0")));
+}
+
+TEST(x86_keeps_small_numbers_and_distances_within_a_run)
+{
+	// mov $0x1234, %eax; call .+0x105; and a call out of the run
+	CHECK(masks_to(ARCH_X86_64, BYTES("\xb8\x34\x12\0\0\xe8\0\x01\0\0\xe8\0\x20\0\0"),
+		       BYTES("\xb8\x34\x12\0\0\xe8\0\x01\0\0\xe8\0\0\0\0")));
+}
+
+TEST(x86_blanks_a_jump_table)
+{
+	// ret, and the address CODE_AT + 0x90, which decodes as four instructions
+	CHECK(masks_to(ARCH_X86_64, BYTES("\xc3\x90\x10\x00\xc0\xff\xff\xff\xff"),
+		       BYTES("\xc3\x90\x66\x90\x66\x66\x90\x66\x90")));
+}
+
+TEST(arm64_masks_an_address_built_in_a_register)
+{
+	// mov w0, #7; movn x10, #0x100; movk x10, #0x180, lsl #16; blr x10
+	CHECK(masks_to(ARCH_ARM64,
+		       BYTES("\xe0\x00\x80\x52\x0a\x20\x80\x92\x0a\x30\xa0\xf2\x40\x01\x3f\xd6"),
+		       BYTES("\xe0\x00\x80\x52\x0a\x00\x80\x92\x0a\x00\xa0\xf2\x40\x01\x3f\xd6")));
+}
+
+TEST(runs_move_in_order_of_appearance_and_overlapping_ones_together)
+{
+	AUTO(relocation_deinit) struct relocation space = {0};
+	CHECK_OK(relocation_add(&space, 0x7f0000005000, 0x2000));
+	CHECK_OK(relocation_add(&space, 0x550000001000, 0x1000));
+	CHECK_OK(relocation_add(&space, 0x7f0000006000, 0x2000));
+	CHECK_OK(relocation_add(&space, 0x400000, 0x1000));
+	CHECK_OK(relocation_lay_out(&space, LOW, HIGH));
+	CHECK_EQUAL(relocation_move(&space, 0x7f0000007123), HIGH + 0x2123);
+	CHECK_EQUAL(relocation_move(&space, 0x550000001123), HIGH + 0x20123);
+	CHECK_EQUAL(relocation_move(&space, 0x400123), LOW + 0x123);
+	CHECK_EQUAL(relocation_move(&space, 0x7f0000008000), 0);
+}
+
+static const char *alias(struct span (*alias_of)(struct aliases *, struct span),
+			 struct aliases *aliases, const char *text)
+{
+	return (const char *)alias_of(aliases, span_of_string(text)).data;
+}
+
+TEST(only_the_systems_folders_stay)
+{
+	AUTO(aliases_deinit) struct aliases kept = {0};
+	CHECK_STRING(alias(alias_of_path, &kept, "/usr/lib/libc.so"), "/usr/lib/libc.so");
+	CHECK_STRING(alias(alias_of_path, &kept, "/home/ann/a"), "/redacted/1/a");
+	CHECK_STRING(alias(alias_of_path, &kept, "/usr/lib/../../home/ann/a"), "/redacted/2/a");
+	CHECK_STRING(alias(alias_of_path, &kept, "../ann/a.c"), "/redacted/3/a.c");
+	CHECK_STRING(alias(alias_of_symbol, &kept, "py::f:/home/ann/a.py"),
+		     "py::f:/redacted/1/a.py");
+	CHECK_STRING(alias(alias_of_symbol, &kept, "Ljava/util/Map;get"), "Ljava/util/Map;get");
+}
+
+TEST(the_code_filter_is_undone_whatever_the_bytes)
+{
+	static const uint8_t opcodes[] = {0xe8, 0xe9, 0x0f, 0x84, 0x8b, 0x05, 0x00, 0xff};
+	uint64_t state = 1;
+	uint8_t code[4096], copy[sizeof(code)];
+	for (size_t i = 0; i < sizeof(code); i++)
+		code[i] = copy[i] = opcodes[test_random(&state) % sizeof(opcodes)];
+	code_filter_apply(code, sizeof(code), CODE_AT);
+	CHECK(memcmp(code, copy, sizeof(code)) != 0);
+	code_filter_undo(code, sizeof(code), CODE_AT);
+	CHECK(memcmp(code, copy, sizeof(code)) == 0);
+}
