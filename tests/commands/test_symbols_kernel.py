@@ -3,11 +3,12 @@
 import gzip
 import lzma
 import re
+import struct
 
 import pytest
 from builder import KERNEL, Recording
 from naming import build_id, complaints, names, symbols
-from support import ROOT, need, pdata, run, shared
+from support import ROOT, need, pdata, pdata_json, run, shared
 
 TEXT = 0xFFFFFFFF81000000
 MODULE = 0xFFFFFFFFC0100000
@@ -206,3 +207,16 @@ def test_guest_kernels_are_named_as_perf_named_them_there(kernel):
     expected = dict(frame.findall(shared(f"{stem}-tracepoints.script-in-guest.txt").read_text()))
     found = dict(frame.findall(pdata("script", *flags).stdout))
     assert expected and {ip: found.get(ip) for ip in expected} == expected
+
+
+def test_a_directory_recording_brings_its_kallsyms_and_code(tmp_path):
+    folder = tmp_path / "perf.data"
+    saved(folder, name="kcore_dir/kallsyms")
+    header = struct.pack(
+        "<4s3B9xHHI3QI6H", b"\x7fELF", 2, 1, 1, 4, 62, 1, 0, 64, 0, 0, 64, 56, 1, 0, 0, 0
+    )
+    segment = struct.pack("<II6Q", 1, 7, 120, TEXT, 0, 0x600, 0x600, 0)
+    saved(folder, header + segment + b"\x90" * 0x200 + b"\xf4" * 0x400, "kcore_dir/kcore")
+    kernel_recording().write(folder / "data")
+    (alpha,) = pdata_json("annotate", "-i", folder, "alpha")["symbols"]
+    assert [each["bytes"] for each in alpha["instructions"]] == ["f4"] * 0x100
