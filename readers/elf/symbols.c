@@ -96,13 +96,11 @@ static struct symbol_entry entry_of(const struct elf_symbol *symbol, bool code, 
 	return entry;
 }
 
-static struct pdata_error *add_symbols(struct elf_file *file, bool code, uint64_t shift,
-				       struct symbol_table *table)
+static struct pdata_error *add_section(struct elf_file *file, struct elf_section *section,
+				       bool code, uint64_t shift, struct symbol_table *table)
 {
-	struct elf_section *section = elf_section_of_type(file, SHT_SYMTAB);
 	struct elf_symbols symbols;
-	TRY(elf_symbols_open(file, section ? section : elf_section_of_type(file, SHT_DYNSYM),
-			     &symbols));
+	TRY(elf_symbols_open(file, section, &symbols));
 	if (code)
 		TRY(vector_reserve(&table->entries, table->entries.count + symbols.count));
 	for (size_t i = 0; i < symbols.count; i++) {
@@ -110,6 +108,18 @@ static struct pdata_error *add_symbols(struct elf_file *file, bool code, uint64_
 		if (is_wanted(&symbol, code))
 			TRY(symbol_table_add(table, entry_of(&symbol, code, shift)));
 	}
+	return NULL;
+}
+
+// .symtab repeats all of .dynsym, unless it has been stripped of most of its own.
+static struct pdata_error *add_symbols(struct elf_file *file, bool code, uint64_t shift,
+				       struct symbol_table *table)
+{
+	struct elf_section *full = elf_section_of_type(file, SHT_SYMTAB);
+	struct elf_section *dynamic = elf_section_of_type(file, SHT_DYNSYM);
+	TRY(add_section(file, full, code, shift, table));
+	if (dynamic && (!full || full->size < dynamic->size))
+		TRY(add_section(file, dynamic, code, shift, table));
 	return NULL;
 }
 

@@ -38,7 +38,7 @@ bool elf_next_relocation(const struct elf_file *file, const struct elf_section *
 
 // These add to a table, which the caller finishes, with `shift` added to each address.
 
-// From .symtab, or else .dynsym.
+// From .symtab and .dynsym.
 MUST_USE struct pdata_error *elf_add_functions(struct elf_file *file, uint64_t shift,
 					       struct symbol_table *table);
 MUST_USE struct pdata_error *elf_add_variables(struct elf_file *file, uint64_t shift,

@@ -57,6 +57,8 @@ static struct pdata_error *adopt(struct elf_source *source, struct elf_file *fil
 		TRY(kernel_place_vmlinux(source->owner, file, &source->shift));
 	else if (identity->kind == OBJECT_MODULE)
 		source->shift = identity->start;
+	if (file->has_code) // Why another file would not do no longer matters.
+		source->owner->refusal = (struct shortfall){0};
 	for (enum role role = 0; role < ROLE_COUNT; role++)
 		if (!source->roles[role] && elf_serves(file, role))
 			source->roles[role] = file;

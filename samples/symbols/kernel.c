@@ -5,6 +5,7 @@
 #include "readers/symbols/kallsyms.h"
 #include "samples/symbols/search.h"
 
+#define TOP_2_GIB UINT64_C(0xffffffff80000000)
 #define OTHER_KERNEL "Copy /proc/kallsyms from the recording host, or run `pdata archive` there."
 
 enum {
@@ -15,6 +16,7 @@ enum {
 // Where a list of symbols has the kernel's boundaries; 0 for one that it lacks.
 struct landmarks {
 	uint64_t text, stext, etext, edata;
+	bool is_code_only; // Someone may have filtered _edata out.
 };
 
 struct kallsyms_source {
@@ -26,7 +28,7 @@ struct kallsyms_source {
 };
 
 // perf ends the kernel's map at _etext, or since 6.7 at _edata, so its length tells kernels apart.
-// A whole number of pages may be anyone's rounding, and only shows a kernel to be too long.
+// An end on a page boundary may be a module's start, and only shows a kernel to be too long.
 static bool extent_differs(const struct object_identity *map, uint64_t start,
 			   const struct landmarks *marks)
 {
@@ -36,8 +38,15 @@ static bool extent_differs(const struct object_identity *map, uint64_t start,
 	uint64_t code = marks->etext - start;
 	if (map->size == code || map->size == marks->edata - start)
 		return false;
-	bool may_end_at_edata = !marks->edata && map->size > code + code / 4;
-	return map->size < code || (map->size % PAGE && !may_end_at_edata);
+	bool may_end_at_edata = marks->is_code_only && map->size > code + code / 4;
+	return map->size < code || ((map->start + map->size) % PAGE && !may_end_at_edata);
+}
+
+// KASLR moves a kernel by whole pages, and never into or out of the top 2 GiB.
+static bool could_move(uint64_t from, uint64_t to)
+{
+	return !from || !to ||
+	       ((to - from) % PAGE == 0 && (from >= TOP_2_GIB) == (to >= TOP_2_GIB));
 }
 
 // How far the recorded kernel lies from these landmarks. `is_proven` says that they are that
@@ -52,14 +61,16 @@ static struct pdata_error *place(struct object_state *state, const char *path,
 	if (!landmark[0] && (recorded == marks->stext || !listed))
 		listed = marks->stext;
 	*shift = recorded && listed ? recorded - listed : 0;
-	if (!is_proven && (*shift % PAGE || extent_differs(map, listed, marks)))
+	if (!is_proven && (!could_move(listed, recorded) || extent_differs(map, listed, marks)))
 		return error_remedy(
 			error_new(ERROR_NOT_FOUND,
 				  "%s is another kernel's: its code is not laid out as recorded",
 				  path),
 			OTHER_KERNEL);
-	bool fits_exactly = listed && (map->size == marks->etext - listed ||
-				       map->size == marks->edata - listed);
+	// Builds that pad their code to a huge page often have the same length.
+	bool fits_exactly =
+		listed && map->size % PAGE &&
+		(map->size == marks->etext - listed || map->size == marks->edata - listed);
 	if (!recorded || !listed || !(is_proven || fits_exactly))
 		state->unverified =
 			state_allocated(state, arena_copy(&state->arena, span_of_string(path)));
@@ -184,7 +195,7 @@ static struct pdata_error *add_kallsyms(struct object_state *state, struct buffe
 	if (state->object.identity.kind == OBJECT_MODULE)
 		return add_module_lines(state, kallsyms, HAND_OVER(source));
 
-	struct landmarks marks = {0};
+	struct landmarks marks = {.is_code_only = !kallsyms->core.variables.entries.count};
 	kallsyms_find(kallsyms, "_text", &marks.text);
 	kallsyms_find(kallsyms, "_stext", &marks.stext);
 	if (!is_proven) {

@@ -148,3 +148,26 @@ def test_names_and_stacks_agree_with_perf(workload, method, tmp_path):
     print(f"{len(ours)} samples; leaves {dict(leaves)}; stacks {dict(whole)}")
     untraced = {kind: count for kind, count in whole.items() if kind and "untraced" in kind}
     assert sum(untraced.values()) <= 1 + len(ours) // 1000, untraced
+
+
+def folded(tool, path):
+    """As stackcollapse-perf.pl folds the default output: an unknown name becomes its file's."""
+    frame = re.compile(r"(?m)^\t *\w+ (.*?)(?:\+0x\w+)? \((?:.*/)?(.*?)\)$")
+    blocks = tool("script", "-i", path).stdout.strip().split("\n\n")
+    return Counter(
+        (
+            block.split()[0],
+            *(file if name == "[unknown]" else name for name, file in frame.findall(block)),
+        )
+        for block in blocks
+    )
+
+
+@pytest.mark.parametrize("method", ["fp", "dwarf"])
+@pytest.mark.parametrize("strip", [[], ["-s"]], ids=["whole", "stripped"])
+def test_default_output_folds_to_the_same_stacks(tmp_path, method, strip):
+    """Static, since perf shows the C library's debug names for its aliases, as if inlined."""
+    binary = compile_program("stacks.c", tmp_path / "a", "-static-pie", *strip)
+    path = record(tmp_path / "perf.data", "--call-graph", method, binary)
+    theirs, ours = folded(perf, path), folded(pdata, path)
+    assert theirs.most_common(1) == ours.most_common(1)

@@ -298,3 +298,22 @@ def test_got_slots_and_variables_are_named(tmp_path):
     path = sampled(binary).write(tmp_path / "a.data")
     assert "counter+0x8" in pdata("annotate", "-i", path, "leaf").stdout
     assert "qsort@got" in pdata("annotate", "-i", path, "main").stdout
+
+
+def test_what_perf_archive_packs_works_as_it_unpacks(program, tmp_path):
+    binary = put(program, tmp_path / "copy")
+    (tmp_path / "there").mkdir()
+    there = {"cwd": tmp_path, "env": {**os.environ, "HOME": str(tmp_path / "there")}}
+    path = record(tmp_path / "perf.data", binary, **there)
+    perf("archive", **there)
+    binary.unlink()
+    (tmp_path / "here").mkdir()
+    run("tar", "xf", tmp_path / "perf.data.tar.bz2", "-C", tmp_path / "here")
+    assert "leaf" not in counts(path)
+    assert "leaf" in counts(path, "--buildid-dir", tmp_path / "here")
+
+
+def test_a_pipe_resolves_on_the_host_that_recorded_it(program, tmp_path):
+    flags = ["-q", "--no-bpf-event", "-e", "cpu-clock:u", "-o", "-"]
+    stream = perf("record", *flags, program, text=False).stdout
+    assert b" leaf" in pdata("script", "-i", "-", input=stream, text=False).stdout

@@ -220,3 +220,19 @@ def test_a_directory_recording_brings_its_kallsyms_and_code(tmp_path):
     kernel_recording().write(folder / "data")
     (alpha,) = pdata_json("annotate", "-i", folder, "alpha")["symbols"]
     assert [each["bytes"] for each in alpha["instructions"]] == ["f4"] * 0x100
+
+
+@pytest.mark.parametrize("other", ["arm64", "s390x", "with data"])
+def test_a_real_recording_never_gets_another_kernels_names(tmp_path, other):
+    def kernel_names(kallsyms):
+        flags = ["-i", shared("guest-recordings/x86_64-6.12-bpf-subprog.data"), "--no-children"]
+        rows = pdata_json("report", *flags, "--kallsyms", kallsyms)["events"][0]["rows"]
+        return {row["symbol"] for row in rows if row["dso"] == "[kernel.kallsyms]"}
+
+    own = shared("guest-recordings/x86_64-6.12.kallsyms-text.gz")
+    assert "do_syscall_64" in kernel_names(own)
+    if other == "with data":  # So it is whole, yet lacks the _edata at which the map ends.
+        path = saved(tmp_path, gzip.decompress(own.read_bytes()) + b"ffffffffa9000000 D jiffies\n")
+    else:
+        path = next(own.parent.glob(f"{other}-*.kallsyms-text.gz"))
+    assert kernel_names(path) == {None}

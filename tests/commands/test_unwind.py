@@ -174,3 +174,35 @@ def test_source_text(program, tmp_path):
     instructions = pdata_json("annotate", "-i", path, "middle")["symbols"][0]["instructions"]
     (call,) = [each for each in instructions if each["text"].startswith("call")]
     assert call["source"].strip() == "leaf(); // The call in inner_inline."
+
+
+@pytest.mark.uninstrumented
+def test_inline_frames_at_twenty_thousand_addresses_with_no_other_program(tmp_path):
+    source = tmp_path / "large.cpp"
+    source.write_text(
+        "#include <regex>\nint main(int, char **v) { return std::regex_search(v[0], std::regex(v[1])); }\n"
+    )
+    binary = tmp_path / "large"
+    run(need("g++"), "-O1", "-g", source, "-o", binary)
+    text = re.search(r"(?m)^\.text +(\d+) +(\d+)", run("size", "-A", binary).stdout)
+    addresses = range(int(text[2]), int(text[2]) + int(text[1]), 2)[:20_000]
+    listing = run(
+        "addr2line", "-a", "-i", "-e", binary, input="\n".join(map(hex, addresses))
+    ).stdout
+    expected = [block.count("\n") - 1 for block in re.split(r"(?m)^0x", listing)[1:]]
+
+    recording = Recording(sample_type=CALLCHAIN)
+    recording.mmap(1, BASE, 1 << 30, binary, build_id=build_id(binary))
+    for time, address in enumerate(list(addresses) * 5, 1):
+        recording.sample(BASE + address, time=time, chain=[2**64 - 512, BASE + address])
+    flags = [
+        "-i",
+        recording.write(tmp_path / "a.data"),
+        "-F",
+        "ip,sym",
+        "--inline",
+        "--no-demangle",
+    ]
+    depths = list(map(len, parse_stacks(pdata("script", *flags, env={"PATH": ""}).stdout)))
+    assert len(depths) == 100_000 and max(depths) > 5
+    assert depths == expected * 5
