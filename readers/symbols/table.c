@@ -92,6 +92,14 @@ const struct symbol *symbol_table_find(struct symbol_table *table, uint64_t addr
 	return NULL;
 }
 
+bool symbol_table_holds(struct symbol_table *table, uint64_t address)
+{
+	size_t rank = vector_rank(&table->entries, symbol.address, address);
+	const struct symbol *last = rank ? &table->entries.items[rank - 1].symbol : NULL;
+	return last && (range_holds(last->address, last->size, address) ||
+			symbol_table_find(table, address));
+}
+
 const struct symbol *symbol_table_find_name(const struct symbol_table *table, const char *name)
 {
 	vector_for_each(entry, &table->entries)

@@ -37,6 +37,9 @@ MUST_USE struct pdata_error *symbol_table_finish(struct symbol_table *table);
 // choice is made and kept here, so calls must not overlap.
 const struct symbol *symbol_table_find(struct symbol_table *table, uint64_t address);
 
+// Whether any symbol holds the address. It spares choosing an alias where that does not matter.
+bool symbol_table_holds(struct symbol_table *table, uint64_t address);
+
 // Any one symbol of this name, aliases included. This searches the whole table.
 const struct symbol *symbol_table_find_name(const struct symbol_table *table, const char *name);
 

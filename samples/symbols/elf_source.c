@@ -248,10 +248,13 @@ static struct pdata_error *list_symbols(struct elf_source *source)
 	TRY(symbol_table_list(table));
 	vector_for_each(stub, &imports(source)->stubs.entries)
 		TRY(vector_append(&table->listed, stub->symbol));
-	vector_for_each(entry, &eh_frame(source)->entries)
-		if (!symbol_table_find(table, entry->address))
-			TRY(vector_append(&table->listed,
-					  (struct symbol){entry->address, entry->size}));
+	vector_for_each(entry, &eh_frame(source)->entries) {
+		if (symbol_table_holds(table, entry->address) || plt_entry(source, entry->address))
+			continue;
+		const struct symbol *unnamed = unnamed_function(source, entry->address);
+		if (unnamed)
+			TRY(vector_append(&table->listed, *unnamed));
+	}
 	return NULL;
 }
 

@@ -238,6 +238,20 @@ size_t object_symbols(struct object *object, const struct symbol *const **ret)
 	return state->listed.count;
 }
 
+struct pdata_error *object_visit_names(struct object *object,
+				       struct pdata_error *(*visit)(void *context,
+								    const struct symbol *named),
+				       void *context)
+{
+	for_each_answerer(link, state_of(object), symbols) {
+		const struct symbol *symbols;
+		size_t count = link.source->symbols(link.state, &symbols);
+		for (size_t i = 0; i < count; i++)
+			TRY(visit(context, &symbols[i]));
+	}
+	return NULL;
+}
+
 const char *object_display_name(struct object *object, const char *name)
 {
 	struct object_state *state = state_of(object);

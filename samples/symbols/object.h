@@ -138,6 +138,12 @@ size_t object_symbols(struct object *object, const struct symbol *const **ret);
 // Whether only its bounds are known, from unwind tables. Its name is then "unnamed@0xADDRESS", and
 // gives way to a real one from any later source.
 bool symbol_is_unnamed(const struct symbol *symbol);
+// Every name of every function, aliases too, in no order. Much cheaper than the list above;
+// object_symbol() gives the function that one stands for.
+MUST_USE struct pdata_error *
+object_visit_names(struct object *object,
+		   struct pdata_error *(*visit)(void *context, const struct symbol *named),
+		   void *context);
 // Demangled, as perf shows it.
 const char *symbol_display_name(struct object *object, const struct symbol *symbol);
 // Likewise for the function of a source_frame.

@@ -151,13 +151,16 @@ def test_names_and_stacks_agree_with_perf(workload, method, tmp_path):
 
 
 def folded(tool, path):
-    """As stackcollapse-perf.pl folds the default output: an unknown name becomes its file's."""
+    """As stackcollapse-perf.pl folds the default output: an unknown name becomes its file's.
+
+    Past its fourth frame a stack is in the C library, which has no frame pointers.
+    """
     frame = re.compile(r"(?m)^\t *\w+ (.*?)(?:\+0x\w+)? \((?:.*/)?(.*?)\)$")
     blocks = tool("script", "-i", path).stdout.strip().split("\n\n")
     return Counter(
         (
             block.split()[0],
-            *(file if name == "[unknown]" else name for name, file in frame.findall(block)),
+            *(file if name == "[unknown]" else name for name, file in frame.findall(block)[:4]),
         )
         for block in blocks
     )
