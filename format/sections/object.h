@@ -91,6 +91,13 @@ DECLARE_LAYOUT(object_line, OBJECT_LINE_FIELDS);
 	OBJECT_TEXT(F, text)
 DECLARE_LAYOUT(object_source_line, OBJECT_SOURCE_LINE_FIELDS);
 
+// Why some names (need 0) or code (need 1) could not be embedded, for a person.
+#define OBJECT_SHORTFALL_FIELDS(F) \
+	F(u8, need, COUNT) \
+	OBJECT_TEXT(F, cause) \
+	OBJECT_TEXT(F, remedy)
+DECLARE_LAYOUT(object_shortfall, OBJECT_SHORTFALL_FIELDS);
+
 #define OBJECT_LIST(F, name, item) F(list, name, ITEMS, .prefix = 4, .of = item##_layout)
 #define OBJECT_SECTION_FIELDS(F) \
 	F(group, heading, ITEMS, .prefix = 4, .of = object_heading_layout) \
@@ -102,7 +109,8 @@ DECLARE_LAYOUT(object_source_line, OBJECT_SOURCE_LINE_FIELDS);
 	OBJECT_LIST(F, unwind_rows, object_bytes) \
 	OBJECT_LIST(F, strings, object_string) \
 	OBJECT_LIST(F, lines, object_line) \
-	OBJECT_LIST(F, source_lines, object_source_line)
+	OBJECT_LIST(F, source_lines, object_source_line) \
+	F(list, shortfalls, ITEMS, .optional = true, .prefix = 4, .of = object_shortfall_layout)
 DECLARE_LAYOUT(object_section, OBJECT_SECTION_FIELDS);
 
 // Decode only the heading of a section.

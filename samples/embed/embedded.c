@@ -123,7 +123,7 @@ struct pdata_error *embedded_find(struct embedded *embedded, const struct object
 struct answers {
 	struct excerpt excerpt;
 	VECTOR(struct symbol) symbols; // One for each of the excerpt's.
-	bool malformed;
+	bool malformed, is_only_source;
 };
 
 static void answers_destroy(void *state)
@@ -226,11 +226,13 @@ static struct span answer_unwind_row(void *state, uint64_t address)
 static bool answer_shortfall(void *state, enum object_need need, struct shortfall *ret)
 {
 	const struct answers *answers = state;
-	if (answers->malformed) {
+	*ret = (struct shortfall){0};
+	if (answers->malformed)
 		*ret = (struct shortfall){"what the recording embeds of it is malformed",
 					  "Run `pdata archive` on a host that has the file."};
-	}
-	return answers->malformed;
+	else if (answers->is_only_source && (int)need < NEEDS_EXPLAINED)
+		*ret = answers->excerpt.shortfalls[need];
+	return ret->cause;
 }
 
 static const struct object_source embedded_source = {
@@ -265,7 +267,8 @@ static struct pdata_error *load_section(struct answers *answers, struct span sec
 	return NULL;
 }
 
-struct pdata_error *embedded_add_source(struct embedded *embedded, struct object *object)
+struct pdata_error *embedded_add_source(struct embedded *embedded, struct object *object,
+					bool is_only_source, const char **unverified)
 {
 	struct span section;
 	TRY(embedded_find(embedded, &object->identity, &section));
@@ -275,6 +278,9 @@ struct pdata_error *embedded_add_source(struct embedded *embedded, struct object
 	if (!answers)
 		return error_no_memory();
 	TRY(load_section(answers, section));
+	answers->is_only_source = is_only_source;
+	if (answers->excerpt.heading.flags & OBJECT_UNVERIFIED)
+		*unverified = object->path;
 	return object_add_source(object, &embedded_source, HAND_OVER(answers));
 }
 

@@ -13,7 +13,10 @@ void embedded_destroy(struct embedded *embedded);
 DEFINE_GUARD(embedded_guard, struct embedded, embedded_destroy)
 
 // Call object_add_source() with what the recording embeds of this object, if it embeds anything.
-MUST_USE struct pdata_error *embedded_add_source(struct embedded *embedded, struct object *object);
+// If no other source will be sought, the reasons that were embedded explain what is missing.
+// *unverified becomes the object's path if that was embedded from a file that nothing confirmed.
+MUST_USE struct pdata_error *embedded_add_source(struct embedded *embedded, struct object *object,
+						 bool is_only_source, const char **unverified);
 
 // The section that describes an object, or the empty span.
 MUST_USE struct pdata_error *

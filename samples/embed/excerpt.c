@@ -15,7 +15,7 @@ bool excerpt_is_empty(const struct excerpt *excerpt)
 		if (excerpt->places[list].count)
 			return false;
 	}
-	return !excerpt->segments.count;
+	return !excerpt->segments.count && !excerpt->shortfalls[NEED_NAMES].cause;
 }
 
 static bool same_text(const char *a, const char *b)

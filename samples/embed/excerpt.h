@@ -8,6 +8,7 @@
 
 enum {
 	LIMIT_NESTED_PLACES = 256, // How many places may start within one that is still found.
+	NEEDS_EXPLAINED = NEED_CODE + 1,
 };
 
 // What is known of `size` bytes from an address. Its list says which member counts.
@@ -49,6 +50,7 @@ struct excerpt {
 	VECTOR(struct segment) segments;
 	place_vector places[PLACE_LISTS];
 	VECTOR(struct source_line) source_lines;
+	struct shortfall shortfalls[NEEDS_EXPLAINED]; // By need; without a cause if there is none.
 	struct arena arena;
 };
 

@@ -139,6 +139,20 @@ static struct pdata_error *decode_source_lines(struct decoder *decoder, const st
 	return NULL;
 }
 
+static struct pdata_error *decode_shortfalls(struct decoder *decoder, const struct list *list)
+{
+	struct list_items items = list_items(list, object_shortfall_layout, NULL);
+	for (struct object_shortfall item; list_next(&items, &item);) {
+		if (item.need >= NEEDS_EXPLAINED)
+			continue;
+		struct shortfall *shortfall = &decoder->excerpt->shortfalls[item.need];
+		TRY(decode_text(decoder, item.cause, &shortfall->cause));
+		if (item.remedy.size)
+			TRY(decode_text(decoder, item.remedy, &shortfall->remedy));
+	}
+	return NULL;
+}
+
 static struct pdata_error *unfilter_code(struct excerpt *excerpt)
 {
 	excerpt->heading.flags &= ~OBJECT_CODE_FILTERED;
@@ -171,6 +185,7 @@ struct pdata_error *excerpt_decode(struct excerpt *excerpt, struct span bytes)
 	for (int list = 0; list < PLACE_LISTS; list++)
 		TRY(decode_places(&decoder, list, list_in(&section, list)));
 	TRY(decode_source_lines(&decoder, &section.source_lines));
+	TRY(decode_shortfalls(&decoder, &section.shortfalls));
 	excerpt_tidy(excerpt);
 	return excerpt->heading.flags & OBJECT_CODE_FILTERED ? unfilter_code(excerpt) : NULL;
 }
@@ -179,7 +194,7 @@ struct encoder {
 	bool filters_code;
 	struct interner strings;
 	struct buffer frames; // Of the line at hand.
-	struct buffer heading, segments, places[PLACE_LISTS], source_lines, string_list;
+	struct buffer heading, segments, places[PLACE_LISTS], source_lines, string_list, shortfalls;
 };
 
 static void encoder_deinit(struct encoder *encoder)
@@ -192,6 +207,7 @@ static void encoder_deinit(struct encoder *encoder)
 		buffer_deinit(&encoder->places[list]);
 	buffer_deinit(&encoder->source_lines);
 	buffer_deinit(&encoder->string_list);
+	buffer_deinit(&encoder->shortfalls);
 }
 
 static struct pdata_error *number_string(struct encoder *encoder, const char *text, uint64_t *ret)
@@ -284,6 +300,22 @@ static struct pdata_error *encode_strings(struct encoder *encoder, struct list *
 	return finish_list(&encoder->string_list, encoder->strings.keys.count, ret);
 }
 
+static struct pdata_error *encode_shortfalls(struct encoder *encoder, const struct excerpt *excerpt,
+					     struct list *ret)
+{
+	size_t count = 0;
+	for (int need = 0; need < NEEDS_EXPLAINED; need++) {
+		const struct shortfall *shortfall = &excerpt->shortfalls[need];
+		if (!shortfall->cause)
+			continue;
+		struct object_shortfall item = {0, need, span_of_string(shortfall->cause),
+						span_of_string(shortfall->remedy)};
+		layout_encode(object_shortfall_layout, NULL, &item, &encoder->shortfalls);
+		count++;
+	}
+	return finish_list(&encoder->shortfalls, count, ret);
+}
+
 static bool gains_by_filter(const struct excerpt *excerpt)
 {
 	uint64_t size = 0;
@@ -307,6 +339,7 @@ struct pdata_error *excerpt_encode(const struct excerpt *excerpt, struct buffer 
 		TRY(encode_places(&encoder, list, &excerpt->places[list], list_in(&section, list)));
 	TRY(encode_source_lines(&encoder, excerpt, &section.source_lines));
 	TRY(encode_strings(&encoder, &section.strings));
+	TRY(encode_shortfalls(&encoder, excerpt, &section.shortfalls));
 
 	layout_encode(object_section_layout, NULL, &section, out);
 	return buffer_check(out);

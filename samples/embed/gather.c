@@ -66,6 +66,18 @@ static struct pdata_error *keep(struct gatherer *gatherer, struct object *object
 	return vector_append(&excerpt->places[list], place);
 }
 
+static struct pdata_error *keep_shortfall(struct gatherer *gatherer, struct object *object,
+					  enum object_need need)
+{
+	if (object_is_kernel_generated(object) || object->identity.kind == OBJECT_ANONYMOUS)
+		return NULL;
+	struct excerpt *excerpt;
+	TRY(excerpt_of(gatherer, object, &excerpt));
+	if (!excerpt->shortfalls[need].cause)
+		excerpt->shortfalls[need] = object_shortfall(object, need);
+	return NULL;
+}
+
 static struct pdata_error *note_once(struct table *seen, const struct symbol *symbol, bool *is_new)
 {
 	*is_new = !table_find(seen, (uintptr_t)symbol);
@@ -127,7 +139,7 @@ static struct pdata_error *keep_function(struct gatherer *gatherer, struct objec
 		.code = function_code(gatherer->embedding->replay, object, symbol)};
 	struct span bytes = walk.code.bytes;
 	if (!bytes.size)
-		return NULL;
+		return keep_shortfall(gatherer, object, NEED_CODE);
 
 	TRY(keep(gatherer, object, PLACES_CODE,
 		 (struct place){walk.code.address, bytes.size, .bytes = bytes}));
@@ -143,13 +155,15 @@ static struct pdata_error *keep_location(struct gatherer *gatherer, const struct
 {
 	struct object *object = location->object;
 	uint64_t address;
-	if (!object || !is_wanted(gatherer, object) || !location_address(location, &address))
+	if (!object || !is_wanted(gatherer, object))
 		return NULL;
+	if (!location_address(location, &address))
+		return keep_shortfall(gatherer, object, NEED_NAMES);
 
-	// Even where nothing has a name, the segments say what the address is.
-	struct excerpt *excerpt;
-	TRY(excerpt_of(gatherer, object, &excerpt));
-	TRY(keep_symbol(gatherer, object, object_symbol(object, address)));
+	const struct symbol *symbol = object_symbol(object, address);
+	if (!symbol || symbol_is_unnamed(symbol))
+		TRY(keep_shortfall(gatherer, object, NEED_NAMES));
+	TRY(keep_symbol(gatherer, object, symbol));
 	// perf names the return address itself, which after a last call is in the next function.
 	if (location->is_return)
 		TRY(keep_symbol(gatherer, object, object_symbol(object, address + 1)));
@@ -216,17 +230,18 @@ static struct pdata_error *keep_mentions(struct gatherer *gatherer)
 static struct pdata_error *describe(struct excerpt *excerpt, struct object *object)
 {
 	excerpt->heading = heading_of_identity(&object->identity);
-	excerpt->heading.elf_machine = arch_elf_machine(object_arch(object));
 	if (object_unverified_file(object))
 		excerpt->heading.flags |= OBJECT_UNVERIFIED;
-	if (!is_mapped_file(object))
-		return NULL;
-
-	excerpt->heading.file_build_id = object_build_id(object);
 	const struct segment *segments;
 	size_t count = object_segments(object, &segments);
 	for (size_t i = 0; i < count; i++)
 		TRY(vector_append(&excerpt->segments, segments[i]));
+
+	// A file that was not found may yet turn out to be of another word size.
+	if (count || !is_mapped_file(object))
+		excerpt->heading.elf_machine = arch_elf_machine(object_arch(object));
+	if (count)
+		excerpt->heading.file_build_id = object_build_id(object);
 	return NULL;
 }
 
@@ -241,7 +256,7 @@ static struct pdata_error *inherit(struct excerpt *excerpt, struct span section)
 	if (error)
 		return error_forgive(error);
 
-	// The recording has since gained a BUILD_ID entry for it, perhaps.
+	// The recording may have gained a BUILD_ID entry from it since.
 	excerpt->heading.build_id = earlier.heading.build_id;
 	excerpt->heading.flags |= earlier.heading.flags;
 	for (int list = 0; list < PLACE_LISTS; list++) {
@@ -254,6 +269,10 @@ static struct pdata_error *inherit(struct excerpt *excerpt, struct span section)
 		}
 		for (size_t i = 0; i < missing; i++)
 			TRY(vector_append(&excerpt->places[list], places->items[i]));
+	}
+	for (int need = 0; need < NEEDS_EXPLAINED; need++) {
+		if (!excerpt->shortfalls[need].cause)
+			excerpt->shortfalls[need] = earlier.shortfalls[need];
 	}
 	vector_for_each(line, &earlier.source_lines)
 		TRY(vector_append(&excerpt->source_lines, *line));

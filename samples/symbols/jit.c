@@ -359,9 +359,7 @@ static struct pdata_error *list_versions(struct object_state *state, struct jit_
 	     embedded_next_version(state->set->recording, state->object.identity.pid, &at, &each);)
 		TRY(vector_append(&versions, (struct jit_version){each.start, each.size, each.from,
 								  each.until}));
-	struct span embedded;
-	TRY(embedded_find(state->set->embedded, &state->object.identity, &embedded));
-	if (!versions.count && !embedded.size)
+	if (!versions.count)
 		TRY(list_dump_versions(state, &versions));
 	TRY(vector_sort_by_address(&versions));
 	uint64_t reach = 0;

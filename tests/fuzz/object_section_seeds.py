@@ -28,6 +28,7 @@ def section(machine: int, code: bytes) -> bytes:
             items(sized(b"a.c"), sized(b"inlined")),
             items(place + b"\2\0" + b"\2\1\7\3" + b"\0\1\x09\0"),
             items(b"\1\7" + sized(b"return 0;")),
+            items(b"\0" + sized(b"stripped") + sized(b"")),
         ]
     )
 

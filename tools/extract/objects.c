@@ -131,6 +131,8 @@ static struct pdata_error *write_object(struct extraction *extraction, struct sp
 {
 	AUTO(excerpt_deinit) struct excerpt excerpt = {0};
 	TRY(excerpt_decode(&excerpt, section));
+	if (!excerpt.places[PLACES_SYMBOLS].count)
+		return NULL;
 	switch (excerpt.heading.kind) {
 	case OBJECT_FILE:
 	case OBJECT_VDSO:

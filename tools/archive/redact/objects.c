@@ -147,6 +147,7 @@ static struct pdata_error *add_section(struct redactor *redactor, struct span se
 	AUTO(excerpt_deinit) struct excerpt excerpt = {0};
 	TRY(excerpt_decode(&excerpt, section));
 	excerpt.source_lines.count = 0;
+	memset(excerpt.shortfalls, 0, sizeof(excerpt.shortfalls));
 	excerpt.places[PLACES_UNWIND_ROWS].count = 0;
 	if (redactor_removes(redactor, REDACTED_CODE))
 		excerpt.places[PLACES_CODE].count = excerpt.places[PLACES_MASKS].count = 0;
@@ -158,6 +159,8 @@ static struct pdata_error *add_section(struct redactor *redactor, struct span se
 		move_places(space, &excerpt.places[list]);
 	TRY(redact_heading(redactor, &excerpt.heading));
 	excerpt_tidy(&excerpt);
+	if (excerpt_is_empty(&excerpt))
+		return NULL;
 
 	AUTO(buffer_deinit) struct buffer bytes = {0};
 	TRY(excerpt_encode(&excerpt, &bytes));
