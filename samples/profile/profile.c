@@ -35,6 +35,10 @@ struct sheet {
 	VECTOR(struct sheet_row) rows;
 	uint32_t last_setting;
 
+	struct interner comms; // For merging namesakes.
+	const struct thread *last_thread;
+	uint32_t last_comm;
+
 	// Samples without frames are counted several at a time, so that their cache misses overlap.
 	struct frame waiting_leaves[MOST_WAITING];
 	struct sheet_row waiting[MOST_WAITING];
@@ -77,6 +81,7 @@ static void sheet_deinit(struct sheet *sheet)
 	places_deinit(&sheet->places);
 	interner_deinit(&sheet->settings);
 	interner_deinit(&sheet->traces);
+	interner_deinit(&sheet->comms);
 	table_deinit(&sheet->row_indexes);
 	vector_deinit(&sheet->rows);
 	vector_deinit(&sheet->trace);
@@ -92,15 +97,27 @@ static void builder_deinit(struct builder *builder)
 	sheet_deinit(&builder->merged);
 }
 
-static inline struct pdata_error *add_setting(struct sheet *sheet, const struct setting *setting,
-					      uint32_t *ret)
+// Set the row's setting, given all of that but the thread.
+static inline struct pdata_error *add_setting(struct sheet *sheet,
+					      const struct profile_options *options,
+					      struct setting setting, struct sheet_row *row)
 {
-	if (!sheet->settings.keys.count ||
-	    memcmp(setting, interner_key(&sheet->settings, sheet->last_setting),
-		   sizeof(*setting)) != 0)
-		TRY(interner_add(&sheet->settings, span_of(setting, sizeof(*setting)),
+	if (options->merge_namesakes && row->thread != sheet->last_thread) {
+		TRY(interner_add(&sheet->comms, span_of_string(row->thread->comm),
+				 &sheet->last_comm));
+		sheet->last_thread = row->thread;
+	}
+	bool is_merged = options->merge_threads || options->merge_namesakes;
+	setting.thread = is_merged ? sheet->last_comm : row->thread->index;
+
+	const struct setting *last = sheet->settings.keys.count
+					     ? interner_key(&sheet->settings, sheet->last_setting)
+					     : NULL;
+	if (!last || last->event != setting.event || last->thread != setting.thread ||
+	    last->cpu != setting.cpu || last->slice != setting.slice)
+		TRY(interner_add(&sheet->settings, span_of(&setting, sizeof(setting)),
 				 &sheet->last_setting));
-	*ret = sheet->last_setting;
+	row->setting = sheet->last_setting;
 	return NULL;
 }
 
@@ -162,13 +179,12 @@ static struct pdata_error *count_sample(void *context, unsigned worker,
 	bool has_cpu = builder->options.by_cpu && sample->event->attr.sample_type & SAMPLE_CPU;
 	struct setting setting = {
 		.event = sample->event->index,
-		.thread = builder->options.merge_threads ? 0 : sample->thread->index,
 		.cpu = has_cpu ? sample->fields->cpu : -1,
 		.slice = slice_of(builder, sample->fields->time),
 	};
 	struct sheet_row row = {1, sample->period, .thread = sample->thread,
 				.first_seen = sample->sequence};
-	TRY(add_setting(sheet, &setting, &row.setting));
+	TRY(add_setting(sheet, &builder->options, setting, &row));
 	if (!sample->depth) {
 		sheet->waiting_leaves[sheet->waiting_count] = sample->leaf;
 		sheet->waiting[sheet->waiting_count++] = row;
@@ -214,10 +230,12 @@ static struct pdata_error *merge_trace(struct sheet *merged, struct sheet *sheet
 	return NULL;
 }
 
-static struct pdata_error *merge_row(struct sheet *merged, struct sheet *sheet)
+static struct pdata_error *merge_row(struct builder *builder, struct sheet *sheet)
 {
+	struct sheet *merged = &builder->merged;
 	struct sheet_row row = sheet->rows.items[sheet->merged_rows++];
-	TRY(add_setting(merged, interner_key(&sheet->settings, row.setting), &row.setting));
+	const struct setting *setting = interner_key(&sheet->settings, row.setting);
+	TRY(add_setting(merged, &builder->options, *setting, &row));
 	TRY(row.code & IS_TRACE ? merge_trace(merged, sheet, row.code & ~IS_TRACE, &row.code)
 				: merge_place(merged, sheet, row.code, &row.code));
 	return add_row(merged, &row);
@@ -247,7 +265,7 @@ static struct pdata_error *merge_sheets(struct builder *builder)
 		TRY(vector_resize(&sheet->merged_traces, sheet->traces.keys.count));
 	}
 	for (struct sheet *sheet; (sheet = earliest_sheet(builder));)
-		TRY(merge_row(&builder->merged, sheet));
+		TRY(merge_row(builder, sheet));
 	for (unsigned i = 0; i < builder->sheet_count; i++)
 		sheet_deinit(&builder->sheets[i]);
 	return NULL;

@@ -45,10 +45,12 @@ struct profile_options {
 	bool by_cpu;
 	uint32_t slices; // Split the recording's time range into this many equal parts.
 
-	// These two make a profile much smaller, and faster to build.
-	bool merge_threads;   // A row's thread is only that of its first sample.
-	bool merge_functions; // One location stands for a function, or for all that an object
-			      // leaves unnamed.
+	// These make a profile much smaller, and faster to build. Where threads are merged, a row
+	// has that of its first sample.
+	bool merge_threads;
+	bool merge_namesakes; // Merge threads that have the same name.
+	// One location stands for a function, or for all that an object leaves unnamed.
+	bool merge_functions;
 };
 
 struct profile {

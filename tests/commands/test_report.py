@@ -93,6 +93,22 @@ def test_json_has_the_graph_when_asked(tree):
     assert nodes == [(None, "leaf", 800), (0, "a", 500), (1, "main", 500)]
 
 
+def test_a_separator_replaces_padding_and_never_appears_in_a_cell(tmp_path):
+    path = stacks_recording([(1, "map<a,b>")]).write(tmp_path / "perf.data")
+    text = pdata("report", path, "-q", "-n", "-t", ",", "-s", "comm,sym", "-g", "none").stdout
+    assert body(text) == ["100.00%,100.00%,1,work,[k] map<a.b>"]
+
+
+def test_flags_that_perf_users_type(tree):
+    plain = pdata("report", tree).stdout
+    assert pdata("report", tree, "-g", "--stdio", "-v", "--demangle", "-G", "-U").stdout == plain
+    assert "dump --stats" in pdata("report", tree, "--stats", status=2).stderr
+    for command in "report", "script":
+        header = pdata(command, tree, "--header-only").stdout
+        assert "cpu-clock" in header and not body(header)
+        assert pdata(command, tree, "--header").stdout == header + pdata(command, tree).stdout
+
+
 def test_sort_keys(tmp_path):
     recording = Recording()
     recording.comm(1, "main")

@@ -37,6 +37,7 @@ struct option_spec {
 	// Makes the value optional: it must then be attached (-z3, --name=3), and is otherwise
 	// this.
 	const char *implied;
+	bool may_be_apart; // An optional value may also be the next word, unless that is an option.
 };
 
 struct option_group {

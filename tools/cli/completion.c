@@ -23,7 +23,7 @@ static void put_without(struct buffer *out, const char *text, const char *syntax
 
 static bool takes_next_word(const struct option_spec *option)
 {
-	return option->value && !option->implied;
+	return option->value && (!option->implied || option->may_be_apart);
 }
 
 static void bash_name(struct buffer *out, const struct command *command,

@@ -38,7 +38,7 @@ void help_option_synopsis(struct buffer *out, const struct command *command,
 		buffer_printf(out, "-%c%s", letter, option->name ? ", " : "");
 	if (option->name)
 		buffer_printf(out, "--%s", option->name);
-	if (option->value && option->implied)
+	if (option->value && option->implied && !option->may_be_apart)
 		buffer_printf(out, "[%s%s]", option->name ? "=" : "", option->value);
 	else if (option->value)
 		buffer_printf(out, " %s", option->value);

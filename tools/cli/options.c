@@ -151,7 +151,8 @@ static struct pdata_error *apply(struct parser *parser, struct match match, cons
 	const struct option_spec *option = match.option;
 	if (!option->value && attached)
 		return error_new(ERROR_USAGE, "%s takes no value", spelling);
-	const char *value = attached ? attached : option->implied;
+	bool is_apart = option->may_be_apart && *parser->next && **parser->next != '-';
+	const char *value = attached || is_apart ? attached : option->implied;
 	if (option->value && !value) {
 		if (!*parser->next)
 			return error_new(ERROR_USAGE, "%s needs a value: %s", spelling,

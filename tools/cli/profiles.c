@@ -1,11 +1,14 @@
 #include "tools/cli/profiles.h"
 
+#include "tools/cli/preamble.h"
+
 struct pdata_error *profiles_absorb(struct input *input, const struct profile_options *options,
 				    struct named_profile *named, struct caveats *caveats)
 {
 	AUTO(profile_deinit) struct profile profile = {0};
 	struct profile_options coarsest = *options;
 	coarsest.merge_functions = naming_needs_only_functions(&named->options, input->recording);
+	coarsest.merge_namesakes = !named->options.by_thread;
 	TRY(profile_build(&profile, input->replay, &coarsest));
 	TRY(named_profile_absorb(named, &profile));
 	return caveats_add_profile(caveats, &profile);
@@ -21,8 +24,9 @@ struct pdata_error *profiles_gather(const struct input_settings *settings,
 	for (int i = reads_option ? -1 : 0; i < invocation->operand_count; i++) {
 		each.path = i < 0 ? settings->path : invocation->operands[i];
 		AUTO(input_deinit) struct input input = {0};
-		TRY(input_open_replay(&input, &each));
-		TRY(profiles_absorb(&input, options, named, caveats));
+		TRY(preamble_open(&input, &each));
+		if (input.replay)
+			TRY(profiles_absorb(&input, options, named, caveats));
 		TRY(input_finish(&input, invocation));
 	}
 	return NULL;

@@ -79,7 +79,8 @@ static struct pdata_error *classify_frame(const struct entries *entries, struct 
 {
 	const struct grouping *grouping = entries->grouping;
 	const struct named_function *function = &entries->profile->functions.items[frame->function];
-	if (!list_has_word(grouping->dsos, function->dso) ||
+	if ((grouping->only_known && !function->name) ||
+	    !list_has_word(grouping->dsos, function->dso) ||
 	    !list_has_word(grouping->symbols, function->name ?: "[unknown]")) {
 		*ret = FILTERED_OUT;
 		return NULL;

@@ -27,6 +27,7 @@ struct grouping {
 	struct sort_keys keys;
 	bool children;		    // Also count each sample for its callers.
 	const char *dsos, *symbols; // Only these get entries; NULL for all.
+	bool only_known;
 };
 
 struct weight {

@@ -11,7 +11,8 @@ struct report {
 	size_t shown;		 // How many of the ranking pass the percent limit.
 	struct call_trees trees; // Zeroed without call graphs.
 	bool with_children, with_graphs, with_samples, with_periods, quiet;
-	unsigned width; // Of the terminal; 0 for no limit.
+	unsigned width;	       // Of the terminal; 0 for no limit.
+	const char *separator; // Between columns that are not padded; or NULL.
 };
 
 static inline double percent_of(uint64_t part, uint64_t whole)

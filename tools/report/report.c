@@ -1,6 +1,7 @@
 // pdata report: where the time went.
 #include <inttypes.h>
 
+#include "tools/cli/preamble.h"
 #include "tools/cli/profiles.h"
 #include "tools/output/console.h"
 #include "tools/report/render.h"
@@ -10,6 +11,7 @@ struct report_settings {
 	struct grouping grouping;
 	struct graph_settings graph;
 	double percent_limit;
+	const char *separator;
 	bool json, with_samples, with_periods, quiet, inlines, no_inlines;
 };
 
@@ -32,6 +34,8 @@ static struct pdata_error *prepare(struct report *report, const struct report_se
 		.with_periods = settings->with_periods,
 		.quiet = settings->quiet,
 		.width = console_width(),
+		.separator =
+			settings->separator && *settings->separator ? settings->separator : NULL,
 	};
 	struct entries *entries = &report->entries;
 	TRY(entries_build(entries, profile, &settings->grouping, index));
@@ -104,6 +108,9 @@ static struct naming_options choose_naming(const struct report_settings *setting
 static struct pdata_error *run_report(void *context, struct invocation *invocation)
 {
 	struct report_settings *settings = context;
+	if (settings->json && (settings->input.header || settings->input.header_only))
+		return error_remedy(error_new(ERROR_USAGE, "--json has no header"),
+				    "Use `pdata dump --header --json`.");
 	if (settings->json && !settings->graph.was_given)
 		settings->graph.type = GRAPH_NONE;
 	if (settings->graph.order == ORDER_UNSET)
@@ -117,6 +124,8 @@ static struct pdata_error *run_report(void *context, struct invocation *invocati
 	struct named_profile profile = {choose_naming(settings, options.stacks)};
 	AUTO(caveats_deinit) struct caveats caveats = {0};
 	TRY(profiles_gather(&settings->input, invocation, &options, &profile, &caveats));
+	if (settings->input.header_only)
+		return NULL;
 	TRY(settings->json ? write_json(settings, &profile, &caveats)
 			   : print_text(settings, &profile, &caveats));
 	return caveats_warn(&caveats);
@@ -134,6 +143,17 @@ static struct pdata_error *parse_graph(void *group, const char *value)
 	return graph_settings_parse(&settings->graph, value);
 }
 
+static struct pdata_error *parse_inverted(void *group, const char *value)
+{
+	return parse_graph(group, "caller");
+}
+
+static struct pdata_error *refer_to_dump(void *group, const char *value)
+{
+	return error_remedy(error_new(ERROR_USAGE, "report does not list records"),
+			    "`pdata dump` lists them, and `pdata dump --stats` counts them.");
+}
+
 #define AT(member) offsetof(struct report_settings, member)
 
 static const struct option_spec table_options[] = {
@@ -147,16 +167,24 @@ static const struct option_spec table_options[] = {
 	{"percent-limit", 0, OPTION_REAL, AT(percent_limit), "PERCENT", "Leave lighter lines out"},
 	{"symbols", 'S', OPTION_TEXT, AT(grouping.symbols), "NAMES", "Only these functions"},
 	{"dsos", 'd', OPTION_TEXT, AT(grouping.dsos), "NAMES", "Only these objects"},
+	{"hide-unresolved", 'U', OPTION_FLAG, AT(grouping.only_known), NULL,
+	 "Only known functions"},
 	{"show-nr-samples", 'n', OPTION_FLAG, AT(with_samples), NULL, "Add a column of samples"},
 	{"show-total-period", 0, OPTION_FLAG, AT(with_periods), NULL, "Add a column of periods"},
+	{"field-separator", 't', OPTION_TEXT, AT(separator), "TEXT",
+	 "Put this between columns, in place of padding"},
 	{"quiet", 'q', OPTION_FLAG, AT(quiet), NULL, "Leave the headings out"},
 	{"json", 0, OPTION_FLAG, AT(json), NULL, "Print the report as JSON"},
+	{"stats", 0, OPTION_CUSTOM, 0, NULL, "See pdata dump --stats", refer_to_dump},
+	{"dump-raw-trace", 'D', OPTION_CUSTOM, 0, NULL, "See pdata dump", refer_to_dump},
 	{0},
 };
 
 static const struct option_spec graph_options[] = {
 	{"call-graph", 'g', OPTION_CUSTOM, 0, "FORM",
-	 "How to draw call graphs (graph,0.5,caller,function,percent), or none", parse_graph},
+	 "How to draw call graphs (graph,0.5,caller,function,percent), or none", parse_graph,
+	 .implied = "", .may_be_apart = true},
+	{"inverted", 'G', OPTION_CUSTOM, 0, NULL, "The same as -g caller", parse_inverted},
 	{"max-stack", 0, OPTION_NUMBER, AT(input.max_stack), "N", "Keep the innermost N frames"},
 	{"inline", 0, OPTION_FLAG, AT(inlines), NULL,
 	 "Show inlined calls in every stack, not only in DWARF ones"},
@@ -181,6 +209,7 @@ const struct command report_command = {
 						{"Call graphs", graph_options},
 						SELECTION_GROUP(struct report_settings),
 						LOOKUP_GROUP(struct report_settings),
+						PREAMBLE_GROUP(struct report_settings),
 						{0}},
 	.examples =
 		(const struct example[]){

@@ -10,7 +10,7 @@ enum {
 	PERCENT_WIDTH = 8,
 	COUNT_WIDTH = 12,
 	NARROWEST_COLUMN = 7,
-	WIDEST_PADDING = 120, // Away from a terminal a longer cell is whole, and out of line.
+	WIDEST_PADDING = 48, // Away from a terminal a longer cell is whole, and out of line.
 };
 
 static const char *const titles[KEY_COUNT] = {
@@ -134,9 +134,29 @@ static void measure_columns(const struct report *report, struct columns *columns
 		fit_columns(columns, report->width - MIN(report->width, numbers_width(report)));
 }
 
+// A separator within a cell becomes a full stop, as in perf.
+static void print_separated(struct buffer *out, const char *separator, struct span text)
+{
+	size_t size = strlen(separator);
+	buffer_put_string(out, separator);
+	while (text.size && text.data[0] == ' ')
+		text = span_slice(text, 1, text.size);
+	for (const uint8_t *found;
+	     text.size && (found = memmem(text.data, text.size, separator, size));) {
+		text_safe(out, span_of(text.data, found - text.data));
+		buffer_put_byte(out, '.');
+		text = span_slice(text, found - text.data + size, text.size);
+	}
+	text_safe(out, text);
+}
+
 static void print_cell(struct buffer *out, const struct report *report,
 		       const struct columns *columns, size_t i, struct span text)
 {
+	if (report->separator) {
+		print_separated(out, report->separator, text);
+		return;
+	}
 	bool pads = i + 1 < columns->keys->count;
 	buffer_fill(out, ' ', GAP);
 	if (report->width) {
@@ -146,6 +166,14 @@ static void print_cell(struct buffer *out, const struct report *report,
 	size_t width = text_safe(out, text);
 	if (pads && width < columns->widths[i])
 		buffer_fill(out, ' ', columns->widths[i] - width);
+}
+
+// A number or its title, in a column that is not the first.
+static void print_figure(struct buffer *out, const struct report *report, int width,
+			 const char *text)
+{
+	buffer_printf(out, "%s%*s", report->separator ?: "", report->separator ? 0 : GAP + width,
+		      text);
 }
 
 static void print_rule(struct buffer *out, size_t count, size_t width)
@@ -165,45 +193,63 @@ static void print_titles(struct buffer *out, const struct report *report,
 	text_safe_string(out, event->name);
 	buffer_printf(out, "'\n# Event count (approx.): %" PRIu64 "\n#\n", event->period);
 
-	buffer_put_string(out, report->with_children ? "# Children      Self" : "# Overhead");
+	buffer_put_string(out, report->with_children ? "# Children" : "# Overhead");
+	if (report->with_children)
+		print_figure(out, report, PERCENT_WIDTH, "Self");
 	if (report->with_samples)
-		buffer_printf(out, "%*s", GAP + COUNT_WIDTH, "Samples");
+		print_figure(out, report, COUNT_WIDTH, "Samples");
 	if (report->with_periods)
-		buffer_printf(out, "%*s", GAP + COUNT_WIDTH, "Period");
+		print_figure(out, report, COUNT_WIDTH, "Period");
 	for (size_t i = 0; i < columns->keys->count; i++)
 		print_cell(out, report, columns, i,
 			   span_of_string(titles[columns->keys->items[i]]));
 
-	buffer_put_string(out, "\n# ........");
-	print_rule(out, report->with_children, PERCENT_WIDTH);
-	print_rule(out, report->with_samples + report->with_periods, COUNT_WIDTH);
-	for (size_t i = 0; i < columns->keys->count; i++)
-		print_rule(out, 1, columns->widths[i]);
-	buffer_put_string(out, "\n#");
+	if (!report->separator) {
+		buffer_put_string(out, "\n# ........");
+		print_rule(out, report->with_children, PERCENT_WIDTH);
+		print_rule(out, report->with_samples + report->with_periods, COUNT_WIDTH);
+		for (size_t i = 0; i < columns->keys->count; i++)
+			print_rule(out, 1, columns->widths[i]);
+		buffer_put_string(out, "\n#");
+	}
 	console_style(out, STYLE_PLAIN);
 	buffer_put_byte(out, '\n');
 }
 
-static void print_percent(struct buffer *out, uint64_t period, uint64_t whole)
+static void print_percent(struct buffer *out, const struct report *report, uint64_t period,
+			  bool is_first)
 {
-	double percent = percent_of(period, whole);
+	double percent = percent_of(period, report->event->period);
+	if (report->separator) {
+		buffer_printf(out, "%s%.2f%%", is_first ? "" : report->separator, percent);
+		return;
+	}
 	if (percent >= 0.5)
 		console_style(out, percent >= 5 ? STYLE_RED : STYLE_GREEN);
-	buffer_printf(out, "%*.2f%%", GAP + PERCENT_WIDTH - 1, percent);
+	if (percent < 0.005) // Most lines of a long report, and printf() is slow.
+		buffer_put_string(out, "     0.00%");
+	else
+		buffer_printf(out, "%*.2f%%", GAP + PERCENT_WIDTH - 1, percent);
 	if (percent >= 0.5)
 		console_style(out, STYLE_PLAIN);
+}
+
+static void print_count(struct buffer *out, const struct report *report, uint64_t count)
+{
+	buffer_put_string(out, report->separator ?: "");
+	text_unsigned_padded(out, count, report->separator ? 0 : GAP + COUNT_WIDTH, ' ');
 }
 
 static void print_entry(struct buffer *out, const struct report *report, struct columns *columns,
 			const struct entry *entry)
 {
 	if (report->with_children)
-		print_percent(out, entry->total.period, report->event->period);
-	print_percent(out, entry->self.period, report->event->period);
+		print_percent(out, report, entry->total.period, true);
+	print_percent(out, report, entry->self.period, !report->with_children);
 	if (report->with_samples)
-		text_unsigned_padded(out, entry->self.samples, GAP + COUNT_WIDTH, ' ');
+		print_count(out, report, entry->self.samples);
 	if (report->with_periods)
-		text_unsigned_padded(out, entry->self.period, GAP + COUNT_WIDTH, ' ');
+		print_count(out, report, entry->self.period);
 	for (size_t i = 0; i < columns->keys->count; i++)
 		print_cell(
 			out, report, columns, i,

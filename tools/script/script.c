@@ -1,5 +1,5 @@
 // pdata script: samples in time order, as `perf script` prints them.
-#include "tools/cli/input.h"
+#include "tools/cli/preamble.h"
 #include "tools/output/console.h"
 #include "tools/output/text.h"
 #include "tools/script/printer.h"
@@ -147,12 +147,15 @@ static struct pdata_error *warn_of_caveats(const struct script_run *run)
 static struct pdata_error *run_script(void *context, struct invocation *invocation)
 {
 	struct script_settings *settings = context;
-	if (settings->json && shown_types(settings))
+	if (settings->json &&
+	    (shown_types(settings) || settings->input.header || settings->input.header_only))
 		return error_remedy(error_new(ERROR_USAGE, "--json lists only samples"),
-				    "`pdata dump --json` lists the other records.");
+				    "`pdata dump --json` lists the rest.");
 	TRY(input_from_operand(&settings->input, invocation));
 	AUTO(input_deinit) struct input input = {0};
-	TRY(input_open_replay(&input, &settings->input));
+	TRY(preamble_open(&input, &settings->input));
+	if (!input.replay)
+		return input_finish(&input, invocation);
 	AUTO(script_run_deinit) struct script_run run = {.settings = settings};
 	TRY(prepare(&run, input.replay));
 
@@ -225,6 +228,7 @@ const struct command script_command = {
 						{"Other records to show", record_options},
 						SELECTION_GROUP(struct script_settings),
 						LOOKUP_GROUP(struct script_settings),
+						PREAMBLE_GROUP(struct script_settings),
 						{0}},
 	.examples = (const struct example[]){{"Every sample of perf.data", "pdata script"},
 					     {"With process ids and source lines",
