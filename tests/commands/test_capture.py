@@ -144,6 +144,22 @@ def test_data_addresses(workload, each_call, output):
     assert perf_counts(output, "addr") == {f"{symbol(workload, 'counter')[0]:x}": 3}
 
 
+def test_registers_and_page_sizes(workload, each_call, output):
+    capture(output, *each_call, "--user-regs=sp", "-I", "--data-page-size", workload, "call:1")
+    registers = dict(word.split(":") for word in perf_lines(output, "iregs")[0])
+    address, _, size = symbol(workload, "counted")
+    assert address <= int(registers.get("IP") or registers["pc"], 16) <= address + size
+    assert len(perf_lines(output, "uregs")[0]) == 2
+    assert perf_lines(output, "data_page_size") == [[f"{os.sysconf('SC_PAGESIZE') // 1024}K"]]
+
+
+def test_a_delay(workload, each_call, output):
+    capture(output, *each_call, "-D", "600000", workload, "call:5")
+    assert not perf_functions(output)
+    capture(output, *CLOCK, "-D", "20", "--max-size", "20K", workload, "spin:9999999")
+    assert perf_functions(output)["spin"] > 10
+
+
 def test_switch_events(output):
     capture(output, *CLOCK, "--switch-events", "sleep", "0.02")
     text = perf("script", "-i", output, "--show-switch-events").stdout

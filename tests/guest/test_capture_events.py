@@ -1,8 +1,10 @@
 """The events and targets of capture that need root, and what it survives of the kernel's doing."""
 
+import lzma
 import re
 from collections import Counter
 
+import guest
 import pytest
 from capturing import build_workload, perf_attrs, perf_counts, perf_functions, perf_lines, symbol
 from support import pdata, pdata_json_lines, perf
@@ -53,7 +55,7 @@ try one_cpu $quick $calls -C 1 captured cpu:0 call:10 cpu:1 call:25
 mkdir /sys/fs/cgroup/box
 try no_controller $quick $calls -G box true
 echo +cpu >/sys/fs/cgroup/cgroup.subtree_control
-try cgroup $quick $calls -G box \
+try cgroup $quick $calls -G box --all-cgroups \
     sh -c 'captured call:10; echo $$ >/sys/fs/cgroup/box/cgroup.procs; exec captured call:40'
 
 captured touch:ready spin:9999999 & spinner=$!
@@ -64,6 +66,9 @@ try unplugged $quick -a -F 499 sh -c "echo 0 >$online; captured spin:200"
 try offline $quick -F 499 captured spin:200
 echo 1 >$online
 kill $spinner
+
+try module -F 1999 \
+    sh -c 'insmod /in/brd.ko; dd if=/dev/zero of=/dev/ram0 bs=512 count=20000 oflag=direct'
 
 mkdir /small; mount -t tmpfs -o size=64k none /small
 try full $quick -e cpu-clock:u -o /small/full.data captured spin:9999999
@@ -94,9 +99,11 @@ def workload(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def out(run_in_guest, bpf_workload, workload):
+    module = workload.with_name("brd.ko")
+    module.write_bytes(lzma.decompress(next(guest.kernel_root().rglob("brd.ko.xz")).read_bytes()))
     bpf = bpf_workload()
     job = JOB.format(offset=symbol(workload, "counted")[1])
-    return run_in_guest(job, [workload, *bpf["programs"]], bpf["files"])
+    return run_in_guest(job, [workload, *bpf["programs"]], [module, *bpf["files"]])
 
 
 def outcome(out, name):
@@ -163,6 +170,8 @@ def test_one_cpu(out):
 
 def test_a_cgroup(out):
     assert perf_counts(recording(out, "cgroup"), "comm")["captured"] == 40
+    report = perf("report", "-f", "-i", out / "cgroup.data", "--stdio", "--sort", "cgroup").stdout
+    assert re.search(r"100.00% +/box", report)
 
 
 def test_the_whole_system_with_what_ran_before(out):
@@ -173,6 +182,12 @@ def test_the_whole_system_with_what_ran_before(out):
     assert len(perf_lines(path, "tid")) == functions.total()
     assert {"captured", "dd"} <= set(perf_counts(path, "comm"))
     assert "[kernel.kallsyms]" in perf("buildid-list", "-f", "-i", path).stdout
+
+
+def test_a_module_that_is_loaded_meanwhile(out):
+    path = recording(out, "module")
+    assert "[brd]" in perf("script", "-f", "-i", path).stdout
+    assert any(name.startswith("brd_") for _, name in leaves(path))
 
 
 @pytest.mark.parametrize("name", ["unplugged", "offline"])

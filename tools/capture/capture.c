@@ -10,6 +10,7 @@
 #include "tools/capture/session.h"
 #include "tools/output/console.h"
 
+#define NSEC_PER_MSEC (NSEC_PER_SEC / 1000)
 #define FLUSH_INTERVAL_NS (NSEC_PER_SEC / 5)
 
 enum {
@@ -22,6 +23,7 @@ struct run {
 	struct session *session;
 	struct recorder *recorder;
 	struct series series;
+	bool is_delayed;
 	uint64_t start_time, file_time, flush_time;
 	uint64_t described_size; // Of the current file, before its first sample.
 };
@@ -88,6 +90,7 @@ static struct pdata_error *begin(struct run *run)
 	if (error)
 		destination_withdraw(recorder_destination(run->recorder));
 	run->start_time = host_time(CLOCK_MONOTONIC);
+	run->is_delayed = run->plan->delay_ms;
 	return error;
 }
 
@@ -116,13 +119,26 @@ static int next_wait(struct run *run)
 	const struct capture_plan *plan = run->plan;
 	uint64_t elapsed = host_time(CLOCK_MONOTONIC) - run->start_time;
 	uint64_t duration = plan->duration_ns ?: UINT64_MAX;
-	if (stop_signal || session_ended(run->session) || elapsed >= duration)
+	if (stop_signal || session_ended(run->session) || (elapsed >= duration && !run->is_delayed))
 		return -1;
 	if (plan->max_size && recorder_size(run->recorder) >= plan->max_size) {
 		console_note("stopping: the recording has reached --max-size");
 		return -1;
 	}
-	return (int)MIN((duration - elapsed) / (NSEC_PER_SEC / 1000) + 1, LONGEST_WAIT_MS);
+	uint64_t left = run->is_delayed
+				? plan->delay_ms - MIN(elapsed / NSEC_PER_MSEC, plan->delay_ms)
+				: (duration - elapsed) / NSEC_PER_MSEC + 1;
+	return (int)MIN(left, LONGEST_WAIT_MS);
+}
+
+// The duration counts from here.
+static struct pdata_error *end_delay(struct run *run, uint64_t now)
+{
+	if ((now - run->start_time) / NSEC_PER_MSEC < run->plan->delay_ms)
+		return NULL;
+	run->is_delayed = false;
+	run->start_time = now;
+	return session_enable(run->session);
 }
 
 static struct pdata_error *record(struct run *run)
@@ -131,6 +147,8 @@ static struct pdata_error *record(struct run *run)
 		TRY(session_wait(run->session, -1, milliseconds));
 		TRY(session_drain(run->session, recorder_sink(run->recorder)));
 		uint64_t now = host_time(CLOCK_MONOTONIC);
+		if (run->is_delayed)
+			TRY(end_delay(run, now));
 		if (now - run->flush_time >= FLUSH_INTERVAL_NS) {
 			run->flush_time = now;
 			TRY(recorder_flush(run->recorder));

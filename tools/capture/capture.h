@@ -14,6 +14,7 @@ struct capture_plan {
 	struct capture_settings capture;
 	struct recorder_options recorder;
 	struct switching switching;
+	uint64_t delay_ms;
 	uint64_t duration_ns, max_size; // 0 for no limit.
 };
 

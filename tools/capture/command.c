@@ -84,6 +84,8 @@ static const struct option_spec output_options[] = {
 	 "Embed names, but no code"},
 	{"no-embed", 0, OPTION_FLAG, MEMBER(plan.recorder.no_embed), NULL,
 	 "Embed neither names nor code"},
+	{"delay", 'D', OPTION_NUMBER, MEMBER(plan.delay_ms), "MS",
+	 "Start to sample only after this many milliseconds"},
 	{"duration", 0, OPTION_CUSTOM, 0, "TIME", "Stop after this long, such as 10 or 5m",
 	 set_duration},
 	{"max-size", 0, OPTION_SIZE, MEMBER(plan.max_size), "SIZE",
@@ -98,6 +100,9 @@ static const struct option_spec output_options[] = {
 	{"quiet", 'q', OPTION_FLAG, MEMBER(plan.recorder.quiet), NULL, "Do not print the summary"},
 	{"list", 0, OPTION_FLAG, MEMBER(list), NULL,
 	 "List this machine's events, or those that match the operands"},
+	{"buildid-mmap", 0, OPTION_IGNORED, 0, NULL, "Accepted: maps always have build ids"},
+	{"no-buildid", 'B', OPTION_IGNORED, 0, NULL, "Accepted; see --no-embed"},
+	{"verbose", 'v', OPTION_IGNORED, 0, NULL, "Accepted: every fallback is reported anyway"},
 	{"no-buildid-cache", 'N', OPTION_IGNORED, 0, NULL, "Accepted: there is no such cache"},
 	{0},
 };
@@ -110,6 +115,7 @@ static struct pdata_error *run(void *context, struct invocation *invocation)
 		return events_print_listing(invocation->operands);
 	if (plan->switching.most_files && !plan->switching.enabled)
 		return error_new(ERROR_USAGE, "--switch-max-files needs --switch-output");
+	plan->capture.starts_late = plan->delay_ms;
 	plan->capture.no_kernel_code = plan->recorder.no_code || plan->recorder.no_embed;
 	plan->capture.keeps_stdout = destination_is_stdout(plan->recorder.path);
 	return capture_run(plan, invocation->operands, &invocation->status);

@@ -13,7 +13,8 @@ enum {
 // The flags by which a dummy asks for its records.
 #define SIDE_RECORD_FLAGS \
 	(ATTR_MMAP | ATTR_MMAP2 | ATTR_MMAP_DATA | ATTR_BUILD_ID | ATTR_COMM | ATTR_COMM_EXEC | \
-	 ATTR_TASK | ATTR_NAMESPACES | ATTR_CONTEXT_SWITCH | ATTR_KSYMBOL | ATTR_BPF_EVENT)
+	 ATTR_TASK | ATTR_NAMESPACES | ATTR_CGROUP | ATTR_CONTEXT_SWITCH | ATTR_KSYMBOL | \
+	 ATTR_BPF_EVENT)
 
 // The first event stands for the dummies too, whose records have the same trailer.
 static struct pdata_error *add_event(struct recording *recording, const struct capture_event *event,

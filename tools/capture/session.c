@@ -4,6 +4,7 @@
 #include "tools/capture/description.h"
 #include "tools/capture/drain.h"
 #include "tools/capture/events/configure.h"
+#include "tools/capture/host/cgroups.h"
 #include "tools/capture/host/features.h"
 #include "tools/capture/host/kernel_maps.h"
 #include "tools/capture/host/processes.h"
@@ -27,11 +28,12 @@ struct session {
 	struct buffers buffers;
 	struct family family;
 	struct recording recording;
-	struct buffer kernel_maps;
+	struct kernel_maps kernel_maps;
 	struct bpf_watcher *watcher; // NULL unless the kernel is sampled.
 	struct drain drain;
 	uint64_t round_start;
-	uint64_t lost_before; // In earlier recordings of the session.
+	uint64_t round_sample_time; // Of the newest sample when the round began.
+	uint64_t lost_before;	    // In earlier recordings of the session.
 };
 
 static const struct event *first_event(const struct session *session)
@@ -63,12 +65,7 @@ static struct pdata_error *make_recording(struct session *session)
 
 static struct pdata_error *watch_kernel(struct session *session)
 {
-	AUTO(buffer_deinit) struct buffer build_ids = {.order = ORDER_HOST};
-	session->kernel_maps.order = ORDER_HOST;
-	TRY(kernel_maps_describe(first_event(session), &session->kernel_maps, &build_ids));
-	if (build_ids.size)
-		TRY(recording_set_feature(&session->recording, FEATURE_BUILD_ID,
-					  buffer_span(&build_ids)));
+	kernel_maps_init(&session->kernel_maps, first_event(session));
 	if (session->settings->no_bpf)
 		return NULL;
 	struct bpf_watcher_options options = {
@@ -118,7 +115,7 @@ void session_close(struct session *session)
 	workload_deinit(&session->workload);
 	bpf_watcher_guard(&session->watcher);
 	drain_deinit(&session->drain);
-	buffer_deinit(&session->kernel_maps);
+	kernel_maps_deinit(&session->kernel_maps);
 	recording_deinit(&session->recording);
 	family_deinit(&session->family);
 	channels_deinit(&session->channels);
@@ -185,6 +182,14 @@ static struct pdata_error *describe_processes(struct session *session,
 	return NULL;
 }
 
+static struct pdata_error *describe_cgroups(struct session *session,
+					    const struct capture_sink *sink)
+{
+	AUTO(buffer_deinit) struct buffer records = {.order = ORDER_HOST};
+	TRY(cgroups_describe(first_event(session), &records));
+	return sink->put(sink->context, buffer_span(&records));
+}
+
 static struct pdata_error *drain_watcher(struct session *session, const struct capture_sink *sink)
 {
 	return session->watcher ? bpf_watcher_drain(session->watcher, sink, first_event(session))
@@ -197,8 +202,7 @@ struct pdata_error *session_describe(struct session *session, const struct captu
 	session->drain.totals = (struct capture_totals){0};
 	TRY(describe_buffers(sink, &session->counters, &session->buffers,
 			     session->target.cpu_wide));
-	if (session->kernel_maps.size)
-		TRY(sink->put(sink->context, buffer_span(&session->kernel_maps)));
+	TRY(kernel_maps_describe(&session->kernel_maps, sink));
 	if (session->watcher)
 		bpf_watcher_rewind(session->watcher);
 	TRY(drain_watcher(session, sink));
@@ -206,6 +210,8 @@ struct pdata_error *session_describe(struct session *session, const struct captu
 	// Tracking starts first, so that nothing falls between what /proc shows and what it
 	// reports.
 	TRY(counters_enable(&session->counters, true));
+	if (session->settings->all_cgroups)
+		TRY(describe_cgroups(session, sink));
 	if (session->target.starts_at_exec && !session->workload.started)
 		TRY(describe_command(session, sink));
 	else
@@ -213,9 +219,15 @@ struct pdata_error *session_describe(struct session *session, const struct captu
 	return sink_encode(sink, RECORD_FINISHED_INIT, &(struct nothing){0}, span_of(NULL, 0));
 }
 
+struct pdata_error *session_enable(struct session *session)
+{
+	return counters_enable(&session->counters, false);
+}
+
 struct pdata_error *session_start(struct session *session)
 {
-	TRY(counters_enable(&session->counters, false));
+	if (!session->settings->starts_late)
+		TRY(session_enable(session));
 	TRY(channels_start(&session->channels, &session->counters));
 	return workload_start(&session->workload);
 }
@@ -235,6 +247,9 @@ static struct pdata_error *end_round(struct session *session, const struct captu
 		return NULL;
 	session->drain.has_news = false;
 	session->round_start = now;
+	// No record tells when a module was loaded, only that it was in this round.
+	TRY(kernel_maps_follow(&session->kernel_maps, session->round_sample_time, sink));
+	session->round_sample_time = session->drain.totals.last_time;
 	return sink_encode(sink, RECORD_FINISHED_ROUND, &(struct nothing){0}, span_of(NULL, 0));
 }
 

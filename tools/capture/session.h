@@ -34,6 +34,9 @@ MUST_USE struct pdata_error *session_describe(struct session *session,
 // Start sampling, and let the command run.
 MUST_USE struct pdata_error *session_start(struct session *session);
 
+// With `starts_late`, sampling starts only at this.
+MUST_USE struct pdata_error *session_enable(struct session *session);
+
 // Sleep until a buffer wants draining, the target ends, a signal is handled, `fd` is readable
 // or the time is up. `fd` may be -1.
 MUST_USE struct pdata_error *session_wait(struct session *session, int fd, int milliseconds);

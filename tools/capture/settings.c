@@ -139,6 +139,43 @@ static struct pdata_error *set_branches(void *group, const char *value)
 	return branch_filter_parse(value ?: "any", &settings->branches);
 }
 
+static uint64_t registers_called(struct span word)
+{
+	uint64_t all = host_registers();
+	for (unsigned bit = 0; bit < 64; bit++) {
+		struct span name = arch_register_name(host_arch(), bit);
+		if (all & BIT(bit) && name.size && name.size == word.size &&
+		    strncasecmp((const char *)name.data, (const char *)word.data, word.size) == 0)
+			return BIT(bit);
+	}
+	return span_is(word, "all") ? all : 0;
+}
+
+static struct pdata_error *parse_registers(const char *text, uint64_t *ret)
+{
+	do {
+		struct span word = span_of(text, strcspn(text, ","));
+		uint64_t bits = registers_called(word);
+		if (!bits)
+			return error_new(ERROR_USAGE, "unknown register '%.*s'", SPAN_ARGS(word));
+		*ret |= bits;
+		text += word.size;
+	} while (*text++);
+	return NULL;
+}
+
+static struct pdata_error *set_user_registers(void *group, const char *value)
+{
+	struct capture_settings *settings = group;
+	return parse_registers(value, &settings->user_registers);
+}
+
+static struct pdata_error *set_interrupt_registers(void *group, const char *value)
+{
+	struct capture_settings *settings = group;
+	return parse_registers(value, &settings->interrupt_registers);
+}
+
 static struct pdata_error *set_clock(void *group, const char *value)
 {
 	static const struct {
@@ -219,6 +256,17 @@ const struct option_spec capture_event_options[] = {
 	{"branch-filter", 'j', OPTION_CUSTOM, 0, "KIND,...",
 	 "Record the last branches of these kinds, such as any_call,u", set_branches},
 	{"data", 'd', OPTION_FLAG, MEMBER(data_addresses), NULL, "Record data addresses"},
+	{"phys-data", 0, OPTION_FLAG, MEMBER(physical_addresses), NULL,
+	 "Record the data's physical addresses"},
+	{"data-page-size", 0, OPTION_FLAG, MEMBER(data_page_sizes), NULL,
+	 "Record the size of the data's page"},
+	{"code-page-size", 0, OPTION_FLAG, MEMBER(code_page_sizes), NULL,
+	 "Record the size of the code's page"},
+	{"user-regs", 0, OPTION_CUSTOM, 0, "NAME,...", "Record the registers of user space",
+	 set_user_registers, "all"},
+	{"intr-regs", 'I', OPTION_CUSTOM, 0, "NAME,...", "Record the registers at the interrupt",
+	 set_interrupt_registers, "all"},
+	{"all-cgroups", 0, OPTION_FLAG, MEMBER(all_cgroups), NULL, "Record each sample's cgroup"},
 	{"weight", 'W', OPTION_FLAG, MEMBER(weights), NULL, "Record weights, such as latencies"},
 	{"raw-samples", 'R', OPTION_FLAG, MEMBER(raw_samples), NULL,
 	 "Record each sample's raw data"},
@@ -232,6 +280,7 @@ const struct option_spec capture_event_options[] = {
 	 set_clock},
 	{"mmap-pages", 'm', OPTION_CUSTOM, 0, "SIZE[,AUX]",
 	 "Each CPU's buffers, in pages or with K, M or G", set_pages},
+	{"period", 'P', OPTION_IGNORED, 0, NULL, "Accepted: a sample's period is always known"},
 	{"timestamp", 'T', OPTION_IGNORED, 0, NULL, "Accepted: samples always have times"},
 	{0},
 };

@@ -30,7 +30,9 @@ struct capture_settings {
 	struct call_graph_setting call_graph;
 	uint64_t branches; // As attr.branch_sample_type.
 	bool data_addresses, weights, raw_samples, sample_cpu;
-	bool switch_events, namespaces;
+	bool physical_addresses, data_page_sizes, code_page_sizes;
+	uint64_t user_registers, interrupt_registers; // As in the attr.
+	bool switch_events, namespaces, all_cgroups;
 	bool all_user, all_kernel;
 	bool has_clock;
 	int clock;
@@ -42,6 +44,7 @@ struct capture_settings {
 
 	// No option of these groups sets the rest.
 	bool no_kernel_code; // Name generated kernel code, but do not read it.
+	bool starts_late;    // See session_enable().
 	bool keeps_stdout;   // Standard output is taken: the command's goes to standard error.
 };
 

@@ -6,7 +6,7 @@
 #include <stdio.h>
 
 #include "readers/file.h"
-#include "tools/capture/host/files.h"
+#include "tools/capture/host/cgroups.h"
 #include "tools/capture/host/processes.h"
 
 static struct pdata_error *choose_cpus(struct target *target, const char *list)
@@ -27,10 +27,7 @@ static struct pdata_error *choose_cpus(struct target *target, const char *list)
 static struct pdata_error *open_cgroup(struct target *target, const char *name)
 {
 	struct host_text mount;
-	if (!host_find_mount("cgroup", "perf_event", &mount) &&
-	    !host_find_mount("cgroup2", NULL, &mount))
-		return error_remedy(error_new(ERROR_NOT_FOUND, "no cgroup file system is mounted"),
-				    "As root, run `mount -t cgroup2 none /sys/fs/cgroup`.");
+	TRY(cgroups_find(&mount));
 	bool is_whole = span_starts_with(span_of_string(name), span_of_string(mount.text));
 	char path[2 * PATH_MAX];
 	snprintf(path, sizeof(path), "%s/%s", is_whole ? "" : mount.text, name + (*name == '/'));

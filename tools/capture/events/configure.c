@@ -111,18 +111,6 @@ static void limit_frequencies(struct event_list *list)
 			     limit);
 }
 
-// All the general registers that the kernel will sample, since unwind rules may use any.
-static uint64_t unwind_registers(enum arch arch)
-{
-	static const uint64_t masks[] = {
-		[ARCH_X86_64] = 0xff0fff,     [ARCH_I386] = BIT(16) - 1,
-		[ARCH_ARM64] = BIT(33) - 1,   [ARCH_ARM] = BIT(16) - 1,
-		[ARCH_S390X] = BIT(34) - 1,   [ARCH_PPC64] = BIT(43) - 1,
-		[ARCH_RISCV64] = BIT(32) - 1,
-	};
-	return arch < ARRAY_SIZE(masks) ? masks[arch] : 0;
-}
-
 static void ask_for_stacks(struct capture_event *event, const struct call_graph_setting *common)
 {
 	struct attr *attr = &event->attr;
@@ -134,7 +122,7 @@ static void ask_for_stacks(struct capture_event *event, const struct call_graph_
 	attr->sample_max_stack = own->max_frames ?: common->max_frames;
 	if (method == CALL_GRAPH_DWARF) {
 		attr->sample_type |= SAMPLE_REGS_USER | SAMPLE_STACK_USER;
-		attr->sample_regs_user = unwind_registers(host_arch());
+		attr->sample_regs_user |= host_registers();
 		attr->sample_stack_user = own->stack_size ?: common->stack_size ?: DEFAULT_STACK_SIZE;
 		attr->flags |= ATTR_EXCLUDE_CALLCHAIN_USER;
 	} else if (method == CALL_GRAPH_LBR) {
@@ -144,8 +132,22 @@ static void ask_for_stacks(struct capture_event *event, const struct call_graph_
 	} else if (host_arch() == ARCH_ARM64) {
 		// A leaf function saves no frame, so its caller is only in this register.
 		attr->sample_type |= SAMPLE_REGS_USER;
-		attr->sample_regs_user = BIT(ARM64_LINK_REGISTER);
+		attr->sample_regs_user |= BIT(ARM64_LINK_REGISTER);
 	}
+}
+
+static void ask_for_extras(struct attr *attr, const struct capture_settings *settings)
+{
+	attr->sample_regs_user = settings->user_registers;
+	attr->sample_regs_intr = settings->interrupt_registers;
+	attr->sample_type |= (settings->data_addresses ? SAMPLE_ADDR | SAMPLE_DATA_SRC : 0) |
+			     (settings->physical_addresses ? SAMPLE_ADDR | SAMPLE_PHYS_ADDR : 0) |
+			     (settings->data_page_sizes ? SAMPLE_ADDR | SAMPLE_DATA_PAGE_SIZE : 0) |
+			     (settings->code_page_sizes ? SAMPLE_CODE_PAGE_SIZE : 0) |
+			     (settings->weights ? SAMPLE_WEIGHT : 0) |
+			     (settings->all_cgroups ? SAMPLE_CGROUP : 0) |
+			     (settings->user_registers ? SAMPLE_REGS_USER : 0) |
+			     (settings->interrupt_registers ? SAMPLE_REGS_INTR : 0);
 }
 
 static void choose_contents(struct capture_event *event, const struct capture_settings *settings)
@@ -163,10 +165,7 @@ static void choose_contents(struct capture_event *event, const struct capture_se
 		attr->sample_type |= SAMPLE_RAW | SAMPLE_CPU;
 	if (event->kind == EVENT_PROBE)
 		attr->sample_type |= SAMPLE_CPU;
-	if (settings->data_addresses)
-		attr->sample_type |= SAMPLE_ADDR | SAMPLE_DATA_SRC;
-	if (settings->weights)
-		attr->sample_type |= SAMPLE_WEIGHT;
+	ask_for_extras(attr, settings);
 	if (!attr->branch_sample_type && event->kind == EVENT_COUNTER)
 		attr->branch_sample_type = settings->branches;
 	ask_for_stacks(event, &settings->call_graph);
@@ -218,7 +217,8 @@ static void choose_scheduling(struct capture_event *event, const struct capture_
 		attr->flags |= ATTR_INHERIT;
 	if (event != leader)
 		attr->flags &= ~(ATTR_PINNED | ATTR_EXCLUSIVE);
-	else if (follows_tasks && target->starts_at_exec)
+	else if (follows_tasks && target->starts_at_exec &&
+		 (!settings->starts_late || event_is_dummy(event)))
 		attr->flags |= ATTR_DISABLED | ATTR_ENABLE_ON_EXEC;
 	else
 		attr->flags |= ATTR_DISABLED;
@@ -277,7 +277,8 @@ static struct pdata_error *add_dummies(struct event_list *list,
 		TRY(add_dummy(list, EVENT_SWITCHES, ATTR_CONTEXT_SWITCH, settings, target));
 
 	uint64_t flags = ATTR_MMAP | ATTR_MMAP2 | ATTR_BUILD_ID | ATTR_COMM | ATTR_COMM_EXEC |
-			 ATTR_TASK | (settings->namespaces ? ATTR_NAMESPACES : 0);
+			 ATTR_TASK | (settings->namespaces ? ATTR_NAMESPACES : 0) |
+			 (settings->all_cgroups ? ATTR_CGROUP : 0);
 	if (!settings->no_bpf && events_sample_kernel(list))
 		flags |= ATTR_KSYMBOL | ATTR_BPF_EVENT;
 	// perf finds a file's unwind tables through its data maps.

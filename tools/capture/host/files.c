@@ -131,6 +131,18 @@ enum arch host_arch(void)
 	return uname(&system) ? ARCH_UNKNOWN : arch_from_name(span_of_string(system.machine));
 }
 
+uint64_t host_registers(void)
+{
+	static const uint64_t masks[] = {
+		[ARCH_X86_64] = 0xff0fff,     [ARCH_I386] = BIT(16) - 1,
+		[ARCH_ARM64] = BIT(33) - 1,   [ARCH_ARM] = BIT(16) - 1,
+		[ARCH_S390X] = BIT(34) - 1,   [ARCH_PPC64] = BIT(43) - 1,
+		[ARCH_RISCV64] = BIT(32) - 1,
+	};
+	enum arch arch = host_arch();
+	return arch < ARRAY_SIZE(masks) ? masks[arch] : 0;
+}
+
 uint64_t host_time(clockid_t clock)
 {
 	struct timespec now = {0};

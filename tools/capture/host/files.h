@@ -40,6 +40,8 @@ MUST_USE PRINTF_LIKE(2, 3) struct pdata_error *host_list(struct host_names *name
 bool host_find_mount(const char *type, const char *option, struct host_text *ret);
 
 enum arch host_arch(void);
+// The general registers, as the bits of attr.sample_regs_user that the kernel takes.
+uint64_t host_registers(void);
 uint64_t host_time(clockid_t clock);
 size_t host_page_size(void);
 

@@ -8,33 +8,34 @@
 
 #define KERNEL_NAME "[kernel.kallsyms]"
 
-struct kernel_map {
-	uint64_t start, end;
-	char name[64];
-};
-
-static struct pdata_error *put_map(const struct event *event, const struct kernel_map *map,
-				   uint64_t pgoff, struct buffer *records)
+static struct pdata_error *send_map(const struct kernel_maps *maps, const struct kernel_map *map,
+				    uint64_t time, const struct capture_sink *sink)
 {
 	struct mmap_record record = {
 		.pid = -1,
 		.start = map->start,
 		.len = map->end - map->start,
-		.pgoff = pgoff,
+		.pgoff = map == &maps->text ? map->start : 0,
 		.filename = span_of_string(map->name),
 	};
-	return record_encode(records, RECORD_MMAP, MODE_KERNEL, &record, event, NULL);
+	AUTO(buffer_deinit) struct buffer bytes = {.order = ORDER_HOST};
+	TRY(record_encode(&bytes, RECORD_MMAP, MODE_KERNEL, &record, maps->event,
+			  &(struct sample_id){.time = time}));
+	return sink->put(sink->context, buffer_span(&bytes));
 }
 
-static struct pdata_error *put_build_id(const char *notes_path, const char *name,
-					struct buffer *out)
+static struct pdata_error *send_build_id(const char *notes_path, const char *name,
+					 const struct capture_sink *sink)
 {
 	AUTO(buffer_deinit) struct buffer notes = {0};
 	TRY(error_forgive(host_read_all(&notes, "%s", notes_path)));
 	struct build_id id = build_id_of_notes(buffer_span(&notes), ORDER_HOST);
-	if (id.size)
-		build_id_entry_put(out, MODE_KERNEL, build_id_span(&id), span_of_string(name));
-	return buffer_check(out);
+	if (!id.size)
+		return NULL;
+	AUTO(buffer_deinit) struct buffer entry = {.order = ORDER_HOST};
+	build_id_entry_put(&entry, MODE_KERNEL, build_id_span(&id), span_of_string(name));
+	TRY(buffer_check(&entry));
+	return sink->add_feature(sink->context, FEATURE_BUILD_ID, buffer_span(&entry));
 }
 
 DEFINE_GUARD(stream_guard, FILE, fclose)
@@ -97,43 +98,91 @@ static int compare_maps(const void *a, const void *b)
 	return COMPARE(first->start, second->start);
 }
 
-static struct pdata_error *describe_modules(const struct event *event, struct buffer *records,
-					    struct buffer *build_ids)
+static struct pdata_error *list_modules(kernel_map_vector *ret)
 {
 	AUTO(buffer_deinit) struct buffer text = {0};
 	TRY(error_forgive(host_read_all(&text, "/proc/modules")));
 	buffer_put_byte(&text, '\0');
 	TRY(buffer_check(&text));
-	AUTO(vector_deinit) VECTOR(struct kernel_map) modules = {0};
 	struct kernel_map parsed;
 	for (char *rest = (char *)text.data, *line; (line = strsep(&rest, "\n"));)
 		if (parse_module(line, &parsed))
-			TRY(vector_append(&modules, parsed));
-	vector_sort(&modules, compare_maps);
+			TRY(vector_append(ret, parsed));
+	vector_sort(ret, compare_maps);
+	// Since Linux 6.4 the size includes data that lies elsewhere.
+	for (size_t i = 1; i < ret->count; i++)
+		ret->items[i - 1].end = MIN(ret->items[i - 1].end, ret->items[i].start);
+	return NULL;
+}
 
-	vector_for_each(module, &modules) {
-		// Since Linux 6.4 the size includes data that lies elsewhere.
-		if (module != vector_last(&modules))
-			module->end = MIN(module->end, module[1].start);
+static bool is_among(const struct kernel_map *module, const kernel_map_vector *modules)
+{
+	vector_for_each(other, modules)
+		if (other->start == module->start && strcmp(other->name, module->name) == 0)
+			return true;
+	return false;
+}
+
+static struct pdata_error *send_new_modules(struct kernel_maps *maps, uint64_t time,
+					    const struct capture_sink *sink)
+{
+	AUTO(vector_deinit) kernel_map_vector known = maps->modules;
+	maps->modules = (kernel_map_vector){0};
+	TRY(list_modules(&maps->modules));
+	vector_for_each(module, &maps->modules) {
+		if (is_among(module, &known))
+			continue;
 		char notes[128];
 		snprintf(notes, sizeof(notes), "/sys/module/%.*s/notes/.note.gnu.build-id",
 			 (int)strlen(module->name) - 2, module->name + 1);
-		TRY(put_map(event, module, 0, records));
-		TRY(put_build_id(notes, module->name, build_ids));
+		TRY(send_build_id(notes, module->name, sink));
+		TRY(send_map(maps, module, time, sink));
 	}
 	return NULL;
 }
 
-struct pdata_error *kernel_maps_describe(const struct event *event, struct buffer *records,
-					 struct buffer *build_ids)
+// Loading a module is one of the things that make the kernel count a uevent.
+static bool may_have_changed(struct kernel_maps *maps)
 {
-	TRY(put_build_id("/sys/kernel/notes", KERNEL_NAME, build_ids));
-	struct kernel_map text = find_text();
-	if (text.end <= text.start) {
+	int64_t before = maps->last_uevent;
+	return host_number(&maps->last_uevent, "/sys/kernel/uevent_seqnum") &&
+	       maps->last_uevent != before;
+}
+
+static bool shows_addresses(const struct kernel_maps *maps)
+{
+	return maps->text.start < maps->text.end;
+}
+
+void kernel_maps_init(struct kernel_maps *maps, const struct event *event)
+{
+	*maps = (struct kernel_maps){.event = event, .text = find_text()};
+	may_have_changed(maps);
+	if (!shows_addresses(maps))
 		console_warn("the kernel hides its addresses, so its functions will have no names; "
 			     "run as root, with kernel.kptr_restrict below 2");
+}
+
+void kernel_maps_deinit(struct kernel_maps *maps)
+{
+	vector_deinit(&maps->modules);
+}
+
+struct pdata_error *kernel_maps_describe(struct kernel_maps *maps, const struct capture_sink *sink)
+{
+	if (maps->event)
+		TRY(send_build_id("/sys/kernel/notes", KERNEL_NAME, sink));
+	if (!shows_addresses(maps))
 		return NULL;
-	}
-	TRY(put_map(event, &text, text.start, records));
-	return describe_modules(event, records, build_ids);
+	maps->modules.count = 0;
+	TRY(send_map(maps, &maps->text, 0, sink));
+	return send_new_modules(maps, 0, sink);
+}
+
+struct pdata_error *kernel_maps_follow(struct kernel_maps *maps, uint64_t time,
+				       const struct capture_sink *sink)
+{
+	if (!shows_addresses(maps) || !may_have_changed(maps))
+		return NULL;
+	return send_new_modules(maps, time, sink);
 }
