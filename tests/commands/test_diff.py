@@ -9,7 +9,7 @@ import pytest
 import scenes
 from builder import Recording
 from scenes import KERNEL_CODE
-from support import pdata, pdata_json
+from support import need, pdata, pdata_json, run
 
 
 def made_up(path, counts, base=KERNEL_CODE, events=("cpu-clock",)):
@@ -126,6 +126,18 @@ def test_one_heavy_sample_is_not_evidence(compare):
 def test_symbols_match_across_builds(compare, before, after, common):
     [row] = compare({before: 5}, {after: 7})
     assert (row["symbol"], row["before"]["samples"], row["after"]["samples"]) == (common, 5, 7)
+
+
+def test_stripped_functions_match_only_within_a_build(tmp_path):
+    paths = []
+    for base in "0x400000", "0x900000":
+        (tmp_path / base).mkdir()
+        program = scenes.Program(tmp_path / base / "shares", f"-Wl,-Ttext-segment={base}")
+        paths.append(scenes.two_events(program, tmp_path / base / "data"))
+        run(need("strip"), program.path)
+    assert len(rows_of(paths[0], paths[0], "--event", "page-faults")) == 2
+    [row] = rows_of(*paths, "--event", "page-faults")
+    assert (row["symbol"], row["dso"], row["change"]) == (None, "shares", 0)
 
 
 def test_events_pair_by_name(tmp_path):

@@ -143,6 +143,7 @@ def test_svg_has_a_graph_for_each_event(made_up, tmp_path):
     assert "flush (1 samples, period 1000, 99.01%)" in titles
 
 
+@pytest.mark.uninstrumented
 def test_svg_zooms_and_searches(made_up, tmp_path, browser):
     browser.open(export(tmp_path / "a.svg", made_up, "--event", "cpu-clock").as_uri())
     whole = browser.box(".graph svg", "cpu-clock")["width"]
@@ -182,6 +183,7 @@ def test_pprof_has_mappings_lines_inlines_and_labels(program, made_up, tmp_path)
     assert location.groups() == (inner, at, outer, call)
 
 
+@pytest.mark.uninstrumented
 def test_firefox_profiler(recording, tmp_path):
     tool = need(NODE_MODULES / ".bin" / "profiler-cli")
     environment = {**os.environ, "PROFILER_CLI_SESSION_DIR": str(tmp_path)}
@@ -223,6 +225,7 @@ def self_weights(profile, frames):
     return weights
 
 
+@pytest.mark.uninstrumented
 def test_speedscope(recording, tmp_path, browser):
     need(NODE_MODULES / ".bin" / "speedscope")
     content = base64.b64encode(export(tmp_path / "a.speedscope.json", recording).read_bytes())

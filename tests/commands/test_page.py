@@ -10,6 +10,7 @@ from scenes import BPF_NAME, KERNEL_CODE
 from support import ROOT, pdata, pdata_json
 
 TRAMPOLINE_RECORDING = ROOT / "tests" / "fixtures" / "bpf.data"
+pytestmark = pytest.mark.uninstrumented
 CELLS = "[...e.cells].map((cell) => cell.textContent)"
 
 

@@ -62,7 +62,7 @@ class Trial:
 
     def place(self):
         """The functions that asked for the allocation that failed."""
-        offsets = re.findall(rb"pdata\(\+(0x\w+)\)", self.result.stderr)[:5]
+        offsets = re.findall(rb"pdata(?:\(\+|\[)(0x\w+)", self.result.stderr)[:5]
         lines = run("addr2line", "-fe", PDATA, *map(bytes.decode, offsets)).stdout.split("\n")
         return " < ".join(lines[:-1:2])
 

@@ -58,24 +58,24 @@ static void put_stable_name(struct buffer *out, const char *name)
 
 struct matcher {
 	struct matching *matching;
-	struct interner dsos[SIDES]; // Those that each profile has.
+	struct interner dsos[SIDES], build_ids[SIDES]; // Those that each profile has.
 	struct buffer text;
 };
 
 static void matcher_deinit(struct matcher *matcher)
 {
-	for (enum side side = BEFORE; side < SIDES; side++)
+	for (enum side side = BEFORE; side < SIDES; side++) {
 		interner_deinit(&matcher->dsos[side]);
+		interner_deinit(&matcher->build_ids[side]);
+	}
 	buffer_deinit(&matcher->text);
 }
 
-// An object that only one profile has may have been renamed, as libfoo.so.1.2 is to libfoo.so.1.3.
-// Its functions match by name alone, among the others of their kind.
-static bool is_in_both(const struct matcher *matcher, const char *dso)
+static bool is_in_both(const struct interner sets[SIDES], const char *text)
 {
 	uint32_t index;
-	return interner_find(&matcher->dsos[BEFORE], span_of_string(dso), &index) &&
-	       interner_find(&matcher->dsos[AFTER], span_of_string(dso), &index);
+	return interner_find(&sets[BEFORE], span_of_string(text), &index) &&
+	       interner_find(&sets[AFTER], span_of_string(text), &index);
 }
 
 static struct pdata_error *keep_text(struct matcher *matcher, const char **ret)
@@ -86,7 +86,8 @@ static struct pdata_error *keep_text(struct matcher *matcher, const char **ret)
 	return *ret ? NULL : error_no_memory();
 }
 
-// `key_dso` is the object by which it matches, or "" for any.
+// `key_dso` is the object by which it matches. It is "" for one that only one profile has, which
+// may have been renamed, as libfoo.so.1.2 is to libfoo.so.1.3.
 static struct pdata_error *describe(struct matcher *matcher, const struct named_function *function,
 				    struct match *match, const char **key_dso)
 {
@@ -96,15 +97,16 @@ static struct pdata_error *describe(struct matcher *matcher, const struct named_
 	if (is_generated)
 		stable.dso = function->kind == CODE_BPF ? "[bpf]" : "[JIT]";
 	*match = (struct match){.dso = stable.dso, .kind = function->kind};
-	*key_dso =
-		is_generated || !stable.name || is_in_both(matcher, stable.dso) ? stable.dso : "";
+	*key_dso = is_generated || !stable.name || is_in_both(matcher->dsos, stable.dso)
+			   ? stable.dso
+			   : "";
 
 	AUTO(buffer_deinit) struct buffer scratch = {0};
 	const char *name = function_label(&stable, &scratch), *rest = name;
 	TRY(buffer_check(&scratch));
 	if (!stable.name)
 		buffer_put_string(&matcher->text, name);
-	else if (skip_prefix(&rest, "bpf_trampoline_") && !is_in_both(matcher, function->dso))
+	else if (skip_prefix(&rest, "bpf_trampoline_") && !is_in_both(matcher->dsos, function->dso))
 		buffer_put_string(&matcher->text, "bpf_trampoline"); // Its key differs by kernel.
 	else
 		put_stable_name(&matcher->text, name);
@@ -131,6 +133,26 @@ static struct pdata_error *add_function(struct matcher *matcher, enum side side,
 	return vector_append(&matching->of_function[side], index);
 }
 
+static struct pdata_error *add_functions(struct matcher *matcher, enum side side,
+					 const struct named_profile *profile)
+{
+	AUTO(vector_deinit) VECTOR(const char *) build_ids = {0}; // By function.
+	TRY(vector_resize(&build_ids, profile->functions.count));
+	vector_for_each(frame, &profile->frames)
+		build_ids.items[frame->function] = profile->mappings.items[frame->mapping].build_id;
+
+	for (size_t i = 0; i < profile->functions.count; i++) {
+		// A stripped function is named after its address, which holds in one build only.
+		struct named_function function = profile->functions.items[i];
+		const char *rest = function.name;
+		if (rest && skip_prefix(&rest, "unnamed@") &&
+		    !is_in_both(matcher->build_ids, build_ids.items[i]))
+			function.name = NULL;
+		TRY(add_function(matcher, side, &function));
+	}
+	return NULL;
+}
+
 struct pdata_error *matching_build(struct matching *matching,
 				   const struct named_profile profiles[SIDES])
 {
@@ -140,10 +162,11 @@ struct pdata_error *matching_build(struct matching *matching,
 		vector_for_each(function, &profiles[side].functions)
 			TRY(interner_add(&matcher.dsos[side], span_of_string(function->dso),
 					 &index));
+		vector_for_each(mapping, &profiles[side].mappings)
+			TRY(interner_add(&matcher.build_ids[side],
+					 span_of_string(mapping->build_id), &index));
 	}
-	for (enum side side = BEFORE; side < SIDES; side++) {
-		vector_for_each(function, &profiles[side].functions)
-			TRY(add_function(&matcher, side, function));
-	}
+	for (enum side side = BEFORE; side < SIDES; side++)
+		TRY(add_functions(&matcher, side, &profiles[side]));
 	return NULL;
 }

@@ -135,6 +135,9 @@ static struct pdata_error *add_recording(struct job *job, const struct input_set
 	AUTO(input_deinit) struct input input = {0};
 	AUTO(profile_deinit) struct profile profile = {0};
 	TRY(input_open_replay(&input, settings));
+	job->options.merge_functions =
+		job->format->write &&
+		naming_needs_only_functions(&job->named.options, input.recording);
 	TRY(profile_build(&profile, input.replay, &job->options));
 	if (job->format->write)
 		TRY(named_profile_absorb(&job->named, &profile));

@@ -32,8 +32,9 @@ static struct pdata_error *deflate_piece(struct gzip *gzip, struct span piece, i
 struct pdata_error *gzip_take(struct gzip *gzip, struct buffer *plain, bool last)
 {
 	TRY(buffer_check(plain));
+	// Z_FILTERED passes over short matches, which in lists of numbers cost more than they save.
 	if (!gzip->started && deflateInit2(&gzip->stream, LEVEL, Z_DEFLATED, GZIP_WINDOW_BITS,
-					   MEMORY_LEVEL, Z_DEFAULT_STRATEGY) != Z_OK)
+					   MEMORY_LEVEL, Z_FILTERED) != Z_OK)
 		return error_no_memory();
 	gzip->started = true;
 

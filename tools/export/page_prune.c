@@ -22,11 +22,11 @@ static void weigh(const struct page *page, struct pruned_node *nodes)
 		nodes[page->tree.nodes.items[i].parent].share += nodes[i].share;
 }
 
-// Half of the nodes are left for the ends of the rare stacks.
+// Most of the nodes are left for the ends of the rare stacks.
 static double least_share_kept(const struct pruned_node *nodes, size_t count)
 {
 	double least = 0.1 / MOST_NODES;
-	for (size_t kept = count; kept > MOST_NODES / 2;) {
+	for (size_t kept = count; kept > MOST_NODES / 5;) {
 		least *= 1.5;
 		kept = 0;
 		for (size_t i = 0; i < count; i++)

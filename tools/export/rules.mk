@@ -1,6 +1,7 @@
 # The page and the script of SVG flame graphs are built into pdata with sed and od alone.
 # make node-tools   installs the page's linters, and the viewers that the tests open exports in
 # make lint-page    checks the page's source
+# make bench-export measures folded stacks and the page
 
 PAGE := tools/export/page
 PAGE_BUILD := $(BUILD)/$(PAGE)
@@ -42,4 +43,7 @@ lint-page: node-tools
 	NODE_PATH=$(NODE_TOOLS)/node_modules $(NODE_BIN)/eslint --config $(PAGE)/eslint.config.cjs $(PAGE)
 	$(NODE_BIN)/prettier --check $(PAGE)
 
-.PHONY: node-tools lint-page
+bench-export: $(BUILD)/pdata
+	PDATA=$(abspath $<) PYTHONPATH=tests $(PYTHON) -B -m tests.bench.exports
+
+.PHONY: node-tools lint-page bench-export
