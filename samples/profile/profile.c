@@ -34,6 +34,7 @@ struct sheet {
 	struct table row_indexes; // By setting and code.
 	VECTOR(struct sheet_row) rows;
 	uint32_t last_setting;
+	struct table wanted; // By object.
 
 	struct interner comms; // For merging namesakes.
 	const struct thread *last_thread;
@@ -83,6 +84,7 @@ static void sheet_deinit(struct sheet *sheet)
 	interner_deinit(&sheet->traces);
 	interner_deinit(&sheet->comms);
 	table_deinit(&sheet->row_indexes);
+	table_deinit(&sheet->wanted);
 	vector_deinit(&sheet->rows);
 	vector_deinit(&sheet->trace);
 	vector_deinit(&sheet->merged_places);
@@ -171,6 +173,20 @@ static uint32_t slice_of(const struct builder *builder, uint64_t time)
 	return part < 1 ? (uint32_t)(part * slices) : slices - 1;
 }
 
+static struct pdata_error *blank_if_unwanted(const struct profile_options *options,
+					     struct sheet *sheet, struct frame *leaf)
+{
+	const struct table_slot *slot = table_find(&sheet->wanted, (uintptr_t)leaf->object);
+	bool wanted = slot && slot->value;
+	if (!slot && leaf->object) {
+		TRY(options->wants(options->context, leaf->object, &wanted));
+		TRY(table_set(&sheet->wanted, (uintptr_t)leaf->object, wanted));
+	}
+	if (!wanted)
+		*leaf = (struct frame){.mode = leaf->mode};
+	return NULL;
+}
+
 static struct pdata_error *count_sample(void *context, unsigned worker,
 					const struct replayed_sample *sample, struct buffer *out)
 {
@@ -186,7 +202,10 @@ static struct pdata_error *count_sample(void *context, unsigned worker,
 				.first_seen = sample->sequence};
 	TRY(add_setting(sheet, &builder->options, setting, &row));
 	if (!sample->depth) {
-		sheet->waiting_leaves[sheet->waiting_count] = sample->leaf;
+		struct frame *leaf = &sheet->waiting_leaves[sheet->waiting_count];
+		*leaf = sample->leaf;
+		if (builder->options.wants)
+			TRY(blank_if_unwanted(&builder->options, sheet, leaf));
 		sheet->waiting[sheet->waiting_count++] = row;
 		return sheet->waiting_count == MOST_WAITING ? count_waiting(sheet) : NULL;
 	}

@@ -51,6 +51,11 @@ struct profile_options {
 	bool merge_namesakes; // Merge threads that have the same name.
 	// One location stands for a function, or for all that an object leaves unnamed.
 	bool merge_functions;
+
+	// Optional, and only without `stacks`. Samples in an object that it does not want are
+	// counted as if nothing was mapped. Each worker asks it once about each sampled object.
+	struct pdata_error *(*wants)(const void *context, struct object *object, bool *ret);
+	const void *context;
 };
 
 struct profile {

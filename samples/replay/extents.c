@@ -6,10 +6,8 @@
 #include "readers/file.h"
 
 #define EXTENT_BYTES KIB(64)
-#define COPIES_IN_MEMORY MIB(24)
-// Compressing a copy costs time. It pays for saved stacks, which shrink many times over, and once
-// there are this many bytes, since $TMPDIR is often small.
-#define PLAIN_COPIES MIB(256)
+#define PLAIN_COPIES MIB(8) // Later ones are compressed.
+#define COPIES_IN_MEMORY MIB(32)
 
 static const char SCRATCH_NAME[] = "a temporary file";
 
@@ -61,7 +59,7 @@ struct pdata_error *extents_finish(struct extents *extents)
 		return error_no_memory();
 
 	size_t size = records.size;
-	if (extents->has_saved_stacks || extents->has_no_file || extents->written >= PLAIN_COPIES)
+	if (extents->written + extents->copies.size >= PLAIN_COPIES)
 		size = ZSTD_compress(copy, records.size, records.data, records.size, -1);
 	if (ZSTD_isError(size) || size >= records.size) {
 		size = records.size;
@@ -117,7 +115,6 @@ struct pdata_error *extents_add(struct extents *extents, const struct record *re
 		extent->size = record->offset + record->bytes.size - extent->offset;
 		return NULL;
 	}
-	extents->has_saved_stacks |= record->bytes.size >= KIB(4);
 	extent->size += record->bytes.size;
 	buffer_put_span(&extents->open_copy, record->bytes);
 	return buffer_check(&extents->open_copy);

@@ -31,7 +31,6 @@ struct extents {
 	uint64_t written;
 	int fd;
 	bool has_no_file; // None could be made, so all copies stay in memory.
-	bool has_saved_stacks;
 };
 
 void extents_init(struct extents *extents, struct reader *reader);

@@ -28,14 +28,6 @@ static struct region find_region(struct view *view, bool in_kernel, uint64_t add
 	return found;
 }
 
-static void place_frame(struct frame *frame, struct region region, uint64_t time)
-{
-	frame->offset = frame->ip + region.bias;
-	frame->object = region.object;
-	if (region.object && region.object->has_versions)
-		frame->object = object_at(region.object, frame->offset - frame->is_return, time);
-}
-
 void view_search(struct view *view, struct frame *frame, uint64_t time)
 {
 	struct region region = {0};
@@ -44,11 +36,12 @@ void view_search(struct view *view, struct frame *frame, uint64_t time)
 						    frame->ip - frame->is_return, time);
 	if (!region.object && (frame->mode == MODE_KERNEL || frame->mode == MODE_USER))
 		region = find_region(view, frame->mode == MODE_KERNEL, frame->ip);
-	place_frame(frame, region, time);
+	frame_place(frame, &region, time);
 }
 
 bool view_locate_before_exec(const struct view *view, struct frame *frame, uint64_t time)
 {
-	place_frame(frame, snapshot_find(view->maps.before_exec, frame->ip), time);
+	struct region region = snapshot_find(view->maps.before_exec, frame->ip);
+	frame_place(frame, &region, time);
 	return frame->object;
 }

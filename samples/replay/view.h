@@ -38,19 +38,24 @@ static inline bool region_holds(const struct region *region, uint64_t address)
 	return address - region->start < region->end - region->start;
 }
 
+static inline void frame_place(struct frame *frame, const struct region *region, uint64_t time)
+{
+	frame->offset = frame->ip + region->bias;
+	frame->object = region->object;
+	if (region->object && region->object->has_versions)
+		frame->object = object_at(region->object, frame->offset - frame->is_return, time);
+}
+
 void view_search(struct view *view, struct frame *frame, uint64_t time);
 
 // Fill in the object and offset of a frame that has its ip and mode.
 static inline void view_locate(struct view *view, struct frame *frame, uint64_t time)
 {
 	const struct region *last = &view->user.items[0];
-	if (frame->mode == MODE_USER && region_holds(last, frame->ip) &&
-	    !last->object->has_versions) {
-		frame->object = last->object;
-		frame->offset = frame->ip + last->bias;
-	} else {
+	if (frame->mode == MODE_USER && region_holds(last, frame->ip))
+		frame_place(frame, last, time);
+	else
 		view_search(view, frame, time);
-	}
 }
 
 // The same in the program that the process ran before its last exec. False if nothing was there.

@@ -1,11 +1,12 @@
 """Time order, threads, maps and stacks, on recordings that are built to have one right answer."""
 
+import os
 import random
 import struct
 
 import pytest
 
-from tests.builder import CALLCHAIN, CONTEXT_KERNEL, CONTEXT_USER, READ, Recording
+from tests.builder import CALLCHAIN, CONTEXT_KERNEL, CONTEXT_USER, RAW, READ, Recording
 from tests.support import PDATA, need, pdata, pdata_json, pdata_json_lines, run
 
 KERNEL_TEXT = 0xFFFFFFFF81000000
@@ -74,6 +75,19 @@ def test_every_form_of_input_and_any_number_of_threads_give_the_same(tmp_path):
         for options in [plain, "--threads", 2], [plain, "--threads", 7], [packed], ["-"]:
             result = pdata(*command, "-i", *options, input=recording.pipe(), text=False)
             assert (result.stdout, result.stderr) == (expected.stdout, expected.stderr)
+
+
+@pytest.mark.uninstrumented
+@pytest.mark.parametrize("scratch", [".", "missing"])
+def test_compressed_records_that_outgrow_memory(tmp_path, scratch):
+    recording, choose = Recording(sample_type=RAW), random.Random(4)
+    for time in choose.sample(range(1, 3001), 3000):
+        recording.sample(0x1000, time=time, raw=choose.randbytes(12000) + bytes(8000))
+    pdata(
+        "convert", "-z1", "-i", "-", "-o", tmp_path / "packed", input=recording.pipe(), text=False
+    )
+    environment = {**os.environ, "TMPDIR": str(tmp_path / scratch)}
+    assert times_of(tmp_path / "packed", env=environment) == list(range(1, 3001))
 
 
 def test_samples_of_one_time_keep_the_order_of_the_file(replay):
