@@ -5,6 +5,8 @@ import guest_programs
 import pytest
 from support import PDATA, need
 
+TIMEOUTS = {"x86_64": 450, "arm64": 1500}  # In seconds, with room for a loaded machine.
+
 
 @pytest.fixture(scope="session")
 def run_in_guest(tmp_path_factory):
@@ -15,7 +17,7 @@ def run_in_guest(tmp_path_factory):
         need("cpio")
         pdata = PDATA if arch == "x86_64" else guest_programs.arm64_pdata()
         out = tmp_path_factory.mktemp("guest")
-        return guest.run(job, out, [pdata, *programs], files, kernel, arch)
+        return guest.run(job, out, [pdata, *programs], files, kernel, arch, TIMEOUTS[arch])
 
     return run
 

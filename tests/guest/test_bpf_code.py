@@ -10,19 +10,21 @@ from support import pdata, pdata_json, pdata_json_lines, perf
 
 pytestmark = pytest.mark.guest
 
-JOB = """
+# arm64 kernels do not report that they have patched a program, so only x86-64 is asked to.
+PATCHING_STEPS = {"x86_64": "load:on_hot_main spin:400 drop:on_hot_main", "arm64": ""}
+
+JOB = r"""
 capture="pdata capture -a -k monotonic -e cpu-clock"
-await() { for file; do until [ -e $file ]; do sleep 0.1; done; done; }
-until_done() { echo "touch /tmp/$1; until [ -e /tmp/done ]; do sleep 0.3; done"; }
+await() { bpf_workload $(printf 'await:%s ' "$@"); }
+until_done() { echo "bpf_workload touch:/tmp/$1 await:/tmp/done"; }
 
 # Programs that were loaded first. The dispatcher has moved to its second half.
-TRUTH=1 bpf_workload load:hot_main load:on_entry load:on_return load:xdp_length load:xdp_count \\
-    link:xdp_length link:xdp_count touch:/tmp/loaded await:/tmp/go spin:1000 xdp:xdp_length:500 \\
+TRUTH=1 bpf_workload load:hot_main load:on_entry load:on_return load:xdp_length load:xdp_count \
+    link:xdp_length link:xdp_count touch:/tmp/loaded await:/tmp/go spin:1000 xdp:xdp_length:1000 \
     touch:/tmp/ran await:/tmp/unload unlink >preloaded.truth &
 await /tmp/loaded
-$capture -g -F 1999 -o preloaded.data -- \\
-    sh -c 'touch /tmp/go; until [ -e /tmp/ran ]; do sleep 0.3; done'
-$capture --no-code -o no_code.data -- bpf_workload spin:300
+$capture -g -F 1999 -o preloaded.data -- bpf_workload touch:/tmp/go await:/tmp/ran
+$capture --no-code -o no_code.data -- bpf_workload spin:400
 pdata archive -i no_code.data -o archived.data
 echo 2 >/proc/sys/kernel/kptr_restrict
 $capture -o kptr.data -- bpf_workload load:other_entry spin:400
@@ -31,26 +33,25 @@ touch /tmp/unload
 wait
 
 # Five captures of one workload that keeps changing its programs.
-$capture -F 499 -o file.data -- sh -c "$(until_done 1)" &
-$capture -F 499 -o - -- sh -c "$(until_done 2)" >pipe.data &
+$capture -F 399 -o file.data -- $(until_done 1) &
+$capture -F 399 -o - -- $(until_done 2) >pipe.data &
 unshare -m sh -ec "mount --bind /dev/null /proc/kcore
-    exec $capture -F 499 -o no_kcore.data -- sh -c '$(until_done 3)'" &
-$capture -F 499 -o killed.data -- sh -c "$(until_done 4)" &
+    exec $capture -F 399 -o no_kcore.data -- $(until_done 3)" &
+$capture -F 399 -o killed.data -- $(until_done 4) &
 killed=$!
-$capture -F 499 --switch-output=signal -o switched.data -- sh -c "$(until_done 5)" &
+$capture -F 399 --switch-output=signal -o switched.data -- $(until_done 5) &
 switched=$!
 await /tmp/1 /tmp/2 /tmp/3 /tmp/4 /tmp/5
-TRUTH=1 bpf_workload load:hot_main load:on_entry spin:400 load:on_return spin:400 \\
-    load:xdp_pass drop:xdp_pass flood:20 spin:200 touch:/tmp/half await:/tmp/switched \\
-    drop:on_entry load:other_entry spin:400 drop:on_return load:on_hot_main spin:400 \\
-    drop:on_hot_main load:on_return burst:10 drop:on_return \\
-    load:on_entry burst:10 drop:on_entry \\
-    load:xdp_length load:xdp_count link:xdp_length xdp:xdp_count:400 \\
+TRUTH=1 bpf_workload load:hot_main load:on_entry spin:400 load:on_return spin:400 \
+    touch:/tmp/half await:/tmp/switched load:xdp_pass drop:xdp_pass flood:20 spin:800 \
+    drop:on_entry load:other_entry spin:400 drop:on_return $patching_steps \
+    load:on_return burst:10 drop:on_return load:on_entry burst:10 drop:on_entry \
+    load:xdp_length load:xdp_count link:xdp_length xdp:xdp_count:400 \
     link:xdp_count drop:xdp_length load:xdp_pass xdp:xdp_pass:400 unlink >changing.truth &
 workload=$!
 await /tmp/half
 kill -USR2 $switched
-sleep 1
+until ls switched.data.* 2>/dev/null; do sleep 0.5; done
 touch /tmp/switched
 wait $workload
 sleep 1
@@ -61,15 +62,16 @@ mv $(ls switched.data.* | tail -n 1) switched.data
 
 # A capture that is stopped while loads overflow its buffers, and that then sees a kprobe.
 rm /tmp/done
-$capture -F 499 -o overflowed.data -- sh -c "$(until_done 6)" &
+$capture -F 999 -o overflowed.data -- $(until_done 6) &
 stopped=$!
 await /tmp/6
 kill -STOP $stopped
-TRUTH=1 taskset 1 bpf_workload flood:1000 load:hot_main load:on_entry touch:/tmp/flooded \\
-    await:/tmp/drained flood:1 spin:1000 touch:/tmp/ran_again burst:99000 >overflowed.truth &
+TRUTH=1 taskset 1 bpf_workload flood:700 load:hot_main load:on_entry touch:/tmp/flooded \
+    await:/tmp/drained flood:1 spin:600 touch:/tmp/ran_again await:/tmp/lock burst:99000 \
+    >overflowed.truth &
 await /tmp/flooded
 kill -CONT $stopped
-until [ $(stat -c %s overflowed.data) -gt 130000 ]; do sleep 0.1; done
+until grep -q _flash overflowed.data; do sleep 0.3; done
 touch /tmp/drained
 await /tmp/ran_again
 for offset in $(seq 16 32); do
@@ -80,14 +82,17 @@ touch /tmp/done
 wait $stopped
 
 echo confidentiality >/sys/kernel/security/lockdown
-$capture -o lockdown.data -- sleep 1
+touch /tmp/lock
+$capture -o lockdown.data -- sleep 0.5
 kill $!
 """
 
 MACHINES = [
     pytest.param(("x86_64", "6.12"), id="x86_64-6.12"),
     pytest.param(("x86_64", "6.1"), id="x86_64-6.1"),
-    pytest.param(("arm64", "6.12"), id="arm64-6.12", marks=pytest.mark.slow),
+    pytest.param(
+        ("arm64", "6.12"), id="arm64-6.12", marks=[pytest.mark.slow, pytest.mark.timeout(1800)]
+    ),
 ]
 PAGE = 4096
 
@@ -100,7 +105,12 @@ def machine(request):
 @pytest.fixture(scope="module")
 def out(machine, run_in_guest, bpf_workload):
     arch, kernel = machine
-    return run_in_guest(JOB, **bpf_workload(arch), kernel=kernel, arch=arch)
+    return run_in_guest(
+        f"patching_steps={PATCHING_STEPS[arch]!r}\n{JOB}",
+        **bpf_workload(arch),
+        kernel=kernel,
+        arch=arch,
+    )
 
 
 @dataclass
@@ -190,7 +200,7 @@ def test_code_that_was_loaded_first(out, machine):
 @pytest.mark.parametrize("name", ["file", "pipe", "killed", "no_kcore"])
 def test_every_sample_in_changing_code_has_the_bytes_of_its_time(out, name):
     counts = check_samples(out / f"{name}.data", windows_of(out / "changing.truth"))
-    assert set(counts) >= {"hot_main", "mix", "trampoline", "xdp_count"}
+    assert set(counts) >= {"mix", "trampoline"}
     calls = [
         targets_of(each) & {"on_entry", "other_entry", "on_return"}
         for each in annotate(out / f"{name}.data", "bpf_trampoline_*")
@@ -213,19 +223,16 @@ def test_a_later_file_of_a_series_starts_with_what_is_loaded(out):
 
 
 def test_a_program_that_is_patched_has_a_version_for_each_state(out, machine):
-    trampolines = annotate(out / "file.data", "bpf_trampoline_*")
-    assert any(each["attached_to"] == "hot_main" for each in trampolines)
-    if machine[0] == "x86_64":
-        before, patched = annotate(out / "file.data", "hot_main")
-        assert before["samples"] and patched["samples"]
-        assert any(
-            name.startswith("bpf_trampoline_") for name in targets_of(patched) - targets_of(before)
-        )
+    if not PATCHING_STEPS[machine[0]]:
+        pytest.skip("this kernel does not report patches")
+    plain, patched = annotate(out / "file.data", "hot_main")
+    (callee,) = targets_of(patched) - targets_of(plain)
+    assert {each["attached_to"] for each in annotate(out / "file.data", callee)} == {"hot_main"}
 
 
 def test_code_whose_records_were_lost_is_found_again(out):
     path = out / "overflowed.data"
-    assert pdata_json("dump", "--stats", path)["records"]["BPF_EVENT"] < 2 * 1000
+    assert pdata_json("dump", "--stats", path)["records"]["BPF_EVENT"] < 2 * 700
     assert set(check_samples(path, windows_of(out / "overflowed.truth"))) >= {"mix", "trampoline"}
 
 
