@@ -7,6 +7,7 @@ void functions_deinit(struct functions *functions)
 	vector_deinit(&functions->all);
 	vector_deinit(&functions->totals);
 	table_deinit(&functions->by_symbol);
+	*functions = (struct functions){0};
 }
 
 const struct function *functions_find(const struct functions *functions,
@@ -77,9 +78,7 @@ struct place {
 	uint64_t address;
 };
 
-struct pdata_error *functions_gather_some(struct functions *functions,
-					  const struct profile *profile,
-					  const struct object_filter *filter)
+struct pdata_error *functions_gather(struct functions *functions, const struct profile *profile)
 {
 	AUTO(vector_deinit) VECTOR(struct place) places = {0};
 	TRY(vector_resize(&places, profile->locations.count));
@@ -91,9 +90,7 @@ struct pdata_error *functions_gather_some(struct functions *functions,
 
 		const struct location *location = &profile->locations.items[row->leaf];
 		struct place *place = &places.items[row->leaf];
-		if (!place->looked_up && location->object &&
-		    (!filter || filter->accepts(filter->context, location->object)) &&
-		    location_address(location, &place->address))
+		if (!place->looked_up && location_address(location, &place->address))
 			place->symbol = object_symbol(location->object, place->address);
 		place->looked_up = true;
 		if (place->symbol)
@@ -102,9 +99,4 @@ struct pdata_error *functions_gather_some(struct functions *functions,
 	}
 	TRY(objects_check(replay_objects(profile->replay)));
 	return rank(functions);
-}
-
-struct pdata_error *functions_gather(struct functions *functions, const struct profile *profile)
-{
-	return functions_gather_some(functions, profile, NULL);
 }

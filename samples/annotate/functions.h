@@ -56,16 +56,6 @@ void functions_deinit(struct functions *functions);
 MUST_USE struct pdata_error *functions_gather(struct functions *functions,
 					      const struct profile *profile);
 
-// Chooses objects by what the recording says of them, so that the others are never loaded.
-struct object_filter {
-	bool (*accepts)(const void *context, const struct object *object);
-	const void *context;
-};
-
-MUST_USE struct pdata_error *functions_gather_some(struct functions *functions,
-						   const struct profile *profile,
-						   const struct object_filter *filter);
-
 // NULL if the function has no samples.
 const struct function *functions_find(const struct functions *functions,
 				      const struct symbol *symbol);

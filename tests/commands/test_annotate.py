@@ -196,3 +196,41 @@ def test_a_missing_binary_is_explained(tmp_path):
     path = single_function(tmp_path, "c3", [0])
     (tmp_path / "code.so").unlink()
     assert "code.so" in pdata("annotate", "-i", path, "f", status=1).stderr
+
+
+NAMES = """
+namespace shelf { struct Tree { int insert(int); int operator*(); }; }
+int shelf::Tree::insert(int key) { return key + 1; }
+int shelf::Tree::operator*() { return 2; }
+extern "C" int plain() { return 3; }
+extern "C" int nickname() __attribute__((weak, alias("plain")));
+"""
+
+
+@pytest.mark.parametrize(
+    "asked, shown",
+    [
+        ("shelf::Tree::insert", "shelf::Tree::insert"),
+        ("_ZN5shelf4Tree6insertEi", "shelf::Tree::insert"),
+        ("Tree::insert", "shelf::Tree::insert"),
+        ("operator*", "shelf::Tree::operator*"),
+        ("*::ins?rt", "shelf::Tree::insert"),
+        ("nickname", "plain"),
+    ],
+)
+def test_ways_to_name_a_function(tmp_path, asked, shown):
+    library = tmp_path / "names.so"
+    run(need("g++"), "-shared", "-nostdlib", "-xc++", "-o", library, "-", input=NAMES)
+    path = recording_of(library).write(tmp_path / "perf.data")
+    assert [each["name"] for each in annotate(path, asked)] == [shown]
+
+
+def test_a_stripped_function_is_known_by_its_bounds(tmp_path):
+    program = compile_program("annotated.c", tmp_path / "other", "-O2")
+    run(need("strip"), "-o", tmp_path / "stripped", program)
+    address, size = symbols(program)["hot_loop"]
+    made = recording_of(tmp_path / "stripped")
+    made.sample(MAP_BASE + address)
+    path = made.write(tmp_path / "perf.data")
+    (symbol,) = annotate(path, f"unnamed@{address:#x}")
+    assert (symbol["size"], symbol["samples"]) == (size, 1)

@@ -10,7 +10,7 @@
 
 struct annotate_settings {
 	struct input_settings input;
-	const char *symbol, *dsos;
+	struct query query;
 	uint64_t top;
 	double percent_limit;
 	bool json;
@@ -38,17 +38,12 @@ static void annotate_deinit(struct annotate *annotate)
 	input_deinit(&annotate->input);
 }
 
-static bool is_listed(const void *list, const struct object *object)
+static struct pdata_error *count_samples(struct annotate *annotate, const struct query *query)
 {
-	if (!list)
-		return true;
-	for (const char *item = list; *item; item += strspn(item, ",")) {
-		struct span name = span_of(item, strcspn(item, ","));
-		if (span_is(name, object->name) || span_is(name, object->path))
-			return true;
-		item += name.size;
-	}
-	return false;
+	functions_deinit(&annotate->sampled);
+	profile_deinit(&annotate->profile);
+	TRY(query_profile(query, annotate->input.replay, &annotate->profile));
+	return functions_gather(&annotate->sampled, &annotate->profile);
 }
 
 static struct pdata_error *choose_hottest(struct annotate *annotate)
@@ -63,17 +58,24 @@ static struct pdata_error *choose_hottest(struct annotate *annotate)
 	return NULL;
 }
 
+// What other objects lack matters only if the answer is about all of them, or there is none.
 static struct pdata_error *choose_functions(struct annotate *annotate)
 {
-	const struct annotate_settings *settings = annotate->settings;
-	struct object_filter filter = {is_listed, settings->dsos};
-	TRY(profile_build(&annotate->profile, annotate->input.replay,
-			  &(struct profile_options){.merge_threads = true}));
-	TRY(functions_gather_some(&annotate->sampled, &annotate->profile, &filter));
-	if (!settings->symbol)
-		return choose_hottest(annotate);
-	struct lookup lookup = {annotate->input.replay, &annotate->sampled, &filter};
-	return lookup_functions(&lookup, settings->symbol, &annotate->matches);
+	const struct query *query = &annotate->settings->query;
+	struct replay *replay = annotate->input.replay;
+	bool is_narrow = query->name || query->dsos;
+	TRY(count_samples(annotate, query));
+	TRY(query->name ? query_find(query, replay, &annotate->sampled, &annotate->matches)
+			: choose_hottest(annotate));
+	if (is_narrow && annotate->matches.all.count) {
+		uint64_t samples = 0;
+		vector_for_each(total, &annotate->sampled.totals)
+			samples += total->samples;
+		return caveats_add_replay(&annotate->caveats, replay, samples);
+	}
+	if (is_narrow)
+		TRY(count_samples(annotate, &(struct query){0}));
+	return caveats_add_profile(&annotate->caveats, &annotate->profile);
 }
 
 // A line for each function to come.
@@ -133,6 +135,9 @@ static struct pdata_error *print_text(struct annotate *annotate)
 	bool several = annotate->matches.all.count > 1;
 	if (several)
 		put_contents(out, &annotate->matches);
+	size_t sampled = annotate->sampled.all.count, shown = annotate->matches.all.count;
+	if (several && !annotate->settings->query.name && shown < sampled)
+		buffer_printf(out, "%10sand %zu more; see --top\n", "", sampled - shown);
 	vector_for_each(function, &annotate->matches.all) {
 		AUTO(annotation_deinit) struct annotation annotation = {0};
 		TRY(build(annotate, function, &annotation));
@@ -147,6 +152,9 @@ static struct pdata_error *print_text(struct annotate *annotate)
 // Asking for a function by name fails if nothing of that name has any code to show.
 static struct pdata_error *check_for_code(struct annotate *annotate)
 {
+	if (!annotate->matches.all.count)
+		return query_not_found(&annotate->settings->query, annotate->input.replay,
+				       &annotate->sampled);
 	vector_for_each(function, &annotate->matches.all) {
 		const struct symbol *symbol = function->symbol;
 		if (object_code(function->object, symbol->address, symbol->size).size)
@@ -163,27 +171,16 @@ static struct pdata_error *check_for_code(struct annotate *annotate)
 	return remedy ? error_remedy(error, "%s", remedy) : error;
 }
 
-// What is missing from other objects does not matter to a function that was found.
-static struct pdata_error *gather_caveats(struct annotate *annotate)
-{
-	if (!annotate->settings->symbol || !annotate->matches.all.count)
-		return caveats_add_profile(&annotate->caveats, &annotate->profile);
-	uint64_t samples = 0;
-	vector_for_each(total, &annotate->sampled.totals)
-		samples += total->samples;
-	return caveats_add_replay(&annotate->caveats, annotate->input.replay, samples);
-}
-
 static struct pdata_error *take_operand(struct annotate_settings *settings,
 					const struct invocation *invocation)
 {
-	if (invocation->operand_count + !!settings->symbol > 1)
+	if (invocation->operand_count + !!settings->query.name > 1)
 		return error_remedy(error_new(ERROR_USAGE, "annotate takes one symbol"),
 				    "Name the recording with -i FILE. A pattern such as 'bpf_*' "
 				    "matches several symbols.");
 	if (!invocation->operand_count)
 		return NULL;
-	const char *operand = settings->symbol = invocation->operands[0];
+	const char *operand = settings->query.name = invocation->operands[0];
 	if (!settings->input.path && strstr(operand, ".data") && access(operand, F_OK) == 0)
 		return error_remedy(error_new(ERROR_USAGE, "annotate takes a symbol, not a file"),
 				    "Name the recording with -i %s.", operand);
@@ -196,14 +193,11 @@ static struct pdata_error *run(void *raw_settings, struct invocation *invocation
 	TRY(take_operand(settings, invocation));
 	AUTO(annotate_deinit) struct annotate annotate = {.settings = settings};
 	TRY(input_open_replay(&annotate.input, &settings->input));
-
-	AUTO(error_guard) struct pdata_error *missing = choose_functions(&annotate);
-	if (missing && missing->code != ERROR_NOT_FOUND)
-		return HAND_OVER(missing);
-	if (!missing && settings->symbol)
-		missing = check_for_code(&annotate);
-	TRY(gather_caveats(&annotate));
+	TRY(choose_functions(&annotate));
 	TRY(caveats_warn(&annotate.caveats));
+
+	AUTO(error_guard)
+	struct pdata_error *missing = settings->query.name ? check_for_code(&annotate) : NULL;
 	if (!annotate.matches.all.count && !missing)
 		console_note("no samples fell in a known function");
 
@@ -221,8 +215,8 @@ static struct pdata_error *run(void *raw_settings, struct invocation *invocation
 #define SETTING(member) offsetof(struct annotate_settings, member)
 
 static const struct option_spec choosing_options[] = {
-	{"symbol", 's', OPTION_TEXT, SETTING(symbol), "SYMBOL", "The same as the operand"},
-	{"dsos", 'd', OPTION_TEXT, SETTING(dsos), "DSO,...", "Look only in these objects"},
+	{"symbol", 's', OPTION_TEXT, SETTING(query.name), "SYMBOL", "The same as the operand"},
+	{"dsos", 'd', OPTION_TEXT, SETTING(query.dsos), "DSO,...", "Look only in these objects"},
 	{"top", 0, OPTION_NUMBER, SETTING(top), "N",
 	 "Without SYMBOL, show this many functions: 10 by default, and 0 for all"},
 	{"percent-limit", 0, OPTION_REAL, SETTING(percent_limit), "PERCENT",

@@ -95,7 +95,9 @@ static void put_doubts(struct buffer *out, const struct annotation *annotation)
 	if (annotation->misaligned)
 		buffer_printf(out, "  %" PRIu64 " of the samples fell inside an instruction\n",
 			      annotation->misaligned);
-	if (annotation->lacks)
+	if (annotation->lacks && annotation->arch == ARCH_UNKNOWN)
+		buffer_put_string(out, "  the recording names no architecture that pdata knows\n");
+	else if (annotation->lacks)
 		buffer_printf(out, "  to decode these instructions, build pdata with %s\n",
 			      annotation->lacks);
 	console_style(out, STYLE_PLAIN);

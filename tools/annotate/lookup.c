@@ -1,13 +1,22 @@
 #include "tools/annotate/lookup.h"
 
+#include <ctype.h>
 #include <fnmatch.h>
+#include <pthread.h>
 
-#include "format/base/buffer.h"
+#include "readers/symbols/demangle.h"
 #include "tools/cli/suggest.h"
 
 enum {
 	BPF_TAG_DIGITS = 16,
 	SUGGESTIONS = 6,
+};
+
+// How well a name fits. Only the best fit that any function has counts.
+enum fit {
+	FIT_NONE,
+	FIT_LOOSE, // "f" for the compiler's "f.isra.0", for "space::f", "f<int>" and "f@plt".
+	FIT_EXACT,
 };
 
 struct near_name {
@@ -16,13 +25,37 @@ struct near_name {
 };
 
 struct search {
-	const struct lookup *lookup;
-	const char *name;
-	struct matches *matches;
-	struct pdata_error *(*visit)(struct search *search, const struct function *function);
-	bool loosely;
-	struct near_name suggestions[SUGGESTIONS]; // Nearest first.
+	const struct query *query;
+	const struct functions *sampled;
+	struct object *object; // The one being visited.
+	struct buffer demangled;
+
+	enum fit fit;
+	VECTOR(struct function) found;	    // With that fit. Aliases repeat a function.
+	struct near_name near[SUGGESTIONS]; // Nearest first.
 };
+
+static void search_deinit(struct search *search)
+{
+	buffer_deinit(&search->demangled);
+	vector_deinit(&search->found);
+}
+
+static bool is_generated(const struct object *object)
+{
+	return object->identity.kind == OBJECT_BPF || object->identity.kind == OBJECT_STUB;
+}
+
+static bool is_listed(const char *list, const struct object *object)
+{
+	for (const char *item = list; item && *item; item += strspn(item, ",")) {
+		struct span name = span_of(item, strcspn(item, ","));
+		if (span_is(name, object->name) || span_is(name, object->path))
+			return true;
+		item += name.size;
+	}
+	return !list;
+}
 
 // A BPF function's own name, without the kernel's "bpf_prog_<tag>_".
 static const char *bare_name(const char *name)
@@ -35,32 +68,164 @@ static const char *bare_name(const char *name)
 	return has_tag && tag[BPF_TAG_DIGITS] == '_' ? tag + BPF_TAG_DIGITS + 1 : name;
 }
 
-// Loosely, "f" also means the compiler's "f.isra.0", "space::f" and "f<int>".
-static bool name_matches(const struct search *search, const char *name)
+static enum fit fit_of(const char *wanted, const char *name)
 {
-	const char *wanted = search->name;
 	size_t size = strlen(wanted);
 	if (strncmp(name, wanted, size) == 0 && (!name[size] || name[size] == '@'))
-		return strcmp(name + size, "@plt") != 0 || search->loosely;
-	if (strpbrk(wanted, "*?[") && !strstr(wanted, "operator"))
-		return fnmatch(wanted, name, 0) == 0;
-	for (const char *part = name; search->loosely && part; part = strstr(part + 1, "::")) {
-		const char *start = part + strspn(part, ":");
-		if (strncmp(start, wanted, size) == 0 && strchr(".<(", start[size]))
+		return strcmp(name + size, "@plt") == 0 ? FIT_LOOSE : FIT_EXACT;
+	if (strpbrk(wanted, "*?[") && !strstr(wanted, "operator") && fnmatch(wanted, name, 0) == 0)
+		return FIT_EXACT;
+	for (const char *at = name; size && (at = strstr(at, wanted)); at++)
+		if ((at == name || at[-1] == ':') && strchr(".<(", at[size]))
+			return FIT_LOOSE;
+	return FIT_NONE;
+}
+
+// Demangling every name of a large library is slow. What is wanted starts with an identifier, which
+// a mangled name spells out too, unless the mangling has a code for it.
+static bool may_demangle_to(const char *wanted, const char *name)
+{
+	static const char *const coded[] = {"operator", "std", "(anonymous", "non-virtual",
+					    "virtual"};
+	for (size_t i = 0; i < ARRAY_SIZE(coded); i++)
+		if (strncmp(wanted, coded[i], strlen(coded[i])) == 0)
 			return true;
-		if (!*part)
-			break;
-	}
+	size_t size = 0;
+	while (isalnum((uint8_t)wanted[size]) || wanted[size] == '_')
+		size++;
+	return memmem(name, strlen(name), wanted, size);
+}
+
+static struct pdata_error *take_if_named(void *context, const struct symbol *named)
+{
+	struct search *search = context;
+	const char *wanted = search->query->name;
+	if (!may_demangle_to(wanted, named->name))
+		return NULL;
+	enum fit fit = MAX(fit_of(wanted, named->name), fit_of(wanted, bare_name(named->name)));
+	search->demangled.size = 0;
+	if (fit != FIT_EXACT && demangle(named->name, &search->demangled))
+		fit = MAX(fit, fit_of(wanted, buffer_string(&search->demangled)));
+	if (fit == FIT_NONE || fit < search->fit)
+		return NULL;
+
+	const struct symbol *symbol = object_symbol(search->object, named->address);
+	if (!symbol || symbol->address != named->address)
+		return NULL;
+	if (fit > search->fit)
+		search->found.count = 0;
+	search->fit = fit;
+	const struct function *sampled =
+		search->sampled ? functions_find(search->sampled, symbol) : NULL;
+	return vector_append(&search->found,
+			     sampled ? *sampled : (struct function){search->object, symbol});
+}
+
+static struct pdata_error *visit(struct search *search, struct object *object,
+				 struct pdata_error *(*visitor)(void *, const struct symbol *))
+{
+	search->object = object;
+	return is_listed(search->query->dsos, object) ? object_visit_names(object, visitor, search)
+						      : NULL;
+}
+
+// Workers ask about the same objects, and the answers are costly, so they share them.
+struct sieve {
+	const struct query *query;
+	pthread_mutex_t *lock;
+	struct table *answers;
+};
+
+static struct pdata_error *sift(const struct sieve *sieve, struct object *object, bool *ret)
+{
+	const struct table_slot *answer = table_find(sieve->answers, object->index);
+	*ret = answer ? answer->value : is_listed(sieve->query->dsos, object);
+	if (answer || !sieve->query->name)
+		return NULL;
+
+	AUTO(search_deinit) struct search search = {sieve->query};
+	TRY(visit(&search, object, take_if_named));
+	*ret = search.fit != FIT_NONE;
+	return table_set(sieve->answers, object->index, *ret);
+}
+
+static struct pdata_error *wants(const void *context, struct object *object, bool *ret)
+{
+	const struct sieve *sieve = context;
+	pthread_mutex_lock(sieve->lock);
+	struct pdata_error *error = sift(sieve, object, ret);
+	pthread_mutex_unlock(sieve->lock);
+	return error;
+}
+
+struct pdata_error *query_profile(const struct query *query, struct replay *replay,
+				  struct profile *profile)
+{
+	pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+	AUTO(table_deinit) struct table answers = {0};
+	struct profile_options options = {
+		.merge_threads = true,
+		.wants = query->name || query->dsos ? wants : NULL,
+		.context = &(struct sieve){query, &lock, &answers},
+	};
+	return profile_build(profile, replay, &options);
+}
+
+static bool found_samples(const struct search *search)
+{
+	vector_for_each(function, &search->found)
+		if (function->hits.count)
+			return true;
 	return false;
 }
 
-static struct pdata_error *take_if_named(struct search *search, const struct function *function)
+// Loading the objects that have no samples is slow, so that is the last resort.
+static struct pdata_error *search_objects(struct search *search, struct objects *objects)
 {
-	const char *name = function->symbol->name;
-	bool matches =
-		name_matches(search, name) || name_matches(search, bare_name(name)) ||
-		name_matches(search, symbol_display_name(function->object, function->symbol));
-	return matches ? vector_append(&search->matches->all, *function) : NULL;
+	AUTO(table_deinit) struct table likely = {0};
+	vector_for_each(function, &search->sampled->all)
+		TRY(table_set(&likely, function->object->index, true));
+	for (size_t i = 0; i < objects_count(objects); i++)
+		if (is_generated(objects_get(objects, i)))
+			TRY(table_set(&likely, i, true));
+
+	table_for_each(slot, &likely)
+		TRY(visit(search, objects_get(objects, slot->key), take_if_named));
+	bool is_settled = search->fit == FIT_EXACT || found_samples(search);
+	for (size_t i = 0; !is_settled && i < objects_count(objects); i++)
+		if (!table_find(&likely, i))
+			TRY(visit(search, objects_get(objects, i), take_if_named));
+	return objects_check(objects);
+}
+
+static int compare_matches(const void *left, const void *right)
+{
+	const struct function *a = left, *b = right;
+	if (is_generated(a->object) != is_generated(b->object))
+		return is_generated(a->object) ? -1 : 1;
+	int order = is_generated(a->object)
+			    ? COMPARE(a->object->identity.from, b->object->identity.from)
+			    : 0;
+	return order ?: function_compare(a, b);
+}
+
+struct pdata_error *query_find(const struct query *query, struct replay *replay,
+			       const struct functions *sampled, struct matches *matches)
+{
+	AUTO(search_deinit) struct search search = {query, sampled};
+	TRY(search_objects(&search, replay_objects(replay)));
+	vector_sort(&search.found, compare_matches);
+
+	// Every program has a main, and the ones that ran are those of interest.
+	bool has_samples = found_samples(&search);
+	vector_for_each(function, &search.found) {
+		bool repeats =
+			function > search.found.items && function[-1].symbol == function->symbol;
+		if (!repeats &&
+		    (function->hits.count || !has_samples || is_generated(function->object)))
+			TRY(vector_append(&matches->all, *function));
+	}
+	return NULL;
 }
 
 // A name is near if it is a slip of the fingers away, or holds what was typed.
@@ -75,96 +240,51 @@ static size_t nearness(const char *wanted, const char *name)
 	return strcasestr(name, wanted) ? slips + size - wanted_size : SIZE_MAX;
 }
 
-// Sampled functions count as nearer than others.
-static struct pdata_error *note_if_near(struct search *search, const struct function *function)
+static void offer(struct search *search, const char *name, bool has_samples)
 {
-	const char *name = bare_name(symbol_display_name(function->object, function->symbol));
-	struct near_name new = {name, nearness(search->name, name)};
+	struct near_name new = {bare_name(name), nearness(search->query->name, bare_name(name))};
 	if (new.distance == SIZE_MAX)
-		return NULL;
-	if (function->hits.count)
+		return;
+	if (has_samples)
 		new.distance /= 4;
 	for (size_t i = 0; i < SUGGESTIONS; i++)
-		if (search->suggestions[i].name && strcmp(search->suggestions[i].name, name) == 0)
-			return NULL;
+		if (search->near[i].name && strcmp(search->near[i].name, new.name) == 0)
+			return;
 	for (size_t i = 0; i < SUGGESTIONS && new.name; i++) {
-		struct near_name old = search->suggestions[i];
+		struct near_name old = search->near[i];
 		if (!old.name || new.distance < old.distance) {
-			search->suggestions[i] = new;
+			search->near[i] = new;
 			new = old;
 		}
 	}
+}
+
+static struct pdata_error *offer_unsampled(void *context, const struct symbol *named)
+{
+	struct search *search = context;
+	offer(search, symbol_display_name(search->object, named), false);
 	return NULL;
 }
 
-static bool is_generated(const struct object *object)
+struct pdata_error *query_not_found(const struct query *query, struct replay *replay,
+				    const struct functions *sampled)
 {
-	return object->identity.kind == OBJECT_BPF || object->identity.kind == OBJECT_STUB;
-}
+	AUTO(search_deinit) struct search search = {query, sampled};
+	struct objects *objects = replay_objects(replay);
+	vector_for_each(function, &sampled->all)
+		if (is_listed(query->dsos, function->object))
+			offer(&search, symbol_display_name(function->object, function->symbol),
+			      true);
+	for (size_t i = 0; i < objects_count(objects); i++)
+		TRY(visit(&search, objects_get(objects, i), offer_unsampled));
 
-static struct pdata_error *visit_unsampled(struct search *search, bool generated)
-{
-	const struct lookup *lookup = search->lookup;
-	struct objects *objects = replay_objects(lookup->replay);
-	for (size_t i = 0; i < objects_count(objects); i++) {
-		struct object *object = objects_get(objects, i);
-		if (is_generated(object) != generated ||
-		    !lookup->filter->accepts(lookup->filter->context, object))
-			continue;
-		const struct symbol *const *symbols;
-		size_t count = object_symbols(object, &symbols);
-		for (size_t j = 0; j < count; j++)
-			if (!functions_find(lookup->sampled, symbols[j]))
-				TRY(search->visit(search, &(struct function){object, symbols[j]}));
-	}
-	return objects_check(objects);
-}
-
-// Loading the objects that have no samples is slow, so that is the last resort.
-static struct pdata_error *visit_functions(struct search *search)
-{
-	vector_for_each(function, &search->lookup->sampled->all)
-		TRY(search->visit(search, function));
-	TRY(visit_unsampled(search, true));
-	return search->matches->all.count ? NULL : visit_unsampled(search, false);
-}
-
-static struct pdata_error *not_found(struct search *search)
-{
-	search->visit = note_if_near;
-	TRY(visit_functions(search));
 	AUTO(buffer_deinit) struct buffer names = {0};
-	for (size_t i = 0; i < SUGGESTIONS && search->suggestions[i].name; i++)
-		buffer_printf(&names, "%s%s", i ? ", " : "", search->suggestions[i].name);
-
+	for (size_t i = 0; i < SUGGESTIONS && search.near[i].name; i++)
+		buffer_printf(&names, "%s%s", i ? ", " : "", search.near[i].name);
 	struct pdata_error *error =
 		error_new(ERROR_NOT_FOUND, "%s: no known function is named '%s'",
-			  replay_recording(search->lookup->replay)->name, search->name);
+			  replay_recording(replay)->name, query->name);
 	if (names.size)
 		return error_remedy(error, "Did you mean %s?", buffer_string(&names));
 	return error_remedy(error, "`pdata report` lists the functions that have samples.");
-}
-
-static int compare_matches(const void *left, const void *right)
-{
-	const struct function *a = left, *b = right;
-	if (is_generated(a->object) != is_generated(b->object))
-		return is_generated(a->object) ? -1 : 1;
-	int order = is_generated(a->object)
-			    ? COMPARE(a->object->identity.from, b->object->identity.from)
-			    : 0;
-	return order ?: function_compare(a, b);
-}
-
-struct pdata_error *lookup_functions(const struct lookup *lookup, const char *name,
-				     struct matches *matches)
-{
-	struct search search = {lookup, name, matches, take_if_named};
-	TRY(visit_functions(&search));
-	if (!matches->all.count) {
-		search.loosely = true;
-		TRY(visit_functions(&search));
-	}
-	vector_sort(&matches->all, compare_matches);
-	return matches->all.count ? NULL : not_found(&search);
 }

@@ -3,18 +3,25 @@
 
 #include "samples/annotate/functions.h"
 
+struct query {
+	const char *name; // NULL for every function.
+	const char *dsos; // The objects to look in, separated by commas; NULL for all.
+};
+
 // Copies of functions, which borrow their hits.
 struct matches {
 	VECTOR(struct function) all;
 };
 
-struct lookup {
-	struct replay *replay;
-	const struct functions *sampled;
-	const struct object_filter *filter;
-};
+// A profile that tells places apart only in the objects that have a function that the query means.
+MUST_USE struct pdata_error *query_profile(const struct query *query, struct replay *replay,
+					   struct profile *profile);
 
-// Hottest first, except that the versions of generated code are in order of time. If there are
-// none, the error suggests names that are near.
-MUST_USE struct pdata_error *lookup_functions(const struct lookup *lookup, const char *name,
-					      struct matches *matches);
+// Hottest first, except that the versions of generated code are in order of time. `sampled` must
+// be gathered from the query's profile.
+MUST_USE struct pdata_error *query_find(const struct query *query, struct replay *replay,
+					const struct functions *sampled, struct matches *matches);
+
+// The error for a query that finds nothing, with the names that are near.
+MUST_USE struct pdata_error *query_not_found(const struct query *query, struct replay *replay,
+					     const struct functions *sampled);

@@ -142,10 +142,11 @@ static struct pdata_error *press_in_table(struct browser *browser, int key)
 struct pdata_error *browser_press(struct browser *browser, int key)
 {
 	browser->message = (struct shortfall){0};
+	if (browser->typing && key != KEY_HANGUP)
+		return press_in_table(browser, key);
+
 	if (key == KEY_HANGUP)
 		browser->done = true;
-	else if (browser->typing)
-		return press_in_table(browser, key);
 	else if (browser->helping || key == 'h' || key == '?')
 		browser->helping = !browser->helping;
 	else if (key == 'f')

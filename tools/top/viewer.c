@@ -73,26 +73,25 @@ size_t position_after_key(int key, size_t position, size_t count, unsigned page)
 	}
 }
 
-static bool *option_of_key(struct viewer *viewer, int key)
+// Gives whether the key is an option's.
+static bool toggle_option(struct viewer *viewer, int key)
 {
-	switch (key) {
-	case 's':
-		return &viewer->annotation.no_source;
-	case 'x':
-		return &viewer->annotation.bytecode;
-	case 'c':
-		return &viewer->listing.fold;
-	case 'l':
-		return &viewer->listing.lines;
-	case 'b':
-		return &viewer->listing.bytes;
-	case 'o':
-		return &viewer->listing.addresses;
-	case 'n':
-		return &viewer->listing.samples;
-	default:
-		return NULL;
+	const struct {
+		int key;
+		bool *option;
+	} toggles[] = {
+		{'s', &viewer->annotation.no_source}, {'x', &viewer->annotation.bytecode},
+		{'c', &viewer->listing.fold},	      {'l', &viewer->listing.lines},
+		{'b', &viewer->listing.bytes},	      {'o', &viewer->listing.addresses},
+		{'n', &viewer->listing.samples},
+	};
+	for (size_t i = 0; i < ARRAY_SIZE(toggles); i++) {
+		if (toggles[i].key == key) {
+			*toggles[i].option = !*toggles[i].option;
+			return true;
+		}
 	}
+	return false;
 }
 
 static size_t top_positions(const struct viewer *viewer, unsigned height)
@@ -103,11 +102,8 @@ static size_t top_positions(const struct viewer *viewer, unsigned height)
 struct pdata_error *viewer_press(struct viewer *viewer, struct sampler *sampler, int key,
 				 unsigned height)
 {
-	bool *option = option_of_key(viewer, key);
-	if (option) {
-		*option = !*option;
+	if (toggle_option(viewer, key))
 		TRY(viewer_update(viewer, sampler));
-	}
 	if (key == 'l')
 		viewer->top = 0;
 	else if (key == 'H' || key == 's' || key == 'x' || key == 'c')

@@ -40,13 +40,13 @@ enum {
 
 // By the opcode's high and low nibble.
 // clang-format off
-static const char plain_shapes[16][17] = {
+static const uint8_t plain_shapes[16][17] = {
 	"mmmmbz..mmmmbz.x", "mmmmbz..mmmmbz..", "mmmmbzp.mmmmbzp.", "mmmmbzp.mmmmbzp.",
 	"................", "................", "..mmppppzZbB....", "rrrrrrrrrrrrrrrr",
 	"BZBBmmmmmmmmmmmm", "..........f.....", "oooo....bz......", "bbbbbbbbvvvvvvvv",
 	"BBw.mmBZe.w..b..", "mmmmbbx.mmmmmmmm", "rrrrbbbbRRfr....", "p.pp..tT......mm",
 };
-static const char shapes_0f[16][17] = {
+static const uint8_t shapes_0f[16][17] = {
 	"mmmmx.....x.xm.B", "mmmmmmmmmmmmmmmm", "ccccxxxxmmmmmmmm", "......x.xxxxxxxx",
 	"mmmmmmmmmmmmmmmm", "mmmmmmmmmmmmmmmm", "mmmmmmmmmmmmmmmm", "BBBBmmm.mmmmmmmm",
 	"RRRRRRRRRRRRRRRR", "mmmmmmmmmmmmmmmm", "...mBmmm...mBmmm", "mmmmmmmmmmBmmmmm",
