@@ -25,7 +25,7 @@ static const struct {
 static bool is_text(struct span bytes)
 {
 	for (size_t i = 0; i < bytes.size; i++)
-		if (bytes.data[i] < ' ' && !memchr("\t\n\r\33", bytes.data[i], 4))
+		if (!bytes.data[i] || (bytes.data[i] < ' ' && !strchr("\t\n\r\33", bytes.data[i])))
 			return false;
 	return true;
 }

@@ -43,7 +43,7 @@ struct pdata_error *source_init(struct source *source, const char *name, int fd,
 		struct stat status;
 		if (fstat(fd, &status) < 0)
 			return error_system(errno, "cannot read %s", name);
-		if (!S_ISREG(status.st_mode) )
+		if (!S_ISREG(status.st_mode))
 			return start_stream(source);
 		source->size = status.st_size;
 	}
@@ -100,7 +100,7 @@ static struct pdata_error *pull(struct source *source, size_t most, struct buffe
 	size_t start = out->size;
 	while (!source->damage) {
 		TRY(take_waiting(source, most, out));
-		if (out->size > start)
+		if (out->size > start || source->damage)
 			break;
 		if (!source->ended)
 			TRY(read_more(source));

@@ -70,7 +70,7 @@ static struct span take_word(struct parser *p)
 	return span_of(start, p->pos - start);
 }
 
-static bool take_quoted(struct parser *p, char quote)
+static bool take_quoted(struct parser *p, uint8_t quote)
 {
 	if (peek(p) != quote)
 		return false;

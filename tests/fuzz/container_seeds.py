@@ -32,7 +32,9 @@ for order, name in ("<", "little"), (">", "big"):
     (folder / f"{name}-pipe").write_bytes(recording.pipe())
     (folder / f"{name}-gzip").write_bytes(gzip.compress(recording.file()))
     convert(folder / f"{name}-pipe", f"{name}-checksummed")
-    convert(recording.write(folder / f"{name}-file"), f"{name}-zstd", "-z")
+    convert(folder / f"{name}-pipe", f"{name}-zstd", "-z")
+    del recording.records[:2]
+    recording.write(folder / f"{name}-file")
 
 for fixture in Path("tests/fixtures").glob("*.data"):
     convert(fixture, fixture.name, "--time", "0%-1%")

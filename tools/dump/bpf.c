@@ -161,9 +161,9 @@ static void dump_btf(struct dumper *dumper, struct span blob)
 {
 	struct listing *listing = &dumper->listing;
 	AUTO(btf_types_deinit) struct btf_types btf = {0};
-	AUTO(error_guard) struct pdata_error *damage = btf_types_init(&btf, blob);
+	bool damaged = dumper_is_damage(dumper, btf_types_init(&btf, blob));
 	listing_unsigned(listing, "btf_size", blob.size);
-	if (damage) {
+	if (damaged) {
 		dump_bytes(dumper, "undecoded", blob);
 		return;
 	}

@@ -29,6 +29,9 @@ void dumper_deinit(struct dumper *dumper);
 // False if `error` is one, which is then kept if it is the first.
 bool dumper_check(struct dumper *dumper, struct pdata_error *error);
 
+// Whether there is an error, which for bad input is then forgotten.
+bool dumper_is_damage(struct dumper *dumper, struct pdata_error *error);
+
 // Write out what has gathered, and hand over any error.
 MUST_USE struct pdata_error *dumper_spill(struct dumper *dumper);
 

@@ -46,6 +46,13 @@ bool dumper_check(struct dumper *dumper, struct pdata_error *error)
 	return !error;
 }
 
+bool dumper_is_damage(struct dumper *dumper, struct pdata_error *error)
+{
+	bool failed = error;
+	dumper_check(dumper, error_forgive(error));
+	return failed;
+}
+
 struct pdata_error *dumper_spill(struct dumper *dumper)
 {
 	return dumper->error ? HAND_OVER(dumper->error) : console_spill();

@@ -32,12 +32,12 @@ static void dump_format(struct dumper *dumper, const struct format_file *file,
 {
 	struct listing *listing = &dumper->listing;
 	AUTO(trace_format_deinit) struct trace_format format;
-	AUTO(error_guard) struct pdata_error *damage = trace_format_parse(file, order, &format);
+	bool damaged = dumper_is_damage(dumper, trace_format_parse(file, order, &format));
 	listing_open_row(listing, NULL, "format");
 	listing_text(listing, "system", file->system);
 	listing_text(listing, "name", format.name);
 	listing_id(listing, "id", format.id);
-	listing_flag(listing, "damaged", damage);
+	listing_flag(listing, "damaged", damaged);
 	if (dumper->verbose || listing->is_json) {
 		listing_open_table(listing, "fields");
 		vector_for_each(field, &format.fields) {
@@ -60,8 +60,8 @@ bool touch_tracing_data(struct dumper *dumper, const struct field *field, const 
 	struct listing *listing = &dumper->listing;
 	const struct tracing_data_feature *feature = value;
 	AUTO(tracing_data_deinit) struct tracing_data data;
-	AUTO(error_guard) struct pdata_error *damage = tracing_data_decode(feature->data, &data);
-	listing_flag(listing, "damaged", damage);
+	bool damaged = dumper_is_damage(dumper, tracing_data_decode(feature->data, &data));
+	listing_flag(listing, "damaged", damaged);
 	listing_string(listing, "byte_order", data.order == ORDER_BIG ? "big" : "little");
 	listing_unsigned(listing, "long_size", data.long_size);
 	listing_unsigned(listing, "page_size", data.page_size);

@@ -43,8 +43,8 @@ void listing_id(struct listing *listing, const char *name, uint64_t value);
 void listing_hex(struct listing *listing, const char *name, uint64_t value);
 void listing_real(struct listing *listing, const char *name, double value);
 void listing_flag(struct listing *listing, const char *name, bool value); // Nothing if false.
-void listing_bytes(struct listing *listing, const char *name, struct span bytes);
-void listing_text(struct listing *listing, const char *name, struct span text);
+void listing_bytes(struct listing *listing, const char *name, struct span value);
+void listing_text(struct listing *listing, const char *name, struct span value);
 
 static inline void listing_string(struct listing *listing, const char *name, const char *text)
 {
