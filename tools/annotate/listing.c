@@ -5,6 +5,7 @@
 #include "samples/annotate/hot_lines.h"
 #include "tools/annotate/arrows.h"
 #include "tools/annotate/render.h"
+#include "tools/annotate/source.h"
 #include "tools/output/console.h"
 #include "tools/output/text.h"
 
@@ -145,78 +146,17 @@ static void put_margin(struct listing *listing, size_t row)
 	console_style(listing->out, STYLE_PLAIN);
 }
 
-static size_t put_position(struct buffer *out, const struct source_frame *frame)
-{
-	const char *file = frame->file ?: "?", *slash = strrchr(file, '/');
-	size_t width = text_safe_string(out, slash ? slash + 1 : file), start = out->size;
-	buffer_printf(out, ":%" PRIu32, frame->line);
-	return width + out->size - start;
-}
-
-static void put_source_text(struct buffer *out, const char *text)
-{
-	for (const char *gap = ""; *(text += strspn(text, "\t\r\n ")); gap = " ") {
-		size_t size = strcspn(text, "\t\r\n");
-		buffer_put_string(out, gap);
-		text_safe(out, span_of(text, size));
-		text += size;
-	}
-}
-
-static bool same_frame(const struct source_frame *a, const struct source_frame *b)
-{
-	return a->line == b->line && span_is(span_of_string(a->file), b->file);
-}
-
-static bool same_callers(const struct instruction *a, const struct instruction *b)
-{
-	if (!a || a->depth != b->depth)
-		return false;
-	for (size_t i = 1; i < a->depth; i++)
-		if (!same_frame(&a->frames[i], &b->frames[i]))
-			return false;
-	return true;
-}
-
-// Such as "  [mix, inlined at hash.h:12 in step, at main.c:40]".
-static void put_inlining(struct listing *listing, const struct instruction *instruction)
-{
-	struct buffer *out = listing->out;
-	console_style(out, STYLE_DIM);
-	for (size_t i = 0; i + 1 < instruction->depth; i++) {
-		const char *function = instruction->frames[i].function ?: "?";
-		buffer_put_string(out, i ? " in " : "  [");
-		text_safe_string(out, object_display_name(listing->annotation->object, function));
-		buffer_put_string(out, i ? ", at " : ", inlined at ");
-		put_position(out, &instruction->frames[i + 1]);
-	}
-	buffer_put_byte(out, ']');
-	console_style(out, STYLE_PLAIN);
-}
-
 static void put_source(struct listing *listing, size_t row)
 {
-	struct buffer *out = listing->out;
 	const struct instruction *instruction = &listing->annotation->instructions.items[row];
-	const struct source_frame *line = instruction_line(instruction);
-	bool same_inlining = line && same_callers(listing->sourced, instruction);
-	if (!line || (same_inlining && same_frame(line, listing->sourced->frames)))
+	if (!instruction_line(instruction) || same_source(listing->sourced, instruction, 0))
 		return;
-	listing->sourced = instruction;
-
 	put_margin(listing, row);
-	console_style(out, STYLE_BLUE);
-	put_position(out, line);
-	if (instruction->source && instruction->source[strspn(instruction->source, " \t\r\n")]) {
-		buffer_put_string(out, "  ");
-		console_style(out, STYLE_PLAIN);
-		console_style(out, STYLE_CYAN);
-		put_source_text(out, instruction->source);
-	}
-	console_style(out, STYLE_PLAIN);
-	if (instruction->depth > 1 && !same_inlining)
-		put_inlining(listing, instruction);
-	buffer_put_byte(out, '\n');
+	source_put_line(listing->out, instruction);
+	if (instruction->depth > 1 && !same_source(listing->sourced, instruction, 1))
+		source_put_inlining(listing->out, listing->annotation->object, instruction);
+	buffer_put_byte(listing->out, '\n');
+	listing->sourced = instruction;
 }
 
 static size_t put_label(struct listing *listing, const struct instruction *instruction)
@@ -418,16 +358,10 @@ static struct pdata_error *put_hot_lines(struct listing *listing)
 	vector_for_each(line, &lines.all) {
 		put_shares(listing, line->tallies);
 		buffer_put_string(out, "  ");
-		console_style(out, STYLE_BLUE);
 		if (instruction_line(line->first))
-			put_position(out, line->first->frames);
+			source_put_line(out, line->first);
 		else
 			buffer_put_string(out, "(unknown)");
-		console_style(out, STYLE_PLAIN);
-		if (line->first->source) {
-			buffer_put_string(out, "  ");
-			put_source_text(out, line->first->source);
-		}
 		buffer_put_byte(out, '\n');
 	}
 	return NULL;
