@@ -183,6 +183,15 @@ def test_pprof_has_mappings_lines_inlines_and_labels(program, made_up, tmp_path)
     assert location.groups() == (inner, at, outer, call)
 
 
+def test_pprof_has_the_time_of_the_first_sample(tmp_path):
+    recording = Recording()
+    recording.features[29] = recording.pack("IIQQ", 1, 1, 86400 * 10**9, 5 * 10**9)
+    recording.sample(0x1000, time=7 * 10**9)
+    path = export(tmp_path / "a.pprof", recording.write(tmp_path / "a"))
+    raw = run(need("go"), "tool", "pprof", "-raw", path, env={**os.environ, "TZ": "UTC"}).stdout
+    assert "Time: 1970-01-02 00:00:02" in raw
+
+
 @pytest.mark.uninstrumented
 def test_firefox_profiler(recording, tmp_path):
     tool = need(NODE_MODULES / ".bin" / "profiler-cli")

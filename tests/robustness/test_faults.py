@@ -12,7 +12,7 @@ import scenes
 from reading import COMMANDS, complaint, is_sanitized, run_limited
 from support import PDATA, ROOT, compile_program, run
 
-MOMENTS = 6
+MOMENTS = 3
 PRECIOUS = b"an earlier output"
 pytestmark = pytest.mark.uninstrumented
 

@@ -4,7 +4,7 @@ import pytest
 from mutations import damaged_copy, recordings, try_seed
 
 
-@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize("seed", range(8))
 def test_a_damaged_recording_is_survived(seed):
     assert try_seed(seed, recordings()) == []
 

@@ -56,6 +56,7 @@ struct job {
 	struct page page;
 	struct caveats caveats;
 	struct buffer warnings, title;
+	uint64_t start;
 	struct outlet outlet;
 };
 
@@ -95,7 +96,8 @@ static struct pdata_error *list_inputs(struct job *job, const struct export_sett
 }
 
 // Times and thread ids mean nothing across recordings, and would make memory grow with each.
-static void plan(struct job *job, const struct export_settings *settings)
+static void plan(struct job *job, const struct export_settings *settings,
+		 const struct invocation *invocation)
 {
 	const struct format *format = job->format;
 	bool is_merge = job->paths.count > 1;
@@ -115,7 +117,9 @@ static void plan(struct job *job, const struct export_settings *settings)
 	else if (is_merge)
 		buffer_printf(&job->title, "%zu recordings", job->paths.count);
 	else
-		buffer_put_string(&job->title, basename(job->paths.items[0]));
+		buffer_put_string(&job->title, basename(invocation->operand_count
+								? invocation->operands[0]
+								: input_path(&settings->input)));
 }
 
 static void note_damage(struct buffer *warnings, const struct reader *reader)
@@ -127,6 +131,17 @@ static void note_damage(struct buffer *warnings, const struct reader *reader)
 	vector_for_each(fault, &faults->kept)
 		buffer_printf(warnings, "\n%s", fault->message);
 	buffer_put_byte(warnings, '\0');
+}
+
+static void note_start(uint64_t *earliest, const struct input *input)
+{
+	struct clock_data_feature clock;
+	if (!feature_decode(input->recording, FEATURE_CLOCK_DATA, &clock))
+		return;
+	uint64_t first, last;
+	replay_time_range(input->replay, &first, &last);
+	uint64_t start = clock.wall_ns + (first ? first - clock.clock_ns : 0);
+	*earliest = *earliest ? MIN(*earliest, start) : start;
 }
 
 static struct pdata_error *add_recording(struct job *job, const struct input_settings *settings,
@@ -145,6 +160,7 @@ static struct pdata_error *add_recording(struct job *job, const struct input_set
 		TRY(page_add(&job->page, &profile));
 	TRY(caveats_add_profile(&job->caveats, &profile));
 	note_damage(&job->warnings, input.reader);
+	note_start(&job->start, &input);
 	return input_finish(&input, invocation);
 }
 
@@ -152,7 +168,7 @@ static struct pdata_error *write_result(struct job *job)
 {
 	caveats_describe(&job->caveats, &job->warnings);
 	struct export_source source = {&job->named, buffer_string(&job->title),
-				       buffer_span(&job->warnings)};
+				       buffer_span(&job->warnings), job->start};
 	TRY(buffer_check(&job->warnings));
 	TRY(buffer_check(&job->title));
 	if (job->format->write)
@@ -173,7 +189,7 @@ static struct pdata_error *run(void *context, struct invocation *invocation)
 			error_new(ERROR_USAGE, "the output's name does not tell its format"),
 			"Give a name such as -o profile.html, or --format " FORMAT_NAMES ".");
 	TRY(list_inputs(&job, settings, invocation));
-	plan(&job, settings);
+	plan(&job, settings, invocation);
 	TRY(outlet_open(&job.outlet, settings->output, job.format->compress));
 
 	struct input_settings each = settings->input;

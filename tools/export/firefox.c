@@ -1,9 +1,9 @@
 // The Firefox Profiler's Gecko format at version 24, which the viewer upgrades and Perfetto reads.
 // It has a row for each sample and no weights. Each event of each thread is a track.
 
-#include "tools/export/call_tree.h"
 #include "tools/export/formats.h"
 #include "tools/export/names.h"
+#include "tools/export/stack_tree.h"
 #include "tools/output/json.h"
 #include "tools/output/text.h"
 
@@ -29,13 +29,13 @@ struct gecko {
 
 // The tables of one track. Its frames and its strings are both its functions.
 struct track {
-	struct call_tree stacks;
+	struct stack_tree stacks;
 	struct interner functions;
 };
 
 static void track_deinit(struct track *track)
 {
-	call_tree_deinit(&track->stacks);
+	stack_tree_deinit(&track->stacks);
 	interner_deinit(&track->functions);
 }
 
@@ -84,7 +84,7 @@ static struct pdata_error *add_stack(struct track *track, const struct named_pro
 	for (uint32_t i = stack.depth; i-- > 0;) {
 		uint32_t function = named->frames.items[row_stack_frame(&stack, i)].function, frame;
 		TRY(interner_add(&track->functions, span_of(&function, sizeof(function)), &frame));
-		TRY(call_tree_descend(&track->stacks, frame, node));
+		TRY(stack_tree_descend(&track->stacks, frame, node));
 	}
 	return NULL;
 }
@@ -115,11 +115,11 @@ static struct pdata_error *put_samples(struct gecko *gecko, struct track *track,
 	return NULL;
 }
 
-static void put_stacks(struct json *json, const struct call_tree *stacks)
+static void put_stacks(struct json *json, const struct stack_tree *stacks)
 {
 	OPEN_TABLE(json, "stackTable", "prefix", "frame");
 	for (size_t i = 1; i < stacks->nodes.count; i++) {
-		const struct call_node *node = &stacks->nodes.items[i];
+		const struct stack_node *node = &stacks->nodes.items[i];
 		json_open_array(json, NULL);
 		if (node->parent == TREE_ROOT)
 			put_null(json, NULL);
@@ -242,14 +242,14 @@ static struct pdata_error *put_tracks(struct gecko *gecko)
 	return NULL;
 }
 
-static void put_meta(struct gecko *gecko, const char *title)
+static void put_meta(struct gecko *gecko, const struct export_source *source)
 {
 	struct json *json = &gecko->json;
 	json_open_object(json, "meta");
 	json_unsigned(json, "version", GECKO_VERSION);
-	json_string(json, "product", title);
+	json_string(json, "product", source->title);
 	put_milliseconds(json, "interval", gecko->interval);
-	json_unsigned(json, "startTime", 0);
+	put_milliseconds(json, "startTime", source->start);
 	put_null(json, "shutdownTime");
 	json_unsigned(json, "processType", 0);
 	json_unsigned(json, "stackwalk", 1);
@@ -286,7 +286,7 @@ struct pdata_error *firefox_write(const struct export_source *source, struct out
 	struct gecko gecko = {
 		source->named, outlet, {.out = &outlet->out}, sampling_interval(source->named)};
 	json_open_object(&gecko.json, NULL);
-	put_meta(&gecko, source->title);
+	put_meta(&gecko, source);
 	put_empty_array(&gecko.json, "libs");
 	put_empty_array(&gecko.json, "processes");
 	put_empty_array(&gecko.json, "pausedRanges");

@@ -5,7 +5,7 @@
 
 void flame_deinit(struct flame *flame)
 {
-	call_tree_deinit(&flame->tree);
+	stack_tree_deinit(&flame->tree);
 	interner_deinit(&flame->labels);
 	vector_deinit(&flame->nodes);
 	free(flame->order);
@@ -67,7 +67,7 @@ static struct pdata_error *label_all(struct flame *flame, const struct named_pro
 static struct pdata_error *descend(struct flame *flame, uint32_t label,
 				   const struct named_function *function, uint32_t *node)
 {
-	TRY(call_tree_descend(&flame->tree, label, node));
+	TRY(stack_tree_descend(&flame->tree, label, node));
 	if (*node < flame->nodes.count)
 		return NULL;
 	TRY(vector_resize(&flame->nodes, *node + 1));
@@ -125,7 +125,7 @@ static struct pdata_error *set_order(struct flame *flame)
 	TRY(vector_resize(&ranks, sorted.count));
 	for (size_t i = 0; i < sorted.count; i++)
 		ranks.items[sorted.items[i].label] = i;
-	return call_tree_preorder(&flame->tree, ranks.items, &flame->order);
+	return stack_tree_preorder(&flame->tree, ranks.items, &flame->order);
 }
 
 struct pdata_error *flame_finish(struct flame *flame)

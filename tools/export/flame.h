@@ -4,7 +4,7 @@
 
 #include "samples/annotate/functions.h"
 #include "samples/profile/named_profile.h"
-#include "tools/export/call_tree.h"
+#include "tools/export/stack_tree.h"
 
 enum {
 	FLAME_SIDES = 2
@@ -17,7 +17,7 @@ struct flame_node {
 };
 
 struct flame {
-	struct call_tree tree; // Its items are labels.
+	struct stack_tree tree; // Its items are labels.
 	struct interner labels;
 	VECTOR(struct flame_node) nodes;
 	uint32_t *order; // Preorder, with siblings by label; set by flame_finish().

@@ -11,6 +11,7 @@ struct export_source {
 	const struct named_profile *named;
 	const char *title;
 	struct span warnings; // Each ends in a NUL.
+	uint64_t start;	      // Of the first sample, in nanoseconds since 1970; 0 if unknown.
 };
 
 #define for_each_warning(warning, warnings) \

@@ -6,8 +6,8 @@
 #pragma once
 
 #include "samples/annotate/annotation.h"
-#include "tools/export/call_tree.h"
 #include "tools/export/formats.h"
+#include "tools/export/stack_tree.h"
 #include "tools/output/json.h"
 
 #define PAGE_SLICES 200
@@ -30,6 +30,12 @@ struct page_row {
 	struct tally tally;
 };
 
+enum page_listed {
+	LISTED_NOTHING,
+	LISTED_SHORTFALL, // A later recording may yet have the code.
+	LISTED_CODE,
+};
+
 struct page_thread {
 	uint32_t name;
 	int32_t pid, tid; // -1 in a merged profile.
@@ -45,12 +51,12 @@ struct page {
 	VECTOR(struct named_event) events;
 	struct interner event_names, thread_names, threads;
 
-	struct call_tree tree;
+	struct stack_tree tree;
 	struct interner places, bodies, row_keys;
 	VECTOR(struct page_row) rows;
-	VECTOR(bool) is_listed; // By body.
-	struct buffer listings; // A line for each listed body, hottest first.
-	struct buffer facts;	// JSON objects, separated by commas.
+	VECTOR(enum page_listed) listed; // By body.
+	struct buffer listings;		 // A line for each listed body, hottest first.
+	struct buffer facts;		 // JSON objects, separated by commas.
 	bool is_pruned;
 };
 

@@ -13,13 +13,13 @@ void page_deinit(struct page *page)
 	vector_deinit(&page->events);
 	interner_deinit(&page->event_names);
 	interner_deinit(&page->threads);
-	call_tree_deinit(&page->tree);
+	stack_tree_deinit(&page->tree);
 	interner_deinit(&page->places);
 	interner_deinit(&page->bodies);
 	interner_deinit(&page->thread_names);
 	interner_deinit(&page->row_keys);
 	vector_deinit(&page->rows);
-	vector_deinit(&page->is_listed);
+	vector_deinit(&page->listed);
 	buffer_deinit(&page->listings);
 	buffer_deinit(&page->facts);
 }
@@ -70,7 +70,7 @@ static struct pdata_error *add_body(struct page *page, const struct function *co
 	uint64_t key[] = {function, symbol->address - (moves ? identity->start : 0), symbol->size,
 			  XXH3_64bits(proof.data, proof.size)};
 	TRY(interner_add(&page->bodies, span_of(key, sizeof(key)), ret));
-	return vector_resize(&page->is_listed, page->bodies.keys.count);
+	return vector_resize(&page->listed, page->bodies.keys.count);
 }
 
 static struct pdata_error *see_symbol(struct intake *intake, struct object *object,
@@ -137,7 +137,7 @@ static struct pdata_error *enter_thread(struct page *page, const struct thread *
 	uint32_t index;
 	TRY(interner_add(&page->places, span_of(&place, sizeof(place)), &index));
 	row->node = TREE_ROOT;
-	return call_tree_descend(&page->tree, index, &row->node);
+	return stack_tree_descend(&page->tree, index, &row->node);
 }
 
 static struct pdata_error *enter_location(struct intake *intake, uint32_t location,
@@ -147,8 +147,8 @@ static struct pdata_error *enter_location(struct intake *intake, uint32_t locati
 	if (site->seen >= 0)
 		intake->seen.items[site->seen].samples += samples;
 	for (uint32_t i = site->count; i-- > 0;)
-		TRY(call_tree_descend(&intake->page->tree, intake->places.items[site->first + i],
-				      node));
+		TRY(stack_tree_descend(&intake->page->tree, intake->places.items[site->first + i],
+				       node));
 	return NULL;
 }
 
@@ -201,14 +201,17 @@ static struct pdata_error *add_listings(struct intake *intake)
 
 	vector_sort(&intake->seen, compare_seen);
 	vector_for_each(seen, &intake->seen) {
-		if (page->is_listed.items[seen->body] || page->listings.size >= limit)
+		enum page_listed *listed = &page->listed.items[seen->body];
+		if (*listed == LISTED_CODE || page->listings.size >= limit)
 			continue;
 		AUTO(annotation_deinit) struct annotation annotation = {0};
 		TRY(annotation_build(&annotation, intake->profile->replay, &seen->function,
 				     &(struct annotation_options){0}));
-		TRY(page_add_listing(page, seen->body, &annotation));
-		// A later recording may have the code that this one lacks.
-		page->is_listed.items[seen->body] = annotation.instructions.count > 0;
+		enum page_listed found =
+			annotation.instructions.count ? LISTED_CODE : LISTED_SHORTFALL;
+		if (found != *listed)
+			TRY(page_add_listing(page, seen->body, &annotation));
+		*listed = found;
 	}
 	return NULL;
 }

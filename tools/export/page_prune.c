@@ -35,16 +35,16 @@ static double least_share_kept(const struct pruned_node *nodes, size_t count)
 	return least;
 }
 
-static struct pdata_error *copy_common_nodes(const struct call_tree *old, struct pruned_node *nodes,
-					     struct call_tree *tree)
+static struct pdata_error *copy_common_nodes(const struct stack_tree *old,
+					     struct pruned_node *nodes, struct stack_tree *tree)
 {
 	double least = least_share_kept(nodes, old->nodes.count);
 	for (size_t i = 1; i < old->nodes.count; i++) {
-		const struct call_node *node = &old->nodes.items[i];
+		const struct stack_node *node = &old->nodes.items[i];
 		nodes[i].kept = nodes[node->parent].kept;
 		nodes[i].is_kept = nodes[i].share >= least || node->parent == TREE_ROOT;
 		if (nodes[i].is_kept)
-			TRY(call_tree_descend(tree, node->item, &nodes[i].kept));
+			TRY(stack_tree_descend(tree, node->item, &nodes[i].kept));
 	}
 	return NULL;
 }
@@ -53,27 +53,27 @@ struct pdata_error *page_prune(struct page *page)
 {
 	if (page->tree.nodes.count <= MOST_NODES)
 		return NULL;
-	AUTO(call_tree_deinit) struct call_tree old = {0};
+	AUTO(stack_tree_deinit) struct stack_tree old = {0};
 	AUTO_FREE struct pruned_node *nodes = calloc(page->tree.nodes.count, sizeof(*nodes));
 	if (!nodes)
 		return error_no_memory();
 	weigh(page, nodes);
 	old = page->tree;
-	page->tree = (struct call_tree){0};
+	page->tree = (struct stack_tree){0};
 	TRY(copy_common_nodes(&old, nodes, &page->tree));
 
 	struct page_place place = {.body = BODY_RARE};
 	uint32_t rare;
 	TRY(interner_add(&page->places, span_of(&place, sizeof(place)), &rare));
 	vector_for_each(row, &page->rows) {
-		const struct call_node *end = &old.nodes.items[row->node];
+		const struct stack_node *end = &old.nodes.items[row->node];
 		bool is_kept = nodes[row->node].is_kept;
 		row->node = nodes[row->node].kept;
 		if (is_kept)
 			continue;
 		if (!nodes[end->parent].is_kept)
-			TRY(call_tree_descend(&page->tree, rare, &row->node));
-		TRY(call_tree_descend(&page->tree, end->item, &row->node));
+			TRY(stack_tree_descend(&page->tree, rare, &row->node));
+		TRY(stack_tree_descend(&page->tree, end->item, &row->node));
 	}
 	page->is_pruned = true;
 	return NULL;

@@ -120,8 +120,8 @@ static void put_places(struct json *json, const struct page *page)
 static struct pdata_error *put_nodes(struct json *json, struct page *page)
 {
 	AUTO_FREE uint32_t *order = NULL;
-	TRY(call_tree_preorder(&page->tree, NULL, &order));
-	const struct call_node *nodes = page->tree.nodes.items;
+	TRY(stack_tree_preorder(&page->tree, NULL, &order));
+	const struct stack_node *nodes = page->tree.nodes.items;
 	size_t count = MAX(page->tree.nodes.count, 1);
 	json_open_object(json, "nodes");
 	PUT_COLUMN(json, "up", count,

@@ -8,8 +8,8 @@
 // The numbers of each message's fields.
 // clang-format off
 enum { PROFILE_SAMPLE_TYPE = 1, PROFILE_SAMPLE, PROFILE_MAPPING, PROFILE_LOCATION, PROFILE_FUNCTION,
-       PROFILE_STRING, PROFILE_DURATION = 10, PROFILE_PERIOD_TYPE, PROFILE_PERIOD, PROFILE_COMMENT,
-       PROFILE_DEFAULT_SAMPLE_TYPE };
+       PROFILE_STRING, PROFILE_TIME = 9, PROFILE_DURATION, PROFILE_PERIOD_TYPE, PROFILE_PERIOD,
+       PROFILE_COMMENT, PROFILE_DEFAULT_SAMPLE_TYPE };
 enum { VALUE_TYPE_TYPE = 1, VALUE_TYPE_UNIT };
 enum { SAMPLE_LOCATIONS = 1, SAMPLE_VALUES, SAMPLE_LABEL };
 enum { LABEL_KEY = 1, LABEL_TEXT };
@@ -253,6 +253,7 @@ struct pdata_error *pprof_write(const struct export_source *source, struct outle
 	AUTO(pprof_deinit) struct pprof pprof = {.named = source->named, .out = &outlet->out};
 	string_index(&pprof, "");
 	put_sample_types(&pprof);
+	put_number(pprof.out, PROFILE_TIME, source->start);
 	put_number(pprof.out, PROFILE_DURATION, source->named->duration);
 	for_each_warning(warning, source->warnings) {
 		pprof.scratch.size = 0;

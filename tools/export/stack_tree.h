@@ -8,25 +8,25 @@ enum {
 	TREE_ROOT = 0
 };
 
-struct call_node {
+struct stack_node {
 	uint32_t parent; // Always an earlier node.
 	uint32_t item;
 	uint32_t depth;
 };
 
 // Zeroed, it has no nodes; the root comes with the first of the others.
-struct call_tree {
-	VECTOR(struct call_node) nodes;
+struct stack_tree {
+	VECTOR(struct stack_node) nodes;
 	struct table children;
 };
 
-void call_tree_deinit(struct call_tree *tree);
+void stack_tree_deinit(struct stack_tree *tree);
 
 // Go from *node to its child for the item, which is added if it is new.
-MUST_USE struct pdata_error *call_tree_descend(struct call_tree *tree, uint32_t item,
-					       uint32_t *node);
+MUST_USE struct pdata_error *stack_tree_descend(struct stack_tree *tree, uint32_t item,
+						uint32_t *node);
 
 // Every node, each followed by all below it; the caller frees the list. Siblings are in order of
 // `ranks`, which is by item, or of their items if that is NULL.
-MUST_USE struct pdata_error *call_tree_preorder(const struct call_tree *tree, const uint32_t *ranks,
-						uint32_t **ret);
+MUST_USE struct pdata_error *stack_tree_preorder(const struct stack_tree *tree,
+						 const uint32_t *ranks, uint32_t **ret);

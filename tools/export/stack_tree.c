@@ -1,12 +1,12 @@
-#include "tools/export/call_tree.h"
+#include "tools/export/stack_tree.h"
 
-void call_tree_deinit(struct call_tree *tree)
+void stack_tree_deinit(struct stack_tree *tree)
 {
 	vector_deinit(&tree->nodes);
 	table_deinit(&tree->children);
 }
 
-struct pdata_error *call_tree_descend(struct call_tree *tree, uint32_t item, uint32_t *node)
+struct pdata_error *stack_tree_descend(struct stack_tree *tree, uint32_t item, uint32_t *node)
 {
 	struct table_slot *child = table_insert(&tree->children, (uint64_t)*node << 32 | item);
 	if (!child)
@@ -15,7 +15,7 @@ struct pdata_error *call_tree_descend(struct call_tree *tree, uint32_t item, uin
 		if (!tree->nodes.count)
 			TRY(vector_resize(&tree->nodes, 1));
 		uint32_t depth = tree->nodes.items[*node].depth + 1;
-		TRY(vector_append(&tree->nodes, (struct call_node){*node, item, depth}));
+		TRY(vector_append(&tree->nodes, (struct stack_node){*node, item, depth}));
 		child->value = tree->nodes.count - 1;
 	}
 	*node = child->value;
@@ -38,8 +38,8 @@ struct extent {
 };
 
 // Without recursion, since a stack may be very deep.
-struct pdata_error *call_tree_preorder(const struct call_tree *tree, const uint32_t *ranks,
-				       uint32_t **ret)
+struct pdata_error *stack_tree_preorder(const struct stack_tree *tree, const uint32_t *ranks,
+					uint32_t **ret)
 {
 	size_t count = MAX(tree->nodes.count, 1);
 	AUTO_FREE uint32_t *order = calloc(count, sizeof(*order));
@@ -49,7 +49,7 @@ struct pdata_error *call_tree_preorder(const struct call_tree *tree, const uint3
 		return error_no_memory();
 
 	for (size_t i = count - 1; i > 0; i--) {
-		const struct call_node *node = &tree->nodes.items[i];
+		const struct stack_node *node = &tree->nodes.items[i];
 		extents[node->parent].below += extents[i].below + 1;
 		siblings[i] =
 			(struct sibling){node->parent, ranks ? ranks[node->item] : node->item, i};
