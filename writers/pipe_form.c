@@ -39,7 +39,14 @@ static bool put_build_ids(struct buffer *out, struct span bytes)
 static struct pdata_error *put_feature_record(struct buffer *out, unsigned bit, struct span bytes)
 {
 	struct feature_record record = {.feature = bit, .data = bytes};
-	return record_encode(out, RECORD_HEADER_FEATURE, 0, &record, NULL, NULL);
+	size_t start = out->size;
+	TRY(record_encode(out, RECORD_HEADER_FEATURE, 0, &record, NULL, NULL));
+	// Only its length tells which parts this one has, so perf would take padding for another.
+	if (bit == FEATURE_CPU_TOPOLOGY) {
+		out->size = start + RECORD_HEADER_SIZE + sizeof(record.feature) + bytes.size;
+		store_u16(out->data + start + 6, out->size - start, out->order);
+	}
+	return NULL;
 }
 
 // The features that gain entries only grow, so their size tells whether they have changed.

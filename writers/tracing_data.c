@@ -70,19 +70,19 @@ static void put_systems(struct buffer *out, const struct tracing_data *data)
 
 struct pdata_error *tracing_data_encode(const struct tracing_data *data, struct buffer *out)
 {
-	AUTO(buffer_deinit) struct buffer bytes = {.order = data->order};
-	put_name(&bytes, span_of_string(TRACING_MAGIC "0.6"));
-	buffer_put_byte(&bytes, data->order == ORDER_BIG);
-	buffer_put_byte(&bytes, data->long_size);
-	buffer_put_uint(&bytes, 4, data->page_size);
-	TRY(put_headers(&bytes, data));
-	put_systems(&bytes, data);
-	put_text(&bytes, 4, data->kallsyms);
-	put_text(&bytes, 4, data->printk_formats);
-	put_text(&bytes, 8, data->saved_cmdlines);
-	TRY(buffer_check(&bytes));
-	buffer_put_span(out, buffer_span(&bytes));
-	return buffer_check(out);
+	enum byte_order outer_order = out->order;
+	out->order = data->order;
+	put_name(out, span_of_string(TRACING_MAGIC "0.6"));
+	buffer_put_byte(out, data->order == ORDER_BIG);
+	buffer_put_byte(out, data->long_size);
+	buffer_put_uint(out, 4, data->page_size);
+	struct pdata_error *error = put_headers(out, data);
+	put_systems(out, data);
+	put_text(out, 4, data->kallsyms);
+	put_text(out, 4, data->printk_formats);
+	put_text(out, 8, data->saved_cmdlines);
+	out->order = outer_order;
+	return error ? error : buffer_check(out);
 }
 
 void tracing_format_stand_in(struct buffer *out, struct span name, uint64_t id)

@@ -34,8 +34,6 @@ def description(path, **more):
     kept = {f["name"]: f["data"] for f in described["features"] if f["name"] not in REMADE}
     for entry in kept.get("BUILD_ID", {}).get("objects", []):
         del entry["record_type"]  # 0 in perf's files, but not in a pipe.
-    if not kept.get("CPU_TOPOLOGY", {}).get("die_siblings", True):
-        del kept["CPU_TOPOLOGY"]["die_siblings"]  # A pipe's padding reads as an empty list.
     return described["events"], kept
 
 
@@ -227,3 +225,28 @@ def test_samples_newer_than_pdata_are_kept_as_they_are(tmp_path):
     copy = convert(recording.write(tmp_path / "new"), tmp_path / "copy")
     assert stored_records(copy) == recording.records[0]
     assert samples(copy)[0]["undecoded"].endswith(b"new bits".hex())
+
+
+@pytest.mark.parametrize(
+    "options, kept", [("--comm two", [2, 4]), ("--time 0%-50%", [1, 2]), ("--event faults", [4])]
+)
+def test_cuts_by_name_share_and_event(tmp_path, options, kept):
+    recording = Recording(events=("cpu-clock", "faults"))
+    recording.comm(1, "one")
+    recording.comm(2, "two")
+    for n in range(1, 5):
+        recording.sample(n, pid=2 - n % 2, time=n * 10**9, event=n // 4)
+    cut = convert(recording.write(tmp_path / "all"), tmp_path / "cut", *options.split())
+    assert sorted(ip for _, _, ip in perf_samples(cut)) == kept
+    assert pdata_json("dump", "--stats", cut)["records"]["COMM"] == 2
+
+
+def test_perf_reads_a_pipe_whose_topology_has_no_dies(tmp_path):
+    recording = Recording()
+    siblings = recording.pack("I", 1) + recording.string("0-1")
+    threads = recording.pack("I", 2) + recording.string("0") + recording.string("1")
+    recording.features[13] = siblings + threads + recording.pack("4I", 0, 0, 1, 0)
+    assert len(recording.features[13]) % 8
+    recording.sample(0x1234)
+    piped = convert(recording.write(tmp_path / "file"), tmp_path / "pipe", "--pipe")
+    assert perf_samples(piped) == [(1, 1, 0x1234)]

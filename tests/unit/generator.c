@@ -92,7 +92,7 @@ static bool generate_group(const struct field *field, const struct scope *scope,
 	}
 	put_integer(out, field->prefix, natural);
 	for (int order = 0; order < 2; order++) {
-		if (field->size_at)
+		if (field->size_at && group.bytes[order].data)
 			store_u32(group.bytes[order].data + field->size_at, natural, order);
 		buffer_put_span(&out->bytes[order], buffer_span(&group.bytes[order]));
 	}

@@ -17,6 +17,7 @@ struct pdata_error *record_filter_init(struct record_filter *filter, struct read
 		return selector_init(&filter->own, selection, filter->recording, NULL);
 	}
 	struct replay_options options = input_replay_options(settings, reader);
+	TRY(reader_rewind(reader));
 	TRY(replay_open(reader, &options, &filter->replay));
 	filter->selector = replay_selector(filter->replay);
 	return reader_rewind(reader);
