@@ -6,7 +6,6 @@
 //
 // At exit it writes to FAULT_REPORT how many chances there were, and how many blocks are not freed.
 
-#define _GNU_SOURCE
 #include <dlfcn.h>
 #include <errno.h>
 #include <execinfo.h>
@@ -36,15 +35,15 @@ __attribute__((constructor)) static void start(void)
 {
 	void *caller;
 	backtrace(&caller, 1); // The first call allocates.
-	fault = getenv("FAULT");
-	fault_at = strtol(getenv("FAULT_AT"), NULL, 10);
+	fault = getenv("FAULT") ?: "";
+	fault_at = strtol(getenv("FAULT_AT") ?: "0", NULL, 10);
 }
 
 __attribute__((destructor)) static void finish(void)
 {
 	long counted = chances, unfreed = blocks;
 	fault = "";
-	FILE *report = fopen(getenv("FAULT_REPORT"), "w");
+	FILE *report = fopen(getenv("FAULT_REPORT") ?: "/dev/null", "w");
 	if (report) {
 		fprintf(report, "%ld %ld\n", counted, unfreed);
 		fclose(report);
@@ -103,6 +102,7 @@ static void *counted(void *block)
 	return block;
 }
 
+// NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): glibc's names are reserved.
 void *malloc(size_t size)
 {
 	return allocation_fails() ? NULL : counted(__libc_malloc(size));
@@ -164,3 +164,4 @@ int fsync(int fd)
 {
 	return write_fails(fd) ? -1 : syscall(SYS_fsync, fd);
 }
+// NOLINTEND(readability-inconsistent-declaration-parameter-name)

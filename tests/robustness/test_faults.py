@@ -22,7 +22,7 @@ def library(tmp_path_factory):
     if is_sanitized():
         pytest.skip("a sanitizer has the allocator")
     return compile_program(
-        "faults.c", tmp_path_factory.mktemp("faults") / "a.so", "-shared", "-fPIC"
+        "faults.c", tmp_path_factory.mktemp("faults") / "a.so", "-shared", "-fPIC", "-D_GNU_SOURCE"
     )
 
 

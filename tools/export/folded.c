@@ -32,23 +32,23 @@ struct pdata_error *folded_write(const struct export_source *source, struct outl
 	TRY(flame_finish(&flame));
 
 	uint32_t first_depth = sampled_event_count(source->named) > 1 ? 1 : 2;
-	AUTO(buffer_deinit) struct buffer stack = {0};
+	AUTO(buffer_deinit) struct buffer stack = {0}; // Each frame after a semicolon.
 	AUTO(vector_deinit) VECTOR(size_t) ends = {0}; // Of each frame in `stack`, by depth.
 	for (size_t i = 1; i < flame.nodes.count; i++) {
 		uint32_t node = flame.order[i], depth = flame.tree.nodes.items[node].depth;
 		TRY(vector_resize(&ends, depth + 1));
 		if (depth < first_depth)
 			continue;
-		stack.size = ends.items[depth - 1];
-		if (depth > first_depth)
-			buffer_put_byte(&stack, ';');
+		stack.size = MIN(stack.size, ends.items[depth - 1]);
+		buffer_put_byte(&stack, ';');
 		buffer_put_span(&stack, flame_label(&flame, node));
 		TRY(buffer_check(&stack));
 		ends.items[depth] = stack.size;
 
 		const struct tally *self = &flame.nodes.items[node].self[0];
 		if (self->samples)
-			put_line(&outlet->out, buffer_span(&stack), self->period);
+			put_line(&outlet->out, span_of(stack.data + 1, stack.size - 1),
+				 self->period);
 		TRY(outlet_spill(outlet));
 	}
 	return NULL;

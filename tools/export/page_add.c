@@ -120,7 +120,8 @@ static struct pdata_error *add_event(struct intake *intake, const struct event *
 	page->events.items[index].name = interner_key(&page->event_names, index);
 	page->events.items[index].is_clock =
 		from->attr.type == ATTR_TYPE_SOFTWARE && from->attr.config <= SOFTWARE_TASK_CLOCK;
-	return vector_append(&intake->events, index);
+	intake->events.items[from->index] = index;
+	return NULL;
 }
 
 // Sets the row's thread, and its node to the root of that thread's stacks.
@@ -221,6 +222,7 @@ struct pdata_error *page_add(struct page *page, const struct profile *profile)
 	AUTO(intake_deinit) struct intake intake = {.page = page, .profile = profile};
 	const struct recording *recording = replay_recording(profile->replay);
 	TRY(page_add_facts(page, recording));
+	TRY(vector_resize(&intake.events, recording->events.count));
 	vector_for_each(event, &recording->events)
 		TRY(add_event(&intake, *event));
 	vector_for_each(location, &profile->locations)
