@@ -23,6 +23,11 @@ import debian
 KERNELS = {"6.1": "linux-image-cloud-{}", "6.12": "linux-image-6.12-cloud-{}"}
 DISK_SIZE = 1 << 30
 
+# When the kernel patches code that the other CPU is running, QEMU now and then keeps its
+# translation of the passing int3, and the kernel panics. No job is to blame, so it starts again.
+STALE_BREAKPOINT = "int3: 0000"
+ATTEMPTS = 4
+
 
 @dataclass(frozen=True)
 class Machine:
@@ -144,11 +149,14 @@ def run(
         subprocess.run(pack, shell=True, cwd=root, check=True)
         with open(disk, "wb") as file:
             file.truncate(DISK_SIZE)
-        console = boot(machine, image, initrd, disk, timeout + 120)
+        for _ in range(ATTEMPTS):
+            console = boot(machine, image, initrd, disk, timeout + 120)
+            if STALE_BREAKPOINT not in console:
+                break
         subprocess.run(["tar", "xf", disk, "--no-same-owner", "-m", "-C", out], check=True)
 
     if not (out / "job.status").exists():
-        raise GuestError(f"the guest did not finish:\n{console[-4000:]}")
+        raise GuestError(f"the guest did not finish:\n{console[-8000:]}")
     if status := int((out / "job.status").read_text()):
         log = (out / "job.log").read_text(errors="replace")
         raise GuestError(f"the job ended with status {status}:\n{log[-4000:]}\n{console[-2000:]}")
