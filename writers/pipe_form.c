@@ -67,8 +67,9 @@ struct pdata_error *pipe_form_put_feature(struct writer *writer, unsigned bit, s
 		return put_tracing_data(out, bytes);
 	if (is_pipe && bit == FEATURE_BUILD_ID && put_build_ids(out, bytes))
 		return NULL;
-	// An older perf stops at a feature record that it does not know.
-	if (is_pipe && bit && bit < FEATURE_FIRST_UNPORTABLE && bytes.size <= RECORD_MAX_SIZE - 32)
+	// perf stops at a feature record that it does not know, and at an index into a file.
+	if (is_pipe && bit && bit < FEATURE_FIRST_UNPORTABLE && bit != FEATURE_AUXTRACE &&
+	    bytes.size <= RECORD_MAX_SIZE - 32)
 		return put_feature_record(out, bit, bytes);
 	chunk_put(out, CHUNK_FEATURE, bit, bytes);
 	return NULL;

@@ -250,3 +250,16 @@ def test_perf_reads_a_pipe_whose_topology_has_no_dies(tmp_path):
     recording.sample(0x1234)
     piped = convert(recording.write(tmp_path / "file"), tmp_path / "pipe", "--pipe")
     assert perf_samples(piped) == [(1, 1, 0x1234)]
+
+
+@pytest.mark.parametrize(
+    "name, options",
+    [
+        ("corpus/quipper-intel-pt", "--pipe"),
+        ("corpus/hiperf-armv7", "-z"),
+        ("guest-recordings/s390x-6.1-bpf-output-bare", "-z"),
+    ],
+)
+def test_a_new_form_does_not_shut_perf_out(tmp_path, name, options):
+    source = shared(f"{name}.data")
+    assert perf_samples(convert(source, tmp_path / "new", options)) == perf_samples(source) != []

@@ -4,6 +4,7 @@
 
 #include "format/sections/chunk.h"
 #include "tools/output/console.h"
+#include "tools/repair/mend.h"
 #include "tools/verify/checks.h"
 #include "writers/output_file.h"
 
@@ -110,6 +111,16 @@ static bool can_copy_verbatim(const struct reader *reader)
 	return !container->directory && !container->has_marker && !reader_faults(reader)->total;
 }
 
+// perf reads compressed records only if it gets as far as the feature that says so.
+static struct pdata_error *keep_compression_readable(struct recording *recording, int *level)
+{
+	if (feature_layout(recording, FEATURE_CMDLINE) != hiperf_command_line_feature_layout)
+		return mend_host_name(recording);
+	console_warn("the records stay uncompressed, since perf could not read hiperf's otherwise");
+	*level = 0;
+	return NULL;
+}
+
 struct pdata_error *rewrite_to_path(struct reader *reader, struct recording *recording,
 				    const char *path, const struct rewrite_options *options)
 {
@@ -130,6 +141,8 @@ struct pdata_error *rewrite_to_path(struct reader *reader, struct recording *rec
 				  container->has_tail || container->unfinished,
 	};
 	how.precompressed = copy.verbatim;
+	if (how.level && !copy.verbatim)
+		TRY(keep_compression_readable(recording, &how.level));
 
 	AUTO(writer_guard) struct writer *writer = NULL;
 	TRY(writer_create(file.fd, file.name, recording, &how, &writer));
