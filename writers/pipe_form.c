@@ -58,6 +58,14 @@ static uint64_t fingerprint(const struct writer *writer, unsigned bit)
 	return checksum_of(bytes) | 1;
 }
 
+// perf stops at a feature record that it does not know or cannot parse, and at an index into a
+// file.
+static bool perf_takes_feature(const struct recording *recording, unsigned bit)
+{
+	return bit && bit < FEATURE_FIRST_UNPORTABLE && bit != FEATURE_AUXTRACE &&
+	       feature_layout(recording, bit) != hiperf_command_line_feature_layout;
+}
+
 struct pdata_error *pipe_form_put_feature(struct writer *writer, unsigned bit, struct span bytes)
 {
 	struct buffer *out = &writer->pending;
@@ -67,8 +75,7 @@ struct pdata_error *pipe_form_put_feature(struct writer *writer, unsigned bit, s
 		return put_tracing_data(out, bytes);
 	if (is_pipe && bit == FEATURE_BUILD_ID && put_build_ids(out, bytes))
 		return NULL;
-	// perf stops at a feature record that it does not know, and at an index into a file.
-	if (is_pipe && bit && bit < FEATURE_FIRST_UNPORTABLE && bit != FEATURE_AUXTRACE &&
+	if (is_pipe && perf_takes_feature(writer->recording, bit) &&
 	    bytes.size <= RECORD_MAX_SIZE - 32)
 		return put_feature_record(out, bit, bytes);
 	chunk_put(out, CHUNK_FEATURE, bit, bytes);

@@ -255,11 +255,19 @@ def test_perf_reads_a_pipe_whose_topology_has_no_dies(tmp_path):
 @pytest.mark.parametrize(
     "name, options",
     [
-        ("corpus/quipper-intel-pt", "--pipe"),
         ("corpus/hiperf-armv7", "-z"),
+        ("corpus/hiperf-armv7", "--pipe"),
         ("guest-recordings/s390x-6.1-bpf-output-bare", "-z"),
     ],
 )
 def test_a_new_form_does_not_shut_perf_out(tmp_path, name, options):
     source = shared(f"{name}.data")
     assert perf_samples(convert(source, tmp_path / "new", options)) == perf_samples(source) != []
+
+
+def test_a_pipe_has_no_index_of_traces_for_perf_to_trip_over(tmp_path):
+    recording = Recording()
+    recording.features[18] = recording.pack("3Q", 1, 0x100, 48)
+    recording.sample(0x1234)
+    piped = convert(recording.write(tmp_path / "file"), tmp_path / "pipe", "--pipe")
+    assert perf_samples(piped) == [(1, 1, 0x1234)]

@@ -136,3 +136,9 @@ def test_a_damaged_size_swallows_no_other_record(tmp_path):
     recording = eight_samples()
     recording.records[2] = recording.pack("IHH", 9, 2, 4 * 56 + 20) + recording.records[2][8:]
     assert addresses(recording.write(tmp_path / "size"), status=3) == [1, *range(3, 9)]
+
+
+def test_a_cut_file_from_a_newer_perf_opens_in_an_older(tmp_path):
+    image = eight_samples(size=136).file()
+    (path := tmp_path / "cut").write_bytes(image[: sum(data_extent(image)) - 1])
+    assert len(perf_samples(repair(path))) == 7

@@ -98,12 +98,31 @@ struct pdata_error *mend_host_name(struct recording *recording)
 	return feature_set_text(recording, FEATURE_HOSTNAME, span_of_string(""));
 }
 
+// perf refuses a file whose attrs are larger than its own, even if the rest is zero.
+static struct pdata_error *shorten_attr(struct recording *recording, struct event *event)
+{
+	uint32_t size = attr_size_needed(&event->attr);
+	for (size_t i = size; i < event->attr_bytes.size; i++)
+		if (event->attr_bytes.data[i])
+			return NULL;
+	if (size >= event->attr_bytes.size)
+		return NULL;
+	uint8_t *bytes = arena_copy(&recording->arena, span_of(event->attr_bytes.data, size));
+	if (!bytes)
+		return error_no_memory();
+	store_u32(bytes + sizeof(event->attr.type), size, recording->order);
+	event->attr_bytes = span_of(bytes, size);
+	event->attr.size = size;
+	return NULL;
+}
+
 struct pdata_error *mend_features(struct recording *recording)
 {
 	TRY(mend_tracing_data(recording));
 	TRY(mend_host_name(recording));
 	vector_for_each(event, &recording->events) {
 		const struct attr *attr = &(*event)->attr;
+		TRY(shorten_attr(recording, *event));
 		if (attr->sample_type & SAMPLE_BRANCH_STACK &&
 		    !(attr->branch_sample_type & BRANCH_CALL_STACK))
 			TRY(recording_set_feature(recording, FEATURE_BRANCH_STACK,

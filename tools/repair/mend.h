@@ -9,5 +9,5 @@ MUST_USE struct pdata_error *mend_tracing_data(struct recording *recording);
 // A perf of the other byte order ignores all features unless there is a host name.
 MUST_USE struct pdata_error *mend_host_name(struct recording *recording);
 
-// Both of those, and the features that only restate the events.
+// Both of those, the features that only restate the events, and attrs no larger than they need be.
 MUST_USE struct pdata_error *mend_features(struct recording *recording);
