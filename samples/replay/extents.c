@@ -1,6 +1,5 @@
 #include "samples/replay/extents.h"
 
-#include <errno.h>
 #include <zstd.h>
 
 #include "readers/file.h"
@@ -37,13 +36,7 @@ static struct pdata_error *write_copies(struct extents *extents)
 	extents->has_no_file = extents->fd < 0;
 	if (extents->has_no_file)
 		return NULL;
-	for (struct span rest = buffer_span(&extents->copies); rest.size;) {
-		ssize_t done = write(extents->fd, rest.data, rest.size);
-		if (done < 0 && errno != EINTR)
-			return error_remedy(error_system(errno, "cannot write %s", SCRATCH_NAME),
-					    "Set TMPDIR to a folder with more room.");
-		rest = span_slice(rest, MAX(done, 0), rest.size);
-	}
+	TRY(file_append_scratch(extents->fd, buffer_span(&extents->copies)));
 	extents->written += extents->copies.size;
 	extents->copies.size = 0;
 	return NULL;

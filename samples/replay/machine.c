@@ -115,7 +115,7 @@ static struct pdata_error *apply_map(struct machine *machine, const struct recor
 	TRY(decode_map(machine->recording, record, &map));
 	machine->losses.map_timeouts += !!(record->misc & MISC_PROC_MAP_TIMEOUT);
 	enum cpu_mode mode = record->misc & MISC_MODE_MASK;
-	if (mode == MODE_GUEST_KERNEL || mode == MODE_GUEST_USER)
+	if (mode == MODE_GUEST_KERNEL || mode == MODE_GUEST_USER || map.start == UINT64_MAX)
 		return NULL;
 	if (mode == MODE_KERNEL || map.pid == -1)
 		return map_kernel(machine, &map, moment);

@@ -48,6 +48,9 @@ static struct pdata_error *index_records(struct replay *replay, struct reader *r
 					 reader_container(reader)->size);
 		if (record->type >= RECORD_FIRST_USER_TYPE) {
 			extents_pass(&replay->extents, record);
+			if (record->type == RECORD_AUXTRACE)
+				replay->scene.machine.losses.undecoded_trace +=
+					record->payload.size;
 			continue;
 		}
 		const struct event *event = record_event(recording, record);

@@ -53,6 +53,8 @@ struct losses {
 	uint64_t lost_records, lost_samples, throttles, truncated_aux;
 	uint64_t truncated_stacks; // Among the samples of the last run that read stacks.
 	uint64_t map_timeouts;	   // Processes whose maps the recorder gave up reading.
+	uint64_t undecoded_trace;  // Bytes of hardware trace, which replay does not turn into
+				   // samples.
 };
 
 struct generated_code;

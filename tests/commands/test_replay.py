@@ -213,6 +213,7 @@ def test_the_kernel_map_hides_neither_modules_nor_processes(replay, start, size,
     recording = Recording()
     recording.mmap(-1, 0xFFFFFFFFC0000000, 0x1000, "/lib/modules/disk.ko")
     recording.mmap(-1, start, size, name, offset=KERNEL_TEXT)
+    recording.mmap(-1, 2**64 - 1, 0x1000, name)  # hiperf writes one of these too.
     for ip in KERNEL_TEXT + 8, 0xFFFFFFFFC0000008, 0x1000:
         recording.sample(ip)
     assert column(replay(recording), "dso") == ["[kernel.kallsyms]", "/lib/modules/disk.ko", None]

@@ -206,3 +206,8 @@ def test_guest_recordings_give_their_expected_counts(name):
 def test_leader_sampling_reports_every_member():
     events = pdata_json("report", shared("corpus/hotspot-group-read-lost.data"))["events"]
     assert [event["samples"] for event in events] == [34, 34]
+
+
+def test_a_hardware_trace_is_not_passed_over_in_silence():
+    result = pdata("report", shared("corpus/quipper-intel-pt.data"))
+    assert f"{12240 + 137728} bytes of hardware trace" in result.stderr

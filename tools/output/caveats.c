@@ -77,6 +77,7 @@ struct pdata_error *caveats_add_replay(struct caveats *caveats, struct replay *r
 	sum->throttles += more->throttles;
 	sum->truncated_aux += more->truncated_aux;
 	sum->truncated_stacks += more->truncated_stacks;
+	sum->undecoded_trace += more->undecoded_trace;
 	sum->map_timeouts += more->map_timeouts;
 
 	const struct objects *objects = replay_objects(replay);
@@ -212,6 +213,11 @@ static void describe_losses(const struct caveats *caveats, struct buffer *out)
 		    "the hardware trace was truncated %" PRIu64 " time%s\n"
 		    "  Record with a larger AUX buffer (-m ,PAGES), or filter the trace.",
 		    losses->truncated_aux, plural(losses->truncated_aux));
+	describe_if(
+		losses->undecoded_trace, out,
+		"%" PRIu64 " bytes of hardware trace are not decoded into samples\n"
+		"  `perf script --itrace` decodes them, and `pdata dump --aux` lists Intel PT packets.",
+		losses->undecoded_trace);
 	describe_if(losses->map_timeouts, out,
 		    "the recorder gave up reading a process's maps %" PRIu64 " time%s\n"
 		    "  Record with a longer --proc-map-timeout.",
@@ -314,6 +320,7 @@ void caveats_json(struct caveats *caveats, struct json *json)
 	json_unsigned(json, "throttles", losses->throttles);
 	json_unsigned(json, "truncated_stacks", losses->truncated_stacks);
 	json_unsigned(json, "truncated_aux", losses->truncated_aux);
+	json_unsigned(json, "undecoded_trace", losses->undecoded_trace);
 	json_unsigned(json, "map_timeouts", losses->map_timeouts);
 	json_open_array(json, "unresolved");
 	vector_for_each(each, &caveats->unresolved) {
