@@ -209,9 +209,14 @@ def test_switch_output_gives_whole_files(workload, each_call, output, tmp_path, 
 
 def test_switch_max_files(workload, output, tmp_path):
     flags = ("--switch-output=1K", "--switch-max-files", "2", "-m", "1")
-    result = capture(output, *CLOCK, *flags, workload, "spin:400")
-    written = re.findall(r" to (\S+) ", result.stderr)
-    assert len(written) > 2 and sorted(map(str, tmp_path.iterdir())) == written[-2:]
+    with capturing(output, *CLOCK, *flags, workload, "spin:9999999") as process:
+        summaries = (line for line in process.stderr if "pdata: wrote" in line)
+        lines = [next(summaries) for _ in range(3)]
+        process.terminate()
+        lines += summaries
+        assert process.wait() == 0
+    written = [re.search(r" to (\S+) ", line)[1] for line in lines]
+    assert sorted(map(str, tmp_path.iterdir())) == written[-2:]
 
 
 @pytest.mark.parametrize("limit", [("--duration", "50ms"), ("--max-size", "20K")])

@@ -41,7 +41,8 @@ def limit(kind, value):
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
 def test_a_signal_finishes_the_file_and_ends_the_whole_command(workload, output, number):
     script = f"{workload} spin:9999999 & echo $!; wait"
-    with capturing(output, *CLOCK, "sh", "-c", script, stdout=subprocess.PIPE) as process:
+    options = dict(stdout=subprocess.PIPE, preexec_fn=lambda: signal.signal(number, signal.SIG_DFL))
+    with capturing(output, *CLOCK, "sh", "-c", script, **options) as process:
         grandchild = int(process.stdout.readline())
         until(lambda: samples_in(output) > 50)
         process.send_signal(number)
@@ -111,7 +112,7 @@ def test_a_full_disk_keeps_what_was_written(workload, output, tmp_path):
 
 def test_a_pipe_outlives_the_lack_of_room_for_its_copy(workload, output):
     full = limit(resource.RLIMIT_FSIZE, 12000)
-    result = capture("-", *CLOCK, workload, "spin:150", preexec_fn=full, text=False)
+    result = capture("-", *CLOCK, workload, "spin:400", preexec_fn=full, text=False)
     assert b"nothing will be embedded" in result.stderr
     output.write_bytes(result.stdout)
     assert perf_functions(output)["spin"] > 200

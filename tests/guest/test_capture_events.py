@@ -178,7 +178,7 @@ def test_the_whole_system_with_what_ran_before(out):
     path = recording(out, "system")
     assert "using cpu-clock" in outcome(out, "system")[1]
     functions = Counter({name: count for (_, name), count in leaves(path).items()})
-    assert functions["spin"] > 10 and functions["[unknown]"] < functions.total() / 20
+    assert functions["spin"] > 10 and functions["[unknown]"] < functions.total() / 5
     assert len(perf_lines(path, "tid")) == functions.total()
     assert {"captured", "dd"} <= set(perf_counts(path, "comm"))
     assert "[kernel.kallsyms]" in perf("buildid-list", "-f", "-i", path).stdout

@@ -103,10 +103,17 @@ static bool is_time_to_switch(const struct run *run, uint64_t now)
 	       (switching->interval_ns && now - run->file_time >= switching->interval_ns);
 }
 
+// Write every sample that has been taken up to now.
+static struct pdata_error *catch_up(struct run *run)
+{
+	const struct capture_sink *sink = recorder_sink(run->recorder);
+	TRY(session_drain(run->session, sink));
+	return run->plan->capture.overwrite ? session_snapshot(run->session, sink) : NULL;
+}
+
 static struct pdata_error *switch_output(struct run *run)
 {
-	if (run->plan->capture.overwrite)
-		TRY(session_snapshot(run->session, recorder_sink(run->recorder)));
+	TRY(catch_up(run));
 	if (!run->plan->switching.enabled)
 		return recorder_flush(run->recorder);
 	TRY(series_add(&run->series, &run->recorder, session_totals(run->session)));
@@ -161,12 +168,9 @@ static struct pdata_error *record(struct run *run)
 
 static struct pdata_error *finish(struct run *run)
 {
-	const struct capture_sink *sink = recorder_sink(run->recorder);
 	session_stop(run->session);
-	TRY(session_drain(run->session, sink));
-	if (run->plan->capture.overwrite)
-		TRY(session_snapshot(run->session, sink));
-	TRY(session_report_losses(run->session, sink));
+	TRY(catch_up(run));
+	TRY(session_report_losses(run->session, recorder_sink(run->recorder)));
 
 	const struct capture_totals *totals = session_totals(run->session);
 	if (!run->plan->switching.enabled)
