@@ -20,14 +20,14 @@ until_done() { echo "bpf_workload touch:/tmp/$1 await:/tmp/done"; }
 
 # Programs that were loaded first. The dispatcher has moved to its second half.
 TRUTH=1 bpf_workload load:hot_main load:on_entry load:on_return load:xdp_length load:xdp_count \
-    link:xdp_length link:xdp_count touch:/tmp/loaded await:/tmp/go spin:1000 xdp:xdp_length:1000 \
+    link:xdp_length link:xdp_count touch:/tmp/loaded await:/tmp/go spin:1000 xdp:xdp_length:1500 \
     touch:/tmp/ran await:/tmp/unload unlink >preloaded.truth &
 await /tmp/loaded
-$capture -g -F 1999 -o preloaded.data -- bpf_workload touch:/tmp/go await:/tmp/ran
-$capture --no-code -o no_code.data -- bpf_workload spin:400
+$capture -g -F 999 -o preloaded.data -- bpf_workload touch:/tmp/go await:/tmp/ran
+$capture -F 999 --no-code -o no_code.data -- bpf_workload spin:600
 pdata archive -i no_code.data -o archived.data
 echo 2 >/proc/sys/kernel/kptr_restrict
-$capture -o kptr.data -- bpf_workload load:other_entry spin:400
+$capture -F 999 -o kptr.data -- bpf_workload load:other_entry spin:600
 echo 0 >/proc/sys/kernel/kptr_restrict
 touch /tmp/unload
 wait
@@ -83,7 +83,7 @@ wait $stopped
 
 echo confidentiality >/sys/kernel/security/lockdown
 touch /tmp/lock
-$capture -o lockdown.data -- sleep 0.5
+$capture -F 999 -o lockdown.data -- sleep 0.5
 kill $!
 """
 

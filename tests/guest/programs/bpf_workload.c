@@ -126,9 +126,11 @@ static void print_truth(uint64_t from)
 	fflush(stdout);
 }
 
+// A guest on a busy machine does little in that time, so there is also a least amount of work.
 __attribute__((noinline)) static void spin(uint64_t milliseconds)
 {
-	for (uint64_t end = now() + milliseconds * 1000000; now() < end;)
+	for (uint64_t end = now() + milliseconds * 1000000, round = 0;
+	     now() < end || round < 2 * milliseconds; round++)
 		for (volatile int call = 0; call < 4000; call++)
 			if (call % 40 == 0)
 				getppid();
@@ -140,7 +142,8 @@ static void run_xdp(int fd, uint64_t milliseconds)
 	char packet[64] = {0};
 	LIBBPF_OPTS(bpf_test_run_opts, options, .data_in = packet, .data_size_in = sizeof(packet),
 		    .repeat = 300000);
-	for (uint64_t end = now() + milliseconds * 1000000; now() < end;)
+	for (uint64_t end = now() + milliseconds * 1000000, round = 0;
+	     now() < end || round < milliseconds / 200; round++)
 		if (bpf_prog_test_run_opts(fd, &options))
 			err(1, "cannot run an XDP program");
 }
