@@ -9,7 +9,9 @@
 //	exec		take the remaining steps after an exec
 //	run		run the remaining words as a command
 //	user:UID, touch:PATH, await:PATH, cpu:N, signal:N (to the parent), exit:N
+#ifndef _GNU_SOURCE
 #define _GNU_SOURCE
+#endif
 #include <fcntl.h>
 #include <pthread.h>
 #include <sched.h>
@@ -20,7 +22,11 @@
 #include <time.h>
 #include <unistd.h>
 
+// The tests know these by name.
 volatile long counter;
+void spin(long milliseconds);
+void counted(void);
+void *take_step(void *argument);
 
 __attribute__((noinline)) void spin(long milliseconds)
 {
