@@ -31,6 +31,10 @@ def names(text):
     return [row[3] for row in ROW.findall(text)]
 
 
+def samples(text):
+    return sum(int(row[1]) for row in ROW.findall(text))
+
+
 def test_a_command_leaves_its_table(program):
     rows = ROW.findall(pdata("top", *SAMPLING, "--delay", 500, "--", program, 300).stdout)
     assert [row[2:] for row in rows[:2]] == [("annotated", "hot_loop"), ("annotated", "warm_loop")]
@@ -49,14 +53,14 @@ def test_stdio_prints_a_table_for_each_refresh(busy):
 
 
 def test_old_samples_decay_and_are_forgotten(busy):
-    command = [PDATA, "top", *SAMPLING, "-p", str(busy), "--delay", "0.1", "-F", "200"]
+    command = [PDATA, "top", *SAMPLING, "-p", str(busy), "--delay", "0.1"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as top:
         tables = iter(lambda: "".join(iter(top.stdout.readline, "\n")), "")
-        next(table for table in tables if "hot_loop" in table)
+        next(table for table in tables if samples(table) > 50)
         os.kill(busy, signal.SIGSTOP)
         counts = []
-        while rows := ROW.findall(next(tables)):
-            counts.append(sum(int(row[1]) for row in rows))
+        while count := samples(next(tables)):
+            counts.append(count)
         top.terminate()
     assert len(counts) > 8 and counts[-1] < max(counts)
     assert top.returncode == 0
@@ -89,7 +93,7 @@ class Terminal:
         top = shlex.join([PDATA, "top", *SAMPLING, "--delay", "0.1", "-p", str(pid)])
         launcher = shlex.join(["sh", "-c", f"echo $$ >pid; exec {top}"])
         self.press(f"ulimit -c 0; {launcher}", "Enter")
-        self.wait_for(lambda screen: names(screen)[:2] == ["hot_loop", "warm_loop"])
+        self.wait_for(lambda screen: samples(screen) > 100 and "warm_loop" in screen)
         return int((self.folder / "pid").read_text())
 
     def check_restored(self):
