@@ -15,13 +15,19 @@ static void join_final_number(struct buffer *out, size_t start)
 		out->data[at - 1] = '_';
 }
 
-static void put_line(struct buffer *out, struct span stack, uint64_t period)
+// `path` has the nodes from the outermost to the one that the line is for.
+static void put_line(struct buffer *out, const struct flame *flame, const uint32_t *path,
+		     size_t depth)
 {
 	size_t start = out->size;
-	buffer_put_span(out, stack);
+	for (size_t i = 0; i < depth; i++) {
+		if (i)
+			buffer_put_byte(out, ';');
+		buffer_put_span(out, flame_label(flame, path[i]));
+	}
 	join_final_number(out, start);
 	buffer_put_byte(out, ' ');
-	text_unsigned(out, period);
+	text_unsigned(out, flame->nodes.items[path[depth - 1]].self[0].period);
 	buffer_put_byte(out, '\n');
 }
 
@@ -31,24 +37,14 @@ struct pdata_error *folded_write(const struct export_source *source, struct outl
 	TRY(flame_add(&flame, source->named, &(struct flame_options){.threads = true}));
 	TRY(flame_finish(&flame));
 
-	uint32_t first_depth = sampled_event_count(source->named) > 1 ? 1 : 2;
-	AUTO(buffer_deinit) struct buffer stack = {0}; // Each frame after a semicolon.
-	AUTO(vector_deinit) VECTOR(size_t) ends = {0}; // Of each frame in `stack`, by depth.
+	size_t first = sampled_event_count(source->named) > 1 ? 0 : 1; // A lone event goes unsaid.
+	AUTO(vector_deinit) index_vector path = {0};
 	for (size_t i = 1; i < flame.nodes.count; i++) {
-		uint32_t node = flame.order[i], depth = flame.tree.nodes.items[node].depth;
-		TRY(vector_resize(&ends, depth + 1));
-		if (depth < first_depth)
-			continue;
-		stack.size = MIN(stack.size, ends.items[depth - 1]);
-		buffer_put_byte(&stack, ';');
-		buffer_put_span(&stack, flame_label(&flame, node));
-		TRY(buffer_check(&stack));
-		ends.items[depth] = stack.size;
-
-		const struct tally *self = &flame.nodes.items[node].self[0];
-		if (self->samples)
-			put_line(&outlet->out, span_of(stack.data + 1, stack.size - 1),
-				 self->period);
+		uint32_t node = flame.order[i];
+		TRY(vector_resize(&path, flame.tree.nodes.items[node].depth));
+		*vector_last(&path) = node;
+		if (flame.nodes.items[node].self[0].samples)
+			put_line(&outlet->out, &flame, path.items + first, path.count - first);
 		TRY(outlet_spill(outlet));
 	}
 	return NULL;
