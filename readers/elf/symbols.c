@@ -63,8 +63,7 @@ bool elf_next_relocation(const struct elf_file *file, const struct elf_section *
 
 static bool is_wanted(const struct elf_symbol *symbol, bool code)
 {
-	if (!symbol->section || !symbol->section->is_placed ||
-	    code != !!(symbol->section->flags & SHF_EXECINSTR))
+	if (!symbol->section->is_placed || code != !!(symbol->section->flags & SHF_EXECINSTR))
 		return false;
 	switch (symbol->type) {
 	case STT_FUNC:
@@ -105,7 +104,7 @@ static struct pdata_error *add_section(struct elf_file *file, struct elf_section
 		TRY(vector_reserve(&table->entries, table->entries.count + symbols.count));
 	for (size_t i = 0; i < symbols.count; i++) {
 		struct elf_symbol symbol = elf_symbols_get(&symbols, i);
-		if (is_wanted(&symbol, code))
+		if (symbol.section && is_wanted(&symbol, code))
 			TRY(symbol_table_add(table, entry_of(&symbol, code, shift)));
 	}
 	return NULL;

@@ -29,7 +29,6 @@ struct elf_source {
 	struct elf_imports imports;
 	struct table unnamed; // Symbols by address.
 	struct call_frames eh_frame, debug_frame;
-	struct interner rows;
 	struct dwarf_lines *lines;
 };
 
@@ -360,11 +359,7 @@ static struct span answer_unwind_row(void *state, uint64_t address)
 	    !(plt_entry(source, address) && plt_row(answer_arch(source), &row)) &&
 	    !call_frames_row(debug_frame(source), address, &row))
 		return span_of(NULL, 0);
-	AUTO(buffer_deinit) struct buffer bytes = {0};
-	unwind_row_encode(&row, &bytes);
-	const char *kept =
-		bytes.failed ? NULL : interner_string(&source->rows, buffer_span(&bytes));
-	return span_of(kept, state_allocated(source->owner, (char *)kept) ? bytes.size : 0);
+	return state_keep_row(source->owner, &row);
 }
 
 static bool answer_shortfall(void *state, enum object_need need, struct shortfall *ret)
@@ -408,7 +403,6 @@ static void destroy(void *state)
 	table_deinit(&source->unnamed);
 	call_frames_deinit(&source->eh_frame);
 	call_frames_deinit(&source->debug_frame);
-	interner_deinit(&source->rows);
 	vector_for_each(file, &source->files)
 		elf_close(*file);
 	vector_deinit(&source->files);

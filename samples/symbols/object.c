@@ -35,6 +35,17 @@ void *state_allocated(struct object_state *state, void *pointer)
 	return pointer;
 }
 
+struct span state_keep_row(struct object_state *state, const struct unwind_row *row)
+{
+	AUTO(buffer_deinit) struct buffer bytes = {0};
+	unwind_row_encode(row, &bytes);
+	uint32_t id;
+	if (!state_succeeds(state, buffer_check(&bytes)) ||
+	    !state_succeeds(state, interner_add(&state->unwind_rows, buffer_span(&bytes), &id)))
+		return span_of(NULL, 0);
+	return state->unwind_rows.keys.items[id];
+}
+
 static const struct symbol *own_symbol(void *symbol, uint64_t address)
 {
 	const struct symbol *own = symbol;

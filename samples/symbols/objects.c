@@ -32,6 +32,7 @@ static void state_destroy(struct object_state *state)
 	vector_deinit(&state->chain);
 	vector_deinit(&state->listed);
 	table_deinit(&state->display_names);
+	interner_deinit(&state->unwind_rows);
 	arena_deinit(&state->arena);
 	pthread_mutex_destroy(&state->lock);
 	free(state);

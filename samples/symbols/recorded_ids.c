@@ -100,6 +100,6 @@ struct pdata_error *recorded_id_find(struct objects *objects,
 	bool found = identity->path.size &&
 		     interner_find(&ids->paths,
 				   in_kernel ? kernel_key(identity->path) : identity->path, &index);
-	*ret = found ? ids->ids.items[index] : span_of(NULL, 0);
+	*ret = found && index < ids->ids.count ? ids->ids.items[index] : span_of(NULL, 0);
 	return NULL;
 }

@@ -8,6 +8,7 @@
 #include <stdatomic.h>
 
 #include "format/base/interner.h"
+#include "format/sections/unwind_row.h"
 #include "readers/symbols/simpleperf.h"
 #include "samples/symbols/object.h"
 
@@ -75,6 +76,7 @@ struct object_state {
 	VECTOR(struct link) chain;
 	struct arena arena;
 	struct table display_names;
+	struct interner unwind_rows;
 	VECTOR(const struct symbol *) listed;
 	struct shortfall refusal; // The first reason why a file that was found is not used.
 	const char *unverified;
@@ -100,6 +102,9 @@ bool state_succeeds(struct object_state *state, struct pdata_error *error);
 // Likewise for an allocation. Returns the pointer.
 void *state_allocated(struct object_state *state, void *pointer);
 
+// The encoded row, which lasts as long as the object.
+struct span state_keep_row(struct object_state *state, const struct unwind_row *row);
+
 // Why the object cannot answer, if no source knows better.
 struct shortfall state_general_shortfall(struct object_state *state, enum object_need need);
 
@@ -110,6 +115,9 @@ MUST_USE struct pdata_error *kernel_add_files(struct object_state *state);
 MUST_USE struct pdata_error *module_add_files(struct object_state *state);
 MUST_USE struct pdata_error *jit_add_files(struct object_state *state);
 MUST_USE struct pdata_error *source_files_add(struct object_state *state);
+
+// A JIT object's jitdump, for which it loads stages as needed; or NULL.
+const struct jitdump *jit_load_dump(struct object_state *state);
 
 // The recorded id of an object, or the empty span. Under the set's lock.
 MUST_USE struct pdata_error *

@@ -180,7 +180,8 @@ def test_source_text(program, tmp_path):
 def test_inline_frames_at_twenty_thousand_addresses_with_no_other_program(tmp_path):
     source = tmp_path / "large.cpp"
     source.write_text(
-        "#include <regex>\nint main(int, char **v) { return std::regex_search(v[0], std::regex(v[1])); }\n"
+        "#include <regex>\n"
+        "int main(int, char **v) { return std::regex_search(v[0], std::regex(v[1])); }\n"
     )
     binary = tmp_path / "large"
     run(need("g++"), "-O1", "-g", source, "-o", binary)

@@ -19,11 +19,11 @@ def test_a_module_file_gives_the_kernels_own_names(run_in_guest, tmp_path):
         guest.kernel_root().rglob("loop.ko*")
     )
     module = packed.name.split(".")[0]
-    job = f"insmod /in/{packed.name}; cp /proc/modules .; grep -F '[{module}]' /proc/kallsyms >symbols"
+    job = f"insmod /in/{packed.name}; cp /proc/modules .; grep -F '[{module}]' /proc/kallsyms >list"
     out = run_in_guest(job, files=[packed])
     size, start = re.search(r"^\w+ (\d+) .* (0x\w+)", (out / "modules").read_text()).groups()
     expected = {}
-    for address, name in re.findall(r"(?m)^(\w+) [tT] (\S+)", (out / "symbols").read_text()):
+    for address, name in re.findall(r"(?m)^(\w+) [tT] (\S+)", (out / "list").read_text()):
         expected.setdefault(int(address, 16), set()).add(name)
 
     recording = Recording()

@@ -1,6 +1,8 @@
 // Stands in for a kernel, or with -r for a module: code in each kind of section that one has.
 volatile int value;
 
+void setup(void), first(void), second(void), cold(void);
+
 __attribute__((section(".init.text"))) void setup(void)
 {
 	value = 0;

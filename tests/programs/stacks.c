@@ -8,6 +8,9 @@
 
 volatile unsigned long counter[4];
 
+void middle(void), realigned(size_t size), handler(int signal), deep(int levels), ask_time(void);
+int compare(const void *a, const void *b);
+
 KEEP static void leaf(void)
 {
 	for (unsigned long i = 0; i < 30000000; i++)
