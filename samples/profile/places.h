@@ -18,23 +18,26 @@ struct places {
 void places_deinit(struct places *places);
 
 // The location in one word, or 0 if it does not fit. Offsets in files and in kernel code are short;
-// a process's addresses are longer, and leave room for fewer objects.
+// addresses are long, and leave room for fewer objects.
 static inline uint64_t places_word(struct location location)
 {
 	enum {
-		FILE_BITS = 36,
-		ADDRESS_BITS = 47,
-		FLAG_BITS = 5
+		SHORT_BITS = 36,
+		LONG_BITS = 49,
+		FLAG_BITS = 2,
+		MODES = MISC_MODE_MASK + 1
 	};
-	uint64_t flags = location.mode << 2 | location.is_return << 1;
-	uint64_t object = location.object ? location.object->index + UINT64_C(1) : 0;
-	uint64_t offset = location.offset;
+	// An object runs in one mode, so only what is in none needs its mode told.
+	uint64_t owner = location.object ? location.object->index + UINT64_C(1) + MODES
+					 : location.mode + UINT64_C(1);
+	uint64_t offset = location.offset, flags = location.is_return << 1;
 	if (location.mode == MODE_KERNEL && location.object)
 		offset -= location.object->identity.start;
-	if (!(offset >> FILE_BITS) && !(object >> (64 - FILE_BITS - FLAG_BITS)))
-		return (object << FILE_BITS | offset) << FLAG_BITS | flags;
-	if (!(offset >> ADDRESS_BITS) && !(object >> (64 - ADDRESS_BITS - FLAG_BITS)))
-		return (object << ADDRESS_BITS | offset) << FLAG_BITS | flags | 1;
+	if (!(offset >> SHORT_BITS) && !(owner >> (64 - SHORT_BITS - FLAG_BITS)))
+		return (owner << SHORT_BITS | offset) << FLAG_BITS | flags;
+	offset += BIT(LONG_BITS - 1); // The kernel's are negative.
+	if (!(offset >> LONG_BITS) && !(owner >> (64 - LONG_BITS - FLAG_BITS)))
+		return (owner << LONG_BITS | offset) << FLAG_BITS | flags | 1;
 	return 0;
 }
 

@@ -15,7 +15,7 @@ static struct span next_word(struct span *rest, const char *separators)
 	return word;
 }
 
-static bool skip(struct span *rest, char character)
+static bool skip(struct span *rest, uint8_t character)
 {
 	if (!rest->size || rest->data[0] != character)
 		return false;

@@ -1,4 +1,4 @@
-"""Times pdata and its peers on the same recordings, and prints the tables of docs/performance.md."""
+"""Times pdata and its peers on the same recordings, and prints docs/performance.md's tables."""
 
 import argparse
 import json

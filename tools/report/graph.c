@@ -71,11 +71,8 @@ static void print_name(struct drawing *drawing, const struct call_node *node, si
 	buffer_put_byte(drawing->out, '\n');
 }
 
-static void print_value(struct drawing *drawing, struct weight weight,
-			const struct call_node *parent)
+static void print_value(struct drawing *drawing, struct weight weight, uint64_t whole)
 {
-	bool is_relative = drawing->settings->type == GRAPH_FRACTAL;
-	uint64_t whole = is_relative ? parent->total.period : drawing->report->event->period;
 	if (drawing->settings->value == VALUE_PERCENT)
 		buffer_printf(drawing->out, "%.2f%%", percent_of(weight.period, whole));
 	else
@@ -88,7 +85,7 @@ static void print_value(struct drawing *drawing, struct weight weight,
 static size_t start_line(struct drawing *drawing, const char *text)
 {
 	size_t start = drawing->out->size;
-	buffer_put_span(drawing->out, buffer_span(&drawing->margin));
+	buffer_put_string(drawing->out, buffer_string(&drawing->margin));
 	buffer_put_string(drawing->out, text);
 	return start;
 }
@@ -123,7 +120,9 @@ static struct pdata_error *print_branch(struct drawing *drawing, struct fork *fo
 	drawing->margin.size = fork->indent;
 	start_line(drawing, "|\n");
 	size_t start = start_line(drawing, is_last ? " --" : "|--");
-	print_value(drawing, drawing->nodes[index].total, parent);
+	bool is_relative = drawing->settings->type == GRAPH_FRACTAL;
+	print_value(drawing, drawing->nodes[index].total,
+		    is_relative ? parent->total.period : drawing->report->event->period);
 	buffer_put_string(drawing->out, "--");
 	print_name(drawing, &drawing->nodes[index], start);
 	buffer_put_byte(&drawing->margin, is_last ? ' ' : '|');
@@ -163,7 +162,7 @@ static struct pdata_error *print_chain(struct drawing *drawing, uint32_t end)
 
 	bool is_folded = drawing->settings->type == GRAPH_FOLDED;
 	buffer_fill(drawing->out, ' ', is_folded ? 0 : MARGIN - 1);
-	print_value(drawing, drawing->nodes[end].ending, NULL);
+	print_value(drawing, drawing->nodes[end].ending, drawing->report->event->period);
 	buffer_put_byte(drawing->out, is_folded ? ' ' : '\n');
 	for (size_t i = drawing->path.count; i--;) {
 		const struct call_node *node = &drawing->nodes[drawing->path.items[i]];
