@@ -11,7 +11,14 @@ enum {
 	GROWTH_SIZE = 64, // What a newer writer may have added to a record.
 };
 
-// The header of the record `skip` bytes ahead, if there is one.
+// The record `skip` bytes ahead, whose header is in the window.
+static struct record record_ahead(const struct reader *reader, size_t skip)
+{
+	const struct window *window = &reader->window;
+	return record_at(window->bytes.data + window->used + skip, reader->recording.order);
+}
+
+// Its header, if there is one.
 static struct pdata_error *peek_header(struct reader *reader, size_t skip, struct record *ret,
 				       bool *found)
 {
@@ -19,7 +26,7 @@ static struct pdata_error *peek_header(struct reader *reader, size_t skip, struc
 	struct span ahead = window_ahead(&reader->window);
 	*found = ahead.size >= skip + RECORD_HEADER_SIZE;
 	if (*found)
-		*ret = record_at(ahead.data + skip, reader->recording.order);
+		*ret = record_ahead(reader, skip);
 	return NULL;
 }
 
@@ -63,7 +70,7 @@ static struct pdata_error *frame(struct reader *reader, size_t size, struct reco
 	TRY(window_fill(window, size));
 	if (window_ahead(window).size < size)
 		return NULL;
-	struct record record = record_at(window_ahead(window).data, order);
+	struct record record = record_ahead(reader, 0);
 	uint64_t payload = payload_size(&record, order);
 	uint64_t end =
 		window->source->is_stream ? window->end : MIN(window->end, window->source->size);
@@ -72,7 +79,7 @@ static struct pdata_error *frame(struct reader *reader, size_t size, struct reco
 	TRY(window_fill(window, size + payload));
 	if (window_ahead(window).size < size + payload)
 		return NULL;
-	*ret = record_at(window_ahead(window).data, order);
+	*ret = record_ahead(reader, 0);
 	ret->payload = span_slice(window_ahead(window), size, payload);
 	ret->offset = window_offset(window);
 	return NULL;
@@ -165,7 +172,7 @@ static struct pdata_error *size_is_credible(struct reader *reader, const struct 
 		*ret = true;
 		return NULL;
 	}
-	struct record record = record_at(ahead.data, reader->recording.order);
+	struct record record = record_ahead(reader, 0);
 	*ret = !record_layout(&reader->recording, &record) ||
 	       fits(&reader->recording, &record, GROWTH_SIZE);
 	return NULL;
