@@ -18,7 +18,7 @@ disk='for n in 1 2 3; do dd if=/dev/ram0 of=/dev/null bs=512 iflag=direct count=
 TRUTH=1 bpf_workload load:hot_main load:on_entry load:on_return touch:/tmp/ready await:/tmp/go \\
     spin:1200 touch:/tmp/done await:/tmp/end >truth &
 until [ -e /tmp/ready ]; do sleep 0.1; done
-perf record -N -e cpu-clock -a -g -F 999 -o perf.data -- \\
+perf record -N -e cpu-clock -a -g -F 1999 -o perf.data -- \\
     sh -c "touch /tmp/go; $disk; until [ -e /tmp/done ]; do sleep 0.3; done"
 cp /proc/kallsyms kallsyms
 pdata archive perf.data -o whole.data
@@ -68,7 +68,8 @@ def test_the_kernel_and_its_modules_are_embedded(out, name, dso):
             rf"^{body['address'][2:]} . {names[0]}\b", (out / "kallsyms").read_text(), re.M
         )
         assert sum(each["samples"] for each in body["instructions"]) == body["samples"] > 0
-        assert any(each.get("target") for each in body["instructions"])
+    bodies = [body for name in set(names[:8]) for body in annotations(path, name, "--file-only")]
+    assert any(each.get("target") for body in bodies for each in body["instructions"])
 
 
 def test_a_trampoline_that_perf_recorded_gains_its_code(out):
@@ -117,6 +118,8 @@ def test_redaction_keeps_the_profile_and_hides_where_the_kernel_was(out):
     lines = (out / "kallsyms").read_text().splitlines()
     real = {int(line.split()[0], 16) for line in lines if line.startswith("ffffffff")}
     real |= {int(each["ip"], 16) for each in pdata_json_lines("dump", "--type=SAMPLE", whole)}
+    # A program that is linked at a fixed address has that in its file.
+    real = {address for address in real if address >> 32}
 
     def words_found(path):
         data = every_byte(path)

@@ -143,10 +143,10 @@ struct span folder_within(struct span name)
 {
 	// As in "JS:*run /home/me/app.js:1:2" and "py::run:/home/me/app.py", but not
 	// "java/util/Map".
-	static const char before_path[] = " :(*~^+=_";
+	static const char before_path[] = {' ', ':', '(', '*', '~', '^', '+', '=', '_'};
 	for (size_t at = 0; at < name.size; at++) {
 		if (name.data[at] == '/' &&
-		    (!at || memchr(before_path, name.data[at - 1], strlen(before_path))))
+		    (!at || memchr(before_path, name.data[at - 1], sizeof(before_path))))
 			return folder_of(span_slice(name, at, name.size));
 	}
 	return span_of(NULL, 0);

@@ -121,7 +121,10 @@ static int open_mapped(const struct holder *holder, const struct mmap2_record *m
 		if (file_has_identity(fd, identity))
 			return fd_hand_over(&fd);
 	}
-	return -1;
+
+	// Without the privilege for map_files, a deleted program is still its process's "exe".
+	AUTO_CLOSE int program = process_open_program(map->pid);
+	return file_has_identity(program, identity) ? fd_hand_over(&program) : -1;
 }
 
 static struct pdata_error *copy_if_at_risk(struct holder *holder, struct held_file *file,
@@ -166,7 +169,7 @@ static struct pdata_error *hold_file(struct holder *holder, const struct mmap2_r
 static struct held_process *find_process(const struct holder *holder, int32_t pid)
 {
 	const struct table_slot *slot = table_find(&holder->process_by_pid, pid);
-	return slot ? &holder->processes.items[slot->value] : NULL;
+	return slot && holder->processes.items ? &holder->processes.items[slot->value] : NULL;
 }
 
 // A container's files may be deleted as it exits, so the map is opened as soon as there is one.
