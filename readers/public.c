@@ -8,7 +8,8 @@ static struct pdata_error *options_of(unsigned flags, struct reader_options *ret
 	return public_check_flags(flags, PDATA_READER_STREAM);
 }
 
-static struct pdata_error *make_public(struct reader *opened, unsigned flags, struct pdata_reader **ret)
+static struct pdata_error *make_public(struct reader *opened, unsigned flags,
+				       struct pdata_reader **ret)
 {
 	AUTO(reader_guard) struct reader *reader = opened;
 	bool streams = flags & PDATA_READER_STREAM;

@@ -35,7 +35,8 @@ static struct pdata_error *take_options(const struct pdata_replay_options *given
 		return error_new(ERROR_USAGE, "the options' size is not set");
 	for (size_t i = sizeof(*ret); i < given->size; i++)
 		if (((const char *)given)[i])
-			return error_new(ERROR_USAGE, "an option is newer than libpdata " PDATA_VERSION);
+			return error_new(ERROR_USAGE,
+					 "an option is newer than libpdata " PDATA_VERSION);
 	memcpy(ret, given, MIN(given->size, sizeof(*ret)));
 	return public_check_flags(ret->flags, PDATA_REPLAY_FILE_ONLY | PDATA_REPLAY_INLINES |
 						      PDATA_REPLAY_NO_DEMANGLE);
@@ -108,7 +109,10 @@ static struct pdata_error *name_place(struct pdata_replay *replay, const struct 
 			.is_kernel = frame->mode == MODE_KERNEL || frame->mode == MODE_GUEST_KERNEL,
 		};
 		if (frames[i].is_inlined)
-			frames[i].function = sources[i].function ? object_display_name(object, sources[i].function) : NULL;
+			frames[i].function =
+				sources[i].function
+					? object_display_name(object, sources[i].function)
+					: NULL;
 	}
 	*ret = (struct named_place){frames, count};
 	return objects_check(replay_objects(replay->replay));
@@ -159,7 +163,8 @@ struct pdata_error *pdata_replay_next(struct pdata_replay *replay, const struct 
 	return NULL;
 }
 
-struct pdata_error *pdata_replay_next_image(struct pdata_replay *replay, const struct pdata_image **ret)
+struct pdata_error *pdata_replay_next_image(struct pdata_replay *replay,
+					    const struct pdata_image **ret)
 {
 	struct objects *objects = replay_objects(replay->replay);
 	*ret = NULL;

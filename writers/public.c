@@ -60,10 +60,13 @@ struct pdata_error *pdata_writer_add_event(struct pdata_writer *writer, const vo
 {
 	struct recording *recording = &writer->recording;
 	if (writer->writer)
-		return error_new(ERROR_USAGE, "%s: events come before the first record", recording->name);
-	TRY(recording_add_stored_event(recording, span_of(attr, attr_size), list_of_words(ids, id_count)));
+		return error_new(ERROR_USAGE, "%s: events come before the first record",
+				 recording->name);
+	TRY(recording_add_stored_event(recording, span_of(attr, attr_size),
+				       list_of_words(ids, id_count)));
 	writer->has_new_events = true;
-	return recording_name_event(recording, *vector_last(&recording->events), span_of_string(name));
+	return recording_name_event(recording, *vector_last(&recording->events),
+				    span_of_string(name));
 }
 
 struct pdata_error *pdata_writer_set_feature(struct pdata_writer *writer, unsigned bit,
@@ -109,8 +112,8 @@ struct pdata_error *pdata_writer_put(struct pdata_writer *writer, const void *re
 	if (size >= RECORD_HEADER_SIZE)
 		framed = record_at(record, writer->recording.order);
 	if (!framed.bytes.size || framed.bytes.size != size)
-		return error_new(ERROR_USAGE, "a record of %zu bytes has a header that says %zu", size,
-				 framed.bytes.size);
+		return error_new(ERROR_USAGE, "a record of %zu bytes has a header that says %zu",
+				 size, framed.bytes.size);
 	framed.payload = span_of(payload, payload_size);
 	TRY(start(writer));
 	return is_made_anew(&framed) ? NULL : writer_put_record(writer->writer, &framed);

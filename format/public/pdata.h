@@ -83,7 +83,8 @@ struct pdata_record {
 	const char *name; /**< Such as "MMAP2"; NULL for an unknown type. */
 	const void *data; /**< The whole record, with its header; not aligned. */
 	size_t size;
-	const void *payload; /**< The trace after AUXTRACE, or the data after HEADER_TRACING_DATA. */
+	const void
+		*payload; /**< The trace after AUXTRACE, or the data after HEADER_TRACING_DATA. */
 	size_t payload_size;
 };
 
@@ -127,8 +128,8 @@ PDATA_API const char *pdata_reader_fault(const struct pdata_reader *reader, size
 struct pdata_replay;
 
 enum pdata_replay_flag {
-	PDATA_REPLAY_FILE_ONLY = 1 << 0,   /**< Use nothing but the recording. */
-	PDATA_REPLAY_INLINES = 1 << 1,	   /**< Find source lines and inlined frames. */
+	PDATA_REPLAY_FILE_ONLY = 1 << 0, /**< Use nothing but the recording. */
+	PDATA_REPLAY_INLINES = 1 << 1,	 /**< Find source lines and inlined frames. */
 	PDATA_REPLAY_NO_DEMANGLE = 1 << 2
 };
 

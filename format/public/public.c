@@ -1,7 +1,8 @@
 // The public interface: errors, and what a recording says of itself.
 #include "format/public/handles.h"
 
-_Static_assert((int)PDATA_ERROR_NO_MEMORY == ERROR_NO_MEMORY && (int)PDATA_ERROR_NOT_FOUND == ERROR_NOT_FOUND,
+_Static_assert((int)PDATA_ERROR_NO_MEMORY == ERROR_NO_MEMORY &&
+		       (int)PDATA_ERROR_NOT_FOUND == ERROR_NOT_FOUND,
 	       "the public error codes are the internal ones");
 
 const char *pdata_version(void)
@@ -32,14 +33,16 @@ void pdata_error_destroy(struct pdata_error *error)
 struct pdata_error *public_check_flags(unsigned flags, unsigned known)
 {
 	if (flags & ~known)
-		return error_new(ERROR_USAGE, "libpdata " PDATA_VERSION " has no flag %#x", flags & ~known);
+		return error_new(ERROR_USAGE, "libpdata " PDATA_VERSION " has no flag %#x",
+				 flags & ~known);
 	return NULL;
 }
 
 struct pdata_error *public_check_complete(const struct pdata_reader *reader)
 {
 	if (reader->streams)
-		return error_new(ERROR_USAGE, "%s was opened as a stream, and can be read only once",
+		return error_new(ERROR_USAGE,
+				 "%s was opened as a stream, and can be read only once",
 				 reader->recording->name);
 	return NULL;
 }
@@ -92,13 +95,14 @@ static struct pdata_value value_of_field(const struct field *field, const void *
 	}
 }
 
-static const struct pdata_value *find_field(struct pdata_reader *reader, const struct layout *layout,
-					    const struct scope *scope, const void *decoded,
-					    const char *name)
+static const struct pdata_value *find_field(struct pdata_reader *reader,
+					    const struct layout *layout, const struct scope *scope,
+					    const void *decoded, const char *name)
 {
 	for (size_t i = 0; i < layout->field_count; i++) {
 		const struct field *field = &layout->fields[i];
-		if (strcmp(field->name, name) == 0 && field_is_present(layout, field, scope, decoded)) {
+		if (strcmp(field->name, name) == 0 &&
+		    field_is_present(layout, field, scope, decoded)) {
 			reader->value = value_of_field(field, decoded);
 			return &reader->value;
 		}

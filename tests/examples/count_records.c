@@ -26,10 +26,12 @@ int main(int argc, char **argv)
 		printf("host %.*s\n", (int)value->size, (const char *)value->data);
 
 	uint64_t count = 0;
-	for (const struct pdata_record *record; check(pdata_reader_next(reader, &record)), record; count++) {
+	for (const struct pdata_record *record; check(pdata_reader_next(reader, &record)), record;
+	     count++) {
 		check(pdata_reader_field(reader, "filename", &value));
 		if (value)
-			printf("%s %.*s\n", record->name, (int)value->size, (const char *)value->data);
+			printf("%s %.*s\n", record->name, (int)value->size,
+			       (const char *)value->data);
 	}
 	printf("%" PRIu64 " records\n", count);
 

@@ -8,7 +8,8 @@
 
 static void check(pdata_error *error)
 {
-	std::unique_ptr<pdata_error, decltype(&pdata_error_destroy)> owned(error, pdata_error_destroy);
+	std::unique_ptr<pdata_error, decltype(&pdata_error_destroy)> owned(error,
+									   pdata_error_destroy);
 	if (error)
 		throw std::runtime_error(pdata_error_message(error));
 }

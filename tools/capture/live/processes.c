@@ -33,8 +33,8 @@ bool system_file_read(struct buffer *out, const char *format, ...)
 	AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
 	if (fd < 0)
 		return false;
-	AUTO(error_guard) struct pdata_error *error =
-		file_read_all(fd, path, LIMIT_SYSTEM_FILE_SIZE, out);
+	AUTO(error_guard)
+	struct pdata_error *error = file_read_all(fd, path, LIMIT_SYSTEM_FILE_SIZE, out);
 	buffer_string(out);
 	return !error && !out->failed;
 }

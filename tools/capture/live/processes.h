@@ -46,7 +46,7 @@ void process_maps_deinit(struct process_maps *maps);
 
 // Where a process that generates code leaves the names for it.
 struct jit_home {
-	int folder; // Its /tmp.
+	int folder;	 // Its /tmp.
 	int32_t own_pid; // As it sees itself.
 	uid_t owner;
 	int64_t started; // Seconds since 1970.
