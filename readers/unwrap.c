@@ -172,9 +172,9 @@ struct pdata_error *unwrapper_create(struct span start, struct unwrapper **ret)
 	if (!wrapper)
 		return error_new(ERROR_FORMAT, "the data is not gzip, xz or zstd");
 	if (!wrapper->start)
-		return error_remedy(error_new(ERROR_UNSUPPORTED, "this pdata was built without %s",
-					      wrapper->name),
-				    "Decompress the file first.");
+		return error_new(ERROR_UNSUPPORTED,
+				 "this pdata was built without %s; decompress the file first",
+				 wrapper->name);
 	AUTO_FREE struct unwrapper *unwrapper = calloc(1, sizeof(*unwrapper));
 	if (!unwrapper)
 		return error_no_memory();
