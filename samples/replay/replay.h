@@ -53,8 +53,7 @@ struct losses {
 	uint64_t lost_records, lost_samples, throttles, truncated_aux;
 	uint64_t truncated_stacks; // Among the samples of the last run that read stacks.
 	uint64_t map_timeouts;	   // Processes whose maps the recorder gave up reading.
-	uint64_t undecoded_trace;  // Bytes of hardware trace, which replay does not turn into
-				   // samples.
+	uint64_t undecoded_trace;  // Bytes of hardware trace.
 };
 
 struct generated_code;
@@ -85,8 +84,8 @@ const struct thread *replay_thread(const struct replay *replay, int32_t tid, uin
 MUST_USE struct pdata_error *replay_next(struct replay *replay, const struct replayed_sample **ret);
 
 // Resolve one SAMPLE as the reader gave it, for those who go through the file themselves. Gives
-// NULL if it is damaged or not selected; borrowed until the next call. A group's counts are not
-// read.
+// NULL if it is damaged or not selected; borrowed until the next call.
+// A group's counts are not read.
 MUST_USE struct pdata_error *replay_resolve(struct replay *replay, const struct record *record,
 					    bool stacks, const struct replayed_sample **ret);
 
@@ -112,7 +111,7 @@ struct visitor {
 	struct pdata_error *(*record)(void *context, unsigned worker,
 				      const struct replayed_record *record, struct buffer *out);
 	// Gets what was appended to `out`, batch by batch in order, on the calling thread.
-	// Optional.
+	// May be NULL.
 	struct pdata_error *(*emit)(void *context, struct span bytes);
 };
 
