@@ -62,7 +62,7 @@ lint-scripts:
 	shellcheck $(SHELL_FILES)
 	flake8 --config tests/setup.cfg $(PYTHON_FILES)
 	mypy --cache-dir $(BUILD)/mypy --disallow-untyped-defs --ignore-missing-imports \
-		--follow-imports=silent $(TYPED_FILES)
+		--follow-imports=silent --explicit-package-bases $(TYPED_FILES)
 
 lint-layers: $(BUILD)/libpdata.a
 	tests/check-layers $<

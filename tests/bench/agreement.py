@@ -10,7 +10,7 @@ from pathlib import Path
 
 from tests.bench.measure import PDATA, output
 
-ROW = re.compile(r"^ +(?:([\d.]+)% +)?[\d.]+% +(\d+) +(\S+) +\[.\] (.*?) *$", re.MULTILINE)
+ROW = re.compile(r"^ +(?:([\d.]+)% +)?[\d.]+% +(\d+) +(\S+) +\[.\] (\S+(?: \S+)*)", re.MULTILINE)
 
 
 def require(agrees: bool, what: str) -> None:
@@ -33,18 +33,15 @@ def records(path: Path) -> None:
 
 
 def flat(path: Path) -> None:
-    """Each object has the same samples, in functions of the same weights whatever their aliases."""
+    """The functions that perf names have the same samples."""
     options = f"--stdio --no-children -g none -n --sort dso,symbol -i {path}"
-    ours, theirs = (
-        Counter(
-            (dso, int(count))
-            for _, count, dso, name in ROW.findall(output(f"{tool} report {options}"))
-            if not name.startswith("0x")
-        )
-        for tool in (PDATA, "perf")
-    )
-    missed = sum(count * times for (_, count), times in (theirs - ours).items())
-    total = sum(count * times for (_, count), times in theirs.items())
+    ours: Counter[tuple[str, str]] = Counter()
+    theirs: Counter[tuple[str, str]] = Counter()
+    for tool, counts in (PDATA, ours), ("perf", theirs):
+        for _, count, dso, name in ROW.findall(output(f"{tool} report {options}")):
+            if not name.startswith("0x"):
+                counts[dso, name] += int(count)
+    missed, total = sum((theirs - ours).values()), sum(theirs.values())
     require(missed < total / 100, f"the functions of {missed} in {total} samples")
 
 
