@@ -112,6 +112,13 @@ def difference(theirs, ours):
     for depth, (their, our) in enumerate(zip(theirs, ours)):
         if their.name in (our.name, "[unknown]"):
             continue
+        if depth and their.offset != our.offset and all(map(follows_a_call, ours[depth:])):
+            if their.offset in (frame.offset for frame in ours[depth:]):
+                return "perf skips frames"
+            if not follows_a_call(their):
+                return "perf's frame follows no call"
+            if len(theirs) < len(ours):  # A wrong turn soon ends a stack.
+                return "perf goes astray"
         if depth and their.distance == "0":
             return "return address at the next function"
         if our.path.endswith(".map"):
@@ -124,7 +131,9 @@ def difference(theirs, ours):
             return "PLT entry"
         return f"untraced: {their} is {our}"
     if len(ours) < len(theirs) and any(frame.name != "[unknown]" for frame in theirs[len(ours) :]):
-        return f"untraced: ends at {ours[-1:]}"
+        if follows_a_call(theirs[len(ours)]):
+            return f"untraced: ends at {ours[-1:]}"
+        return "perf's frame follows no call"
     if len(ours) > len(theirs):
         extra = ours[max(len(theirs), 1) :]
         return "perf stops early" if all(map(follows_a_call, extra)) else f"untraced: {extra}"
