@@ -46,11 +46,12 @@ def flat(path: Path) -> None:
 
 
 def children(path: Path) -> None:
-    options = f"--stdio -g none -n --sort dso,symbol --dsos hot {first_seconds(path, 6)}"
+    options = f"--stdio -g none -n --sort dso,symbol --dsos hot,node {first_seconds(path, 6)}"
     ours, theirs = (
         {
             name: float(share)
-            for share, _, _, name in ROW.findall(output(f"{tool} report {options}"))
+            for share, _, dso, name in ROW.findall(output(f"{tool} report {options}"))
+            if dso == "hot"
         }
         for tool in (PDATA, "perf")
     )
