@@ -38,15 +38,19 @@ static void list_commands(void)
 			commands[count++] = possible_commands[i];
 }
 
-static struct pdata_error *find_command(const char *name, const struct command **ret)
+static const struct command *find_command(const char *name)
+{
+	const struct command **each = commands;
+	while (*each && strcmp((*each)->name, name) != 0)
+		each++;
+	return *each;
+}
+
+static struct pdata_error *no_such_command(const char *name)
 {
 	struct suggestion suggestion = {.typed = name};
-	for (const struct command **each = commands; *each; each++) {
-		*ret = *each;
-		if (strcmp((*each)->name, name) == 0)
-			return NULL;
+	for (const struct command **each = commands; *each; each++)
 		suggestion_offer(&suggestion, (*each)->name);
-	}
 	if (strcmp(name, "record") == 0)
 		suggestion.best = "capture";
 	struct pdata_error *error = error_new(ERROR_USAGE, "there is no command '%s'", name);
@@ -90,8 +94,9 @@ static struct pdata_error *run_help(char **words)
 		(as_manual ? manual_overview : help_overview)(out, commands);
 		return NULL;
 	}
-	const struct command *command;
-	TRY(find_command(name, &command));
+	const struct command *command = find_command(name);
+	if (!command)
+		return no_such_command(name);
 	(as_manual ? manual_command : help_command)(out, command);
 	return NULL;
 }
@@ -148,9 +153,8 @@ static struct pdata_error *run(struct invocation *invocation)
 		put_version(console_output());
 		return NULL;
 	}
-	const struct command *command;
-	TRY(find_command(first, &command));
-	return run_command(command, invocation);
+	const struct command *command = find_command(first);
+	return command ? run_command(command, invocation) : no_such_command(first);
 }
 
 static void do_nothing(int signal)

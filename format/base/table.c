@@ -26,7 +26,7 @@ struct table_slot *table_insert(struct table *table, uint64_t key)
 	struct table_slot *slot = table_find(table, key);
 	if (slot)
 		return slot;
-	if (table->count >= table->capacity / 2 && !grow(table))
+	if ((!table->slots || table->count >= table->capacity / 2) && !grow(table))
 		return NULL;
 	table->count++;
 	table->has_zero |= !key;

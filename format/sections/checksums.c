@@ -12,7 +12,7 @@ struct checksum {
 
 uint64_t checksum_of(struct span bytes)
 {
-	return XXH64(bytes.data, bytes.size, 0);
+	return bytes.data ? XXH64(bytes.data, bytes.size, 0) : XXH64("", 0, 0);
 }
 
 struct checksum *checksum_create(void)

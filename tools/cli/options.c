@@ -65,7 +65,7 @@ static bool parse_real(const char *text, double *ret)
 
 static bool parse_choice(const char *choices, const char *text, int *ret)
 {
-	for (int index = 0; *choices; index++) {
+	for (int index = 0; choices && *choices; index++) {
 		size_t length = strcspn(choices, "|");
 		if (span_is(span_of(choices, length), text)) {
 			*ret = index;
