@@ -95,6 +95,7 @@ def test_bytecode_is_listed_beside_the_machine_code():
     text = pdata("annotate", "-i", FIXTURE, "--file-only", "hot_main", "--xlated").stdout
     shown = re.findall(r"  (\d+): ((?:[rw]\d+ |call |if |goto |exit|lock \*|\*).*)", text)
     assert shown == [(str(line["index"]), line["text"]) for line in symbol["xlated"]]
+    assert "call bpf_ktime_get_ns#" in text
     assert "map[totals]" in text and re.search(r"movabs .*# .*totals", text)
 
 

@@ -58,6 +58,7 @@ def test_a_trampoline_is_annotated(out):
 
 def test_bytecode_is_bpftools(out):
     def without_names(text):
+        text = re.sub(r"call \w+#", "call #", text)
         return re.sub(r"map\[[^]]*\]", "map", re.sub(r"(pc[+-]\d+)#.*", r"\1", text))
 
     theirs = re.findall(r"^ *(\d+): \((\w\w)\) (.*)", (out / "bytecode").read_text(), re.M)
