@@ -227,7 +227,9 @@ struct pdata_error *unwrap_all(struct span bytes, size_t limit, struct buffer *o
 		return buffer_check(out);
 	}
 	AUTO(unwrapper_guard) struct unwrapper *unwrapper = NULL;
-	TRY(unwrapper_create(bytes, &unwrapper));
+	struct pdata_error *error = unwrapper_create(bytes, &unwrapper);
+	if (!unwrapper)
+		return error;
 	for (size_t before = SIZE_MAX; before != out->size;) {
 		before = out->size;
 		TRY(unwrapper_run(unwrapper, &bytes, MAX(KIB(16), (before - start) / 2), out));
