@@ -236,7 +236,9 @@ def test_code_whose_records_were_lost_is_found_again(out):
     assert set(check_samples(path, windows_of(out / "overflowed.truth"))) >= {"mix", "trampoline"}
 
 
-def test_a_kprobe_slot_holds_the_instruction_that_it_displaced(out):
+def test_a_kprobe_slot_holds_the_instruction_that_it_displaced(out, machine):
+    if machine[0] == "arm64":
+        pytest.skip("this kernel simulates the branch that is probed, and needs no slot")
     (function,) = annotate(out / "preloaded.data", "__task_pid_nr_ns")
     offset = int((out / "probe_offset").read_text())
     (displaced,) = (each["bytes"] for each in function["instructions"] if each["offset"] == offset)
