@@ -17,6 +17,7 @@ struct pdata_error *symbol_table_finish(struct symbol_table *table)
 {
 	TRY(vector_sort_by_address(&table->entries));
 	struct symbol sized = {0};
+	uint64_t reach = 0, earlier_reach = 0, start = 0;
 	vector_for_each(entry, &table->entries) {
 		struct symbol *symbol = &entry->symbol;
 		if (!entry->open_ended)
@@ -27,6 +28,11 @@ struct pdata_error *symbol_table_finish(struct symbol_table *table)
 		else if (entry != vector_last(&table->entries))
 			// As in perf, this leaves all but the last of a run of aliases empty.
 			symbol->size = MIN(symbol->size, entry[1].symbol.address - symbol->address);
+
+		earlier_reach = symbol->address == start ? earlier_reach : reach;
+		start = symbol->address;
+		entry->enclosed = earlier_reach > start;
+		reach = MAX(reach, add_saturating(start, symbol->size));
 	}
 	return NULL;
 }
@@ -83,11 +89,13 @@ const struct symbol *symbol_table_find(struct symbol_table *table, uint64_t addr
 			return &last->symbol;
 		for (; end && entries[end - 1].symbol.address == last->symbol.address; end--)
 			may_hold |= address - last->symbol.address < entries[end - 1].symbol.size;
-		if (!may_hold || last->chosen)
-			continue;
-		choose_alias(&entries[end], last);
-		if (range_holds(last->symbol.address, last->symbol.size, address))
-			return &last->symbol;
+		if (may_hold && !last->chosen) {
+			choose_alias(&entries[end], last);
+			if (range_holds(last->symbol.address, last->symbol.size, address))
+				return &last->symbol;
+		}
+		if (!last->enclosed)
+			break;
 	}
 	return NULL;
 }

@@ -15,6 +15,7 @@ struct symbol_entry {
 	struct symbol symbol;
 	uint8_t binding;
 	bool open_ended; // The size is only a bound: the symbol ends where the next one starts.
+	bool enclosed;	 // A symbol that starts earlier may reach past its start.
 	bool chosen;	 // It has been picked from among its aliases.
 };
 

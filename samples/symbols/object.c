@@ -197,7 +197,8 @@ bool object_address(struct object *object, uint64_t offset, uint64_t *ret)
 
 bool symbol_is_unnamed(const struct symbol *symbol)
 {
-	return strncmp(symbol->name, UNNAMED_PREFIX, strlen(UNNAMED_PREFIX)) == 0;
+	return symbol->name[0] == UNNAMED_PREFIX[0] &&
+	       strncmp(symbol->name, UNNAMED_PREFIX, strlen(UNNAMED_PREFIX)) == 0;
 }
 
 const struct symbol *object_symbol(struct object *object, uint64_t address)
