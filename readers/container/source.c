@@ -50,7 +50,11 @@ struct pdata_error *source_init(struct source *source, const char *name, int fd,
 	uint8_t start[WRAPPER_MAGIC_SIZE];
 	size_t size = MIN(sizeof(start), source->size);
 	TRY(source_read_at(source, 0, start, size));
-	return wrapper_name(span_of(start, size)) ? start_stream(source) : NULL;
+	if (!wrapper_name(span_of(start, size)))
+		return NULL;
+	if (fd >= 0 && lseek(fd, 0, SEEK_SET) < 0)
+		return error_system(errno, "cannot read %s", name);
+	return start_stream(source);
 }
 
 void source_deinit(struct source *source)

@@ -6,6 +6,7 @@
 #include "format/public/pdata.h"
 #include "readers/file.h"
 #include "tests/unit/test.h"
+#include "writers/compressor.h"
 
 struct written_sample {
 	struct perf_event_header header;
@@ -113,6 +114,23 @@ TEST(a_stream_is_read_once)
 	CHECK_OK(pdata_reader_open_fd(fd, PDATA_READER_STREAM, &reader));
 	check_first_sample(reader);
 	CHECK_ERROR(pdata_replay_open(reader, NULL, &replay), "only once");
+	pdata_reader_close(reader);
+}
+
+TEST(a_wrapped_file_is_read_from_its_start_wherever_the_descriptor_stands)
+{
+	AUTO_CLOSE int plain_fd = open(write_recording("to-wrap", 0), O_RDONLY);
+	AUTO_CLOSE int fd = -1;
+	AUTO(buffer_deinit) struct buffer plain = {0};
+	AUTO(buffer_deinit) struct buffer wrapped = {0};
+	CHECK_OK(file_read_all(plain_fd, "it", MIB(1), &plain));
+	CHECK_OK(compress_whole(buffer_span(&plain), 1, &wrapped));
+	CHECK_OK(file_open_scratch(&fd));
+	CHECK_OK(file_append_scratch(fd, buffer_span(&wrapped)));
+
+	struct pdata_reader *reader;
+	CHECK_OK(pdata_reader_open_fd(fd, 0, &reader));
+	check_first_sample(reader);
 	pdata_reader_close(reader);
 }
 
