@@ -2,7 +2,7 @@
 #include "format/base/interner.h"
 #include "format/public/handles.h"
 #include "samples/bpf/generated_code.h"
-#include "samples/replay/replay.h"
+#include "samples/profile/profile.h"
 
 // One place, as the frames that it stands for.
 struct named_place {
@@ -84,14 +84,13 @@ static struct pdata_error *name_place(struct pdata_replay *replay, const struct 
 				      struct named_place *ret)
 {
 	struct object *object = frame->object;
-	const struct symbol *symbol = NULL;
+	struct location location = frame_location(frame);
+	const struct symbol *symbol = location_symbol(&location);
 	const struct source_frame *sources = NULL;
 	size_t source_count = 0;
 	uint64_t address = 0;
-	if (object && object_address(object, frame->offset - frame->is_return, &address)) {
-		symbol = object_symbol(object, address);
-		source_count = replay->inlines ? object_frames(object, address, &sources) : 0;
-	}
+	if (location_address(&location, &address) && replay->inlines)
+		source_count = object_frames(object, address, &sources);
 
 	size_t count = MAX(source_count, 1);
 	struct pdata_frame *frames = arena_array(&replay->arena, count, sizeof(*frames));
