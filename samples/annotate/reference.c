@@ -2,13 +2,6 @@
 
 #include "samples/bpf/generated_code.h"
 
-static bool is_kernel_code(const struct object *object)
-{
-	enum object_kind kind = object->identity.kind;
-	return kind == OBJECT_KERNEL || kind == OBJECT_MODULE || kind == OBJECT_BPF ||
-	       kind == OBJECT_STUB;
-}
-
 struct code function_code(struct replay *replay, struct object *object, const struct symbol *symbol)
 {
 	return (struct code){
@@ -41,7 +34,7 @@ struct reference reference_resolve(struct replay *replay, struct object *object,
 				   const struct flow *flow)
 {
 	// A constant in a file that can load anywhere only looks like one of its addresses.
-	bool in_kernel = is_kernel_code(object);
+	bool in_kernel = kind_is_in_kernel(object->identity.kind);
 	if (flow->refers == REFERS_NOWHERE || (flow->refers == REFERS_CONSTANT && !in_kernel))
 		return (struct reference){0};
 

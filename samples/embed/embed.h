@@ -4,18 +4,6 @@
 #include "samples/embed/excerpt.h"
 #include "samples/profile/profile.h"
 
-// The recording holds the code of such an object in other ways than an OBJECT section.
-static inline bool object_is_kernel_generated(const struct object *object)
-{
-	return object->identity.kind == OBJECT_BPF || object->identity.kind == OBJECT_STUB;
-}
-
-static inline bool kind_is_in_kernel(enum object_kind kind)
-{
-	return kind == OBJECT_KERNEL || kind == OBJECT_MODULE || kind == OBJECT_BPF ||
-	       kind == OBJECT_STUB;
-}
-
 struct embed_options {
 	bool no_code;
 	bool no_unwind_rows;

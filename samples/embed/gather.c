@@ -33,11 +33,6 @@ void embedding_deinit(struct embedding *embedding)
 	vector_deinit(&embedding->others);
 }
 
-static bool is_mapped_file(const struct object *object)
-{
-	return object->identity.kind == OBJECT_FILE || object->identity.kind == OBJECT_VDSO;
-}
-
 static struct pdata_error *excerpt_of(struct gatherer *gatherer, struct object *object,
 				      struct excerpt **ret)
 {
@@ -238,7 +233,7 @@ static struct pdata_error *describe(struct excerpt *excerpt, struct object *obje
 		TRY(vector_append(&excerpt->segments, segments[i]));
 
 	// A file that was not found may yet turn out to be of another word size.
-	if (count || !is_mapped_file(object))
+	if (count || !object_is_mapped_file(object))
 		excerpt->heading.elf_machine = arch_elf_machine(object_arch(object));
 	if (count)
 		excerpt->heading.file_build_id = object_build_id(object);

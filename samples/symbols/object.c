@@ -76,7 +76,7 @@ static struct pdata_error *add_own_symbol(struct object_state *state)
 static struct pdata_error *add_files(struct object_state *state)
 {
 	enum object_kind kind = state->object.identity.kind;
-	if (kind == OBJECT_BPF || kind == OBJECT_STUB)
+	if (object_is_kernel_generated(&state->object))
 		return add_own_symbol(state);
 	if (kind == OBJECT_JIT)
 		TRY(jit_add_files(state));
@@ -137,15 +137,10 @@ struct pdata_error *object_add_source(struct object *object, const struct object
 	return error;
 }
 
-static bool is_mapped_file(const struct object *object)
-{
-	return object->identity.kind == OBJECT_FILE || object->identity.kind == OBJECT_VDSO;
-}
-
 enum arch object_arch(struct object *object)
 {
 	struct object_state *state = state_of(object);
-	bool runs_in_kernel = !is_mapped_file(object) && object->identity.kind != OBJECT_JIT;
+	bool runs_in_kernel = !object_is_mapped_file(object) && object->identity.kind != OBJECT_JIT;
 	if (runs_in_kernel && state->set->arch != ARCH_UNKNOWN)
 		return state->set->arch;
 	for_each_answerer(link, state, arch) {
@@ -169,7 +164,7 @@ struct span object_build_id(struct object *object)
 size_t object_segments(struct object *object, const struct segment **ret)
 {
 	*ret = NULL;
-	if (!is_mapped_file(object))
+	if (!object_is_mapped_file(object))
 		return 0;
 	for_each_answerer(link, state_of(object), segments) {
 		size_t count = link.source->segments(link.state, ret);
@@ -182,7 +177,7 @@ size_t object_segments(struct object *object, const struct segment **ret)
 bool object_address(struct object *object, uint64_t offset, uint64_t *ret)
 {
 	*ret = offset;
-	if (!is_mapped_file(object))
+	if (!object_is_mapped_file(object))
 		return true;
 	const struct segment *segments;
 	size_t count = object_segments(object, &segments);

@@ -50,6 +50,24 @@ struct object {
 	bool has_versions; // Its code changes over time; see object_at().
 };
 
+static inline bool kind_is_in_kernel(enum object_kind kind)
+{
+	return kind == OBJECT_KERNEL || kind == OBJECT_MODULE || kind == OBJECT_BPF ||
+	       kind == OBJECT_STUB;
+}
+
+// A recording holds the code of such an object in other ways than an OBJECT section.
+static inline bool object_is_kernel_generated(const struct object *object)
+{
+	return object->identity.kind == OBJECT_BPF || object->identity.kind == OBJECT_STUB;
+}
+
+// Only in these do offsets differ from addresses.
+static inline bool object_is_mapped_file(const struct object *object)
+{
+	return object->identity.kind == OBJECT_FILE || object->identity.kind == OBJECT_VDSO;
+}
+
 enum object_need {
 	NEED_NAMES,
 	NEED_CODE,

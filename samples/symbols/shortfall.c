@@ -93,7 +93,7 @@ struct shortfall state_general_shortfall(struct object_state *state, enum object
 		return (struct shortfall){
 			"this memory holds no known code",
 			"If it is in call chains, build with frame pointers or record with --call-graph dwarf."};
-	if (kind == OBJECT_BPF || kind == OBJECT_STUB)
+	if (object_is_kernel_generated(&state->object))
 		return (struct shortfall){missing[need], "Record with `pdata capture` as root."};
 	if (state->set->options.file_only)
 		return (struct shortfall){missing[need],
