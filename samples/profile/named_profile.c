@@ -1,5 +1,7 @@
 #include "samples/profile/named_profile.h"
 
+#include "readers/elf/build_id.h"
+
 static const char UNKNOWN[] = "[unknown]";
 
 // Names locations, and remembers what it can while their objects are open.
@@ -92,11 +94,9 @@ static struct pdata_error *add_mapping(struct namer *namer, const struct object 
 {
 	if (recall(&namer->mappings, object, ret))
 		return NULL;
-	AUTO(buffer_deinit) struct buffer build_id = {0};
-	for (size_t i = 0; object && i < object->identity.build_id.size; i++)
-		buffer_printf(&build_id, "%02x", object->identity.build_id.data[i]);
-	struct named_mapping mapping = {object ? object->path : UNKNOWN, buffer_string(&build_id)};
-	TRY(buffer_check(&build_id));
+	struct build_id_text id =
+		build_id_text(object ? object->identity.build_id : span_of(NULL, 0));
+	struct named_mapping mapping = {object ? object->path : UNKNOWN, id.hex};
 	TRY(own(namer->named, &mapping.path));
 	TRY(own(namer->named, &mapping.build_id));
 	const char *key[] = {mapping.path, mapping.build_id};

@@ -123,10 +123,8 @@ static bool parse_percentages(struct span word, const struct range *span, struct
 
 static struct pdata_error *recorded_span(const struct recording *recording, struct range *ret)
 {
-	const struct feature *feature = &recording->features[FEATURE_SAMPLE_TIME];
-	struct cursor c = cursor_over(buffer_span(&feature->bytes), recording->order);
 	struct sample_time_feature times;
-	if (!layout_decode(sample_time_feature_layout, NULL, &c, &times) || !times.last ||
+	if (!feature_decode(recording, FEATURE_SAMPLE_TIME, &times) || !times.last ||
 	    times.last < times.first)
 		return error_remedy(
 			error_new(ERROR_USAGE,

@@ -11,12 +11,6 @@ void recorded_ids_deinit(struct recorded_ids *ids)
 	*ids = (struct recorded_ids){0};
 }
 
-struct span path_base(struct span path)
-{
-	const uint8_t *slash = path.size ? memrchr(path.data, '/', path.size) : NULL;
-	return slash ? span_of(slash + 1, path.data + path.size - (slash + 1)) : path;
-}
-
 static const uint8_t *module_suffix(struct span base)
 {
 	return base.size ? memmem(base.data, base.size, ".ko", 3) : NULL;

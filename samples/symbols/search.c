@@ -302,8 +302,7 @@ struct elf_file *search_supplement(struct object_state *state, struct elf_file *
 	if (!search.id.size || state->set->options.file_only)
 		return NULL;
 	const char *link = (const char *)search.link_name.data, *symfs = state->set->options.symfs;
-	struct span path = span_of_string(debug->path);
-	int folder = link[0] == '/' ? 0 : (int)(path.size - path_base(path).size);
+	int folder = link[0] == '/' ? 0 : (int)path_folder(span_of_string(debug->path)).size;
 	if (symfs)
 		try_path(&search, LEAD_BUILD_ID, "%s/%s", symfs, link);
 	try_path(&search, LEAD_BUILD_ID, "%.*s%s", folder, debug->path, link);
@@ -314,9 +313,9 @@ struct elf_file *search_supplement(struct object_state *state, struct elf_file *
 
 const char *search_beside_recording(struct object_state *state, const char *name)
 {
-	struct span path = span_of_string(state->set->recording->name);
-	path.size -= path_base(path).size;
-	return state_allocated(state, arena_printf(&state->arena, "%.*s%s", SPAN_ARGS(path), name));
+	struct span folder = path_folder(span_of_string(state->set->recording->name));
+	return state_allocated(state,
+			       arena_printf(&state->arena, "%.*s%s", SPAN_ARGS(folder), name));
 }
 
 struct pdata_error *search_read_file(const char *path, bool is_named, struct buffer *out)

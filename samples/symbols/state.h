@@ -8,6 +8,7 @@
 #include <stdatomic.h>
 
 #include "format/base/interner.h"
+#include "format/base/path.h"
 #include "format/sections/unwind_row.h"
 #include "readers/symbols/simpleperf.h"
 #include "samples/symbols/object.h"
@@ -124,6 +125,5 @@ MUST_USE struct pdata_error *
 recorded_id_find(struct objects *objects, const struct object_identity *identity, struct span *ret);
 void recorded_ids_deinit(struct recorded_ids *ids);
 
-struct span path_base(struct span path);
 // "nf-nat" from "/lib/modules/6.1/nf-nat.ko.xz" or "[nf-nat]".
 struct span module_name(struct span path);
