@@ -208,44 +208,6 @@ const struct symbol *object_symbol(struct object *object, uint64_t address)
 	return unnamed;
 }
 
-static int compare_symbols(const void *a, const void *b)
-{
-	const struct symbol *const *first = a, *const *second = b;
-	return COMPARE((*first)->address, (*second)->address);
-}
-
-// Each symbol is looked up again, which drops aliases and those that an earlier source hides.
-static struct pdata_error *list_symbols(struct object_state *state)
-{
-	for_each_answerer(link, state, symbols) {
-		const struct symbol *symbols;
-		size_t count = link.source->symbols(link.state, &symbols);
-		for (size_t i = 0; i < count; i++) {
-			const struct symbol *found =
-				object_symbol(&state->object, symbols[i].address);
-			if (found && found->address == symbols[i].address)
-				TRY(vector_append(&state->listed, found));
-		}
-	}
-	vector_sort(&state->listed, compare_symbols);
-	size_t kept = 0;
-	vector_for_each(symbol, &state->listed)
-		if (!kept || state->listed.items[kept - 1] != *symbol)
-			state->listed.items[kept++] = *symbol;
-	state->listed.count = kept;
-	return NULL;
-}
-
-size_t object_symbols(struct object *object, const struct symbol *const **ret)
-{
-	struct object_state *state = state_of(object);
-	LOCK(&state->lock);
-	if (!state->listed.count)
-		state_succeeds(state, list_symbols(state));
-	*ret = state->listed.items;
-	return state->listed.count;
-}
-
 struct pdata_error *object_visit_names(struct object *object,
 				       struct pdata_error *(*visit)(void *context,
 								    const struct symbol *named),

@@ -151,12 +151,10 @@ bool object_address(struct object *object, uint64_t offset, uint64_t *ret);
 
 // The function that holds the address, or NULL. One function is always one pointer.
 const struct symbol *object_symbol(struct object *object, uint64_t address);
-// Every known function, by address.
-size_t object_symbols(struct object *object, const struct symbol *const **ret);
 // Whether only its bounds are known, from unwind tables. Its name is then "unnamed@0xADDRESS", and
 // gives way to a real one from any later source.
 bool symbol_is_unnamed(const struct symbol *symbol);
-// Every name of every function, aliases too, in no order. Much cheaper than the list above;
+// Every name of every function, aliases too, in no order.
 // object_symbol() gives the function that one stands for.
 MUST_USE struct pdata_error *
 object_visit_names(struct object *object,

@@ -30,7 +30,6 @@ static void state_destroy(struct object_state *state)
 		if (link->source->destroy)
 			link->source->destroy(link->state);
 	vector_deinit(&state->chain);
-	vector_deinit(&state->listed);
 	table_deinit(&state->display_names);
 	interner_deinit(&state->unwind_rows);
 	arena_deinit(&state->arena);

@@ -78,7 +78,6 @@ struct object_state {
 	struct arena arena;
 	struct table display_names;
 	struct interner unwind_rows;
-	VECTOR(const struct symbol *) listed;
 	struct shortfall refusal; // The first reason why a file that was found is not used.
 	const char *unverified;
 

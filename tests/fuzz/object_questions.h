@@ -49,14 +49,24 @@ static inline void ask_at(struct object *object, uint64_t address)
 	object_unwind_row(object, address);
 }
 
+struct asking {
+	struct object *object;
+	size_t count;
+};
+
+static inline struct pdata_error *ask_about(void *context, const struct symbol *symbol)
+{
+	struct asking *asking = context;
+	if (asking->count++ < SYMBOLS_ASKED) {
+		ask_at(asking->object, symbol->address + symbol->size / 2);
+		ask_at(asking->object, symbol->address + symbol->size);
+	}
+	return NULL;
+}
+
 static inline void ask_everything(struct object *object)
 {
-	const struct symbol *const *symbols;
-	size_t count = object_symbols(object, &symbols);
-	for (size_t i = 0; i < MIN(count, (size_t)SYMBOLS_ASKED); i++) {
-		ask_at(object, symbols[i]->address + symbols[i]->size / 2);
-		ask_at(object, symbols[i]->address + symbols[i]->size);
-	}
+	must(object_visit_names(object, ask_about, &(struct asking){object}));
 	for (enum object_need need = NEED_NAMES; need <= NEED_UNWIND; need++)
 		if (!object_shortfall(object, need).cause)
 			abort();
