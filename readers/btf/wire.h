@@ -7,7 +7,6 @@ enum {
 	WIRE_MAGIC = 0xeb9f,
 	WIRE_VERSION = 1,
 	WIRE_HEADER_SIZE = 24,
-	WIRE_TYPE_SIZE = 12, // A name, an info word, and a size or a type.
 	WIRE_INT_SIGNED = 1 << 24,
 	WIRE_INT_BOOL = 1 << 26,
 };

@@ -21,7 +21,7 @@ struct absorption {
 	struct table threads;
 };
 
-enum code_kind code_kind_of(const struct object *object, enum cpu_mode mode)
+static enum code_kind code_kind_of(const struct object *object, enum cpu_mode mode)
 {
 	if (object && object->identity.kind == OBJECT_BPF)
 		return CODE_BPF;
@@ -195,8 +195,8 @@ struct pdata_error *named_profile_name(struct named_profile *named, const struct
 	return name_location(&namer, location, location_symbol(location), ret);
 }
 
-struct pdata_error *named_profile_add_event(struct named_profile *named, const struct event *from,
-					    uint32_t *ret)
+static struct pdata_error *add_event(struct named_profile *named, const struct event *from,
+				     uint32_t *ret)
 {
 	const struct attr *attr = &from->attr;
 	struct named_event event = {
@@ -211,8 +211,8 @@ struct pdata_error *named_profile_add_event(struct named_profile *named, const s
 	return NULL;
 }
 
-struct pdata_error *named_profile_add_thread(struct named_profile *named, const struct thread *from,
-					     uint32_t *ret)
+static struct pdata_error *add_thread(struct named_profile *named, const struct thread *from,
+				      uint32_t *ret)
 {
 	struct named_thread thread = {from->comm, from->pid, from->tid};
 	if (!named->options.by_thread)
@@ -243,7 +243,7 @@ static struct pdata_error *absorb_events(struct absorption *absorption,
 	absorption->namer.inlines = wants_inlines(&named->options, recording);
 	vector_for_each(event, &recording->events) {
 		uint32_t index;
-		TRY(named_profile_add_event(named, *event, &index));
+		TRY(add_event(named, *event, &index));
 		TRY(vector_append(&absorption->events, index));
 	}
 	return NULL;
@@ -292,7 +292,7 @@ static struct pdata_error *absorb_row(struct absorption *absorption, const struc
 		.stack = absorption->stacks.items[from->stack],
 	};
 	if (!recall(&absorption->threads, from->thread, &row.thread)) {
-		TRY(named_profile_add_thread(named, from->thread, &row.thread));
+		TRY(add_thread(named, from->thread, &row.thread));
 		TRY(table_set(&absorption->threads, (uintptr_t)from->thread, row.thread));
 	}
 	uint32_t key[] = {row.event, row.thread, row.cpu, row.slice, row.leaf, row.stack}, index;

@@ -108,12 +108,7 @@ struct named_profile {
 MUST_USE struct pdata_error *named_profile_absorb(struct named_profile *named,
 						  const struct profile *profile);
 
-// The steps of that, for callers that go through samples themselves. The last sets `ret` to the
-// location's frames, innermost first.
-MUST_USE struct pdata_error *named_profile_add_event(struct named_profile *named,
-						     const struct event *from, uint32_t *ret);
-MUST_USE struct pdata_error *named_profile_add_thread(struct named_profile *named,
-						      const struct thread *from, uint32_t *ret);
+// Set `ret` to the frames of one location, innermost first.
 MUST_USE struct pdata_error *named_profile_name(struct named_profile *named,
 						const struct location *location, index_vector *ret);
 
@@ -124,5 +119,3 @@ static inline const struct named_function *named_frame_function(const struct nam
 {
 	return &named->functions.items[named->frames.items[frame].function];
 }
-
-enum code_kind code_kind_of(const struct object *object, enum cpu_mode mode);

@@ -244,12 +244,18 @@ void selector_deinit(struct selector *selector)
 	vector_deinit(&selector->events);
 }
 
-bool ranges_hold(const range_vector *ranges, uint64_t value)
+static bool event_matches(const struct selector *selector, const struct event *event)
+{
+	return !selector->events.count ||
+	       (event->index < selector->events.count && selector->events.items[event->index]);
+}
+
+static bool ranges_hold(const range_vector *ranges, uint64_t value)
 {
 	vector_for_each(range, ranges)
 		if (value >= range->first && value <= range->last)
 			return true;
-	return !ranges->count;
+	return false;
 }
 
 static bool field_matches(const range_vector *ranges, bool sampled, uint64_t value)
@@ -261,7 +267,7 @@ bool selector_takes(const struct selector *selector, const struct event *event, 
 		    int32_t tid, int32_t cpu, uint64_t time)
 {
 	uint64_t sampled = event->attr.sample_type;
-	return selector_takes_event(selector, event) &&
+	return event_matches(selector, event) &&
 	       field_matches(&selector->times, sampled & SAMPLE_TIME, time) &&
 	       field_matches(&selector->pids, sampled & SAMPLE_TID, pid) &&
 	       field_matches(&selector->tids, sampled & SAMPLE_TID, tid) &&

@@ -36,14 +36,6 @@ MUST_USE struct pdata_error *selector_init(struct selector *selector,
 					   const struct range *span);
 void selector_deinit(struct selector *selector);
 
-bool ranges_hold(const range_vector *ranges, uint64_t value); // No ranges hold everything.
-
-static inline bool selector_takes_event(const struct selector *selector, const struct event *event)
-{
-	return !selector->events.count ||
-	       (event->index < selector->events.count && selector->events.items[event->index]);
-}
-
 // For a sample or a sample_id of the event. What the event does not sample matches no list.
 bool selector_takes(const struct selector *selector, const struct event *event, int32_t pid,
 		    int32_t tid, int32_t cpu, uint64_t time);
