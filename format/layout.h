@@ -170,8 +170,8 @@ static inline void *field_member(const struct field *field, const void *value)
 }
 
 //	struct cpu_cache cache;
-//	for (struct list_items it = list_items(&list, cpu_cache_layout, NULL); list_next(&it,
-//&cache);)
+//	struct list_items it = list_items(&list, cpu_cache_layout, NULL);
+//	while (list_next(&it, &cache)) ...
 struct list_items {
 	struct cursor cursor;
 	uint64_t left;

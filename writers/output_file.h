@@ -16,7 +16,7 @@ struct output_file {
 // `path` may be "-" for standard output. A link at `path` is replaced, not followed.
 MUST_USE struct pdata_error *output_file_open(struct output_file *file, const char *path);
 
-// Sync the file and put it in place.
+// Put the file in place. One that replaces another is synced first.
 MUST_USE struct pdata_error *output_file_commit(struct output_file *file);
 
 // Without a commit, leaves nothing behind.

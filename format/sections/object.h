@@ -33,8 +33,7 @@
 DECLARE_LAYOUT(object_heading, OBJECT_HEADING_FIELDS);
 
 enum {
-	OBJECT_UNVERIFIED =
-		1 << 0, // Nothing in the recording could confirm the file that was read.
+	OBJECT_UNVERIFIED = 1 << 0,    // Nothing recorded could confirm the file that was read.
 	OBJECT_CODE_FILTERED = 1 << 1, // The distances in its x86 code are stored as addresses.
 };
 

@@ -15,14 +15,12 @@
 // F(number, name, layout). The layouts are in the headers beside this one.
 #define SECTION_KINDS(F) \
 	F(1, CHECKSUMS, checksums_section) /* Of the rest of the file. The writer makes it. */ \
-	F(2, IMAGE, \
-	  image_section) /* One version of a trampoline, dispatcher or other generated code. */ \
-	F(3, PROGRAM, program_section) /* What bpf_prog_info cannot say of a program. */ \
-	F(4, OBJECT, object_section) /* The symbols, code, lines and unwind rows of one object. */ \
-	F(5, EVENT, event_section)   /* What an attr cannot say: probe, filter, payload type. */ \
-	F(6, ORIGIN, \
-	  origin_section)	 /* The boot that was recorded, and what its kernel withheld. */ \
-	F(7, NOTE, note_section) /* A description in UTF-8. */ \
+	F(2, IMAGE, image_section)	   /* One version of a trampoline or other such code. */ \
+	F(3, PROGRAM, program_section)	   /* What bpf_prog_info cannot say of a program. */ \
+	F(4, OBJECT, object_section)	   /* An object's symbols, code, lines and unwind rows. */ \
+	F(5, EVENT, event_section)	   /* What an attr cannot say: probe, filter, payload. */ \
+	F(6, ORIGIN, origin_section)	   /* The recorded boot, and what its kernel withheld. */ \
+	F(7, NOTE, note_section)	   /* A description in UTF-8. */ \
 	F(8, REDACTION, redaction_section) /* What was removed. */
 
 #define AS_SECTION_KIND(number, name, layout) SECTION_##name = number,

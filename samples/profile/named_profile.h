@@ -41,8 +41,7 @@ struct named_frame {
 	uint32_t line;
 	uint32_t function;
 	uint32_t mapping;
-	uint32_t
-		inlined; // 1 if its code is part of the next frame out, which has the same address.
+	uint32_t inlined; // 1 if it is part of the next frame out, which has the same address.
 };
 
 // Indexes of frames, innermost first.

@@ -24,8 +24,8 @@ struct replay {
 		struct batch waiting, later, samples;
 		struct table counts;
 		uint64_t pushed;
-		uint64_t newest,
-			settled; // The greatest time pushed: so far, and by the last advance.
+		uint64_t newest;  // The greatest time pushed so far.
+		uint64_t settled; // The same, as it was at the last advance.
 	} live;
 };
 
