@@ -1,9 +1,11 @@
 #include "tools/cli/input.h"
 
+#include <fcntl.h>
+#include <fnmatch.h>
 #include <inttypes.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
+#include "readers/file.h"
 #include "tools/output/console.h"
 
 #define AT(member) offsetof(struct input_settings, member)
@@ -133,14 +135,33 @@ struct pdata_error *input_finish(struct input *input, struct invocation *invocat
 	return NULL;
 }
 
+static bool is_same_file(const struct stat *a, const struct stat *b)
+{
+	return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
+}
+
+bool input_has_file(const char *path, const char *name, const struct stat *file)
+{
+	struct stat status;
+	if ((strcmp(path, "-") == 0 ? fstat(STDIN_FILENO, &status) : stat(path, &status)) < 0)
+		return false;
+	if (is_same_file(&status, file))
+		return true;
+
+	// A directory has its recording in data, data.0, data.1 and so on.
+	if (!S_ISDIR(status.st_mode) ||
+	    (strcmp(name, "data") != 0 && fnmatch("data.[0-9]*", name, 0) != 0))
+		return false;
+	AUTO_CLOSE int folder = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
+	return folder >= 0 && fstatat(folder, name, &status, 0) == 0 && is_same_file(&status, file);
+}
+
 struct pdata_error *input_protect(const struct input_settings *settings, const char *output)
 {
-	const char *path = input_path(settings);
-	struct stat in, out;
-	if ((strcmp(path, "-") == 0 ? fstat(STDIN_FILENO, &in) : stat(path, &in)) < 0 ||
-	    (strcmp(output, "-") == 0 ? fstat(STDOUT_FILENO, &out) : stat(output, &out)) < 0 ||
-	    in.st_dev != out.st_dev || in.st_ino != out.st_ino || S_ISCHR(in.st_mode) ||
-	    S_ISSOCK(in.st_mode))
+	struct stat out;
+	if ((strcmp(output, "-") == 0 ? fstat(STDOUT_FILENO, &out) : stat(output, &out)) < 0 ||
+	    S_ISCHR(out.st_mode) || S_ISSOCK(out.st_mode) ||
+	    !input_has_file(input_path(settings), basename(output), &out))
 		return NULL;
 	return error_remedy(
 		error_new(ERROR_USAGE, "%s is the input, which is never changed", output),

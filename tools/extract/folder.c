@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 
 #include "readers/file.h"
+#include "tools/cli/input.h"
 #include "writers/output_file.h"
 
 enum {
@@ -13,8 +14,7 @@ enum {
 
 struct pdata_error *folder_open(struct folder *folder, const char *path, const char *input)
 {
-	if (stat(input, &folder->input))
-		folder->input = (struct stat){0};
+	folder->input = input;
 	folder->path = path;
 	if (mkdir(path, 0700) && errno != EEXIST)
 		return error_system(errno, "cannot make %s", path);
@@ -64,7 +64,7 @@ static bool is_input(const struct folder *folder, int parent, const char *part)
 {
 	struct stat status;
 	return !fstatat(parent, part, &status, AT_SYMLINK_NOFOLLOW) &&
-	       status.st_dev == folder->input.st_dev && status.st_ino == folder->input.st_ino;
+	       input_has_file(folder->input, part, &status);
 }
 
 static struct pdata_error *open_below(const struct folder *folder, const char *name, int flags,

@@ -2,14 +2,12 @@
 // link is followed, and a name cannot climb. All that is made is private to its owner.
 #pragma once
 
-#include <sys/stat.h>
-
 #include "format/base/interner.h"
 
 struct folder {
 	const char *path;
 	int fd;
-	struct stat input; // Which is never replaced.
+	const char *input; // The recording's path. Its files are never replaced.
 	struct interner written;
 };
 
