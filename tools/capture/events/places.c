@@ -189,7 +189,7 @@ struct pdata_error *place_check_code(const char *path, uint64_t offset)
 		error_new(ERROR_USAGE, "%s has no code at file offset %#" PRIx64, path, offset);
 	uint64_t meant;
 	if (offset_of_code(binary.elf, offset, &meant))
-		return error_remedy(error, "The code with that address is at offset %#." PRIx64,
+		return error_remedy(error, "The code with that address is at offset %#" PRIx64 ".",
 				    meant);
 	return error;
 }
