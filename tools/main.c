@@ -1,8 +1,8 @@
 // The pdata program: finds the command, parses its options, runs it and reports how it ended.
 #include <errno.h>
 #include <signal.h>
-#include <sys/resource.h>
 
+#include "tools/cli/descriptors.h"
 #include "tools/cli/help.h"
 #include "tools/cli/options.h"
 #include "tools/cli/suggest.h"
@@ -101,16 +101,6 @@ static struct pdata_error *run_help(char **words)
 	return NULL;
 }
 
-// Each sampled binary keeps a descriptor open.
-static void raise_descriptor_limit(void)
-{
-	struct rlimit limit;
-	if (getrlimit(RLIMIT_NOFILE, &limit) == 0) {
-		limit.rlim_cur = limit.rlim_max;
-		setrlimit(RLIMIT_NOFILE, &limit);
-	}
-}
-
 static struct pdata_error *run_command(const struct command *command, struct invocation *invocation)
 {
 	AUTO_FREE void *settings = calloc(1, command->settings_size);
@@ -125,7 +115,7 @@ static struct pdata_error *run_command(const struct command *command, struct inv
 	console_init(&common.console);
 	// A command that starts the user's program must not pass the new limit on to it.
 	if (!command->runs_command)
-		raise_descriptor_limit();
+		descriptor_limit_raise();
 	if (!error && common.help)
 		help_command(console_output(), command);
 	else if (!error)

@@ -8,6 +8,7 @@
 #include "tools/capture/host/files.h"
 #include "tools/capture/series.h"
 #include "tools/capture/session.h"
+#include "tools/capture/workload.h"
 #include "tools/output/console.h"
 
 #define NSEC_PER_MSEC (NSEC_PER_SEC / 1000)
@@ -15,7 +16,6 @@
 
 enum {
 	LONGEST_WAIT_MS = 100,
-	STATUS_SIGNAL_BASE = 128,
 };
 
 struct run {

@@ -3,12 +3,12 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/perf_event.h>
-#include <sys/resource.h>
 
 #include "readers/file.h"
 #include "tools/capture/events/fallback.h"
 #include "tools/capture/events/probe.h"
 #include "tools/capture/host/kernel.h"
+#include "tools/cli/descriptors.h"
 
 enum {
 	SPARE_DESCRIPTORS = 16,
@@ -29,15 +29,6 @@ static void close_from(struct counters *counters, size_t first)
 {
 	while (counters->all.count > first)
 		close(counters->all.items[--counters->all.count].fd);
-}
-
-static void raise_descriptor_limit(void)
-{
-	struct rlimit limit;
-	if (getrlimit(RLIMIT_NOFILE, &limit) == 0) {
-		limit.rlim_cur = limit.rlim_max;
-		setrlimit(RLIMIT_NOFILE, &limit);
-	}
 }
 
 static void encode_attr(const struct capture_event *event, struct buffer *out)
@@ -168,7 +159,7 @@ static int compare_counters(const void *a, const void *b)
 struct pdata_error *counters_open(struct counters *counters, struct event_list *list,
 				  const struct target *target)
 {
-	raise_descriptor_limit();
+	descriptor_limit_raise();
 	struct concessions concessions = {0};
 	struct attempt attempt = {counters, list, target, .end = list->events.items};
 	const struct capture_event *last = vector_last(&list->events);

@@ -18,7 +18,6 @@
 enum {
 	GRACE_MS = 3000,
 	GRACE_STEP_MS = 10,
-	STATUS_SIGNAL_BASE = 128,
 };
 
 // Gives 0 or an errno.

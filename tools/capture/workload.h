@@ -4,6 +4,11 @@
 
 #include "format/base/error.h"
 
+// A command that a signal ends has this status plus the signal's number, as in a shell.
+enum {
+	STATUS_SIGNAL_BASE = 128,
+};
+
 // Zeroed, there is no command.
 struct workload {
 	const char *name;

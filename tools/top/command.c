@@ -1,7 +1,7 @@
 #include <signal.h>
-#include <time.h>
 #include <unistd.h>
 
+#include "tools/capture/host/files.h"
 #include "tools/cli/input.h"
 #include "tools/output/console.h"
 #include "tools/top/browser.h"
@@ -49,9 +49,7 @@ static void top_deinit(struct top *top)
 
 static double seconds_now(void)
 {
-	struct timespec now;
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	return now.tv_sec + (double)now.tv_nsec / NSEC_PER_SEC;
+	return (double)host_time(CLOCK_MONOTONIC) / NSEC_PER_SEC;
 }
 
 static struct pdata_error *print_tables(struct top *top)

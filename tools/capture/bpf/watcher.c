@@ -1,10 +1,10 @@
 #include "tools/capture/bpf/watcher.h"
 
 #include <sched.h>
-#include <signal.h>
 #include <stdatomic.h>
 
 #include "tools/capture/bpf/tracker.h"
+#include "tools/capture/host/thread.h"
 
 struct bpf_watcher {
 	struct sideband sideband;
@@ -43,14 +43,9 @@ static void *run_thread(void *context)
 	return NULL;
 }
 
-// Signals are for the capture's own thread.
 static struct pdata_error *start_thread(struct bpf_watcher *watcher)
 {
-	sigset_t all, previous;
-	sigfillset(&all);
-	pthread_sigmask(SIG_SETMASK, &all, &previous);
-	int errnum = pthread_create(&watcher->thread, NULL, run_thread, watcher);
-	pthread_sigmask(SIG_SETMASK, &previous, NULL);
+	int errnum = thread_start_without_signals(run_thread, watcher, &watcher->thread);
 	watcher->running = !errnum;
 	return errnum ? error_system(errnum, "cannot start the thread that follows BPF programs")
 		      : NULL;

@@ -1,8 +1,6 @@
 #include "tools/capture/live/holder.h"
 
 #include <fcntl.h>
-#include <pthread.h>
-#include <signal.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
@@ -10,6 +8,7 @@
 #include "format/base/interner.h"
 #include "readers/file.h"
 #include "samples/replay/anonymous.h"
+#include "tools/capture/host/thread.h"
 #include "tools/capture/live/processes.h"
 
 #define LIMIT_QUEUED_MAPS_SIZE MIB(64)
@@ -262,18 +261,6 @@ static void *run(void *context)
 	return NULL;
 }
 
-// Signals are for the thread that drains the rings.
-static int start_without_signals(struct holder *holder)
-{
-	sigset_t all, before;
-	sigfillset(&all);
-	pthread_sigmask(SIG_SETMASK, &all, &before);
-	int errnum = pthread_create(&holder->thread, NULL, run, holder);
-	pthread_sigmask(SIG_SETMASK, &before, NULL);
-	holder->running = !errnum;
-	return errnum;
-}
-
 DEFINE_GUARD(holder_guard, struct holder, holder_destroy)
 
 struct pdata_error *holder_create(struct holder **ret)
@@ -291,7 +278,8 @@ struct pdata_error *holder_create(struct holder **ret)
 	holder->descriptor_limit = descriptors - MIN(descriptors / 2, SPARE_DESCRIPTORS);
 	TRY(hold_root(holder, getpid()));
 
-	int errnum = start_without_signals(holder);
+	int errnum = thread_start_without_signals(run, holder, &holder->thread);
+	holder->running = !errnum;
 	if (errnum)
 		return error_system(errnum, "cannot start a thread");
 	*ret = HAND_OVER(holder);

@@ -1,10 +1,8 @@
 #include "tools/capture/live/live.h"
 
-#include <link.h>
-#include <sys/auxv.h>
-
 #include "readers/file.h"
 #include "tools/capture/bpf/snapshot.h"
+#include "tools/capture/host/vdso.h"
 #include "tools/capture/live/boot.h"
 #include "tools/capture/live/holder.h"
 #include "tools/capture/live/kernel.h"
@@ -151,13 +149,10 @@ static struct pdata_error *add_running_generator(struct live *live, struct objec
 // Every process of this one's word size has the same vdso.
 static struct pdata_error *add_own_vdso(const struct live *live, struct object *object)
 {
-	const ElfW(Ehdr) *header = (const void *)getauxval(AT_SYSINFO_EHDR);
+	struct span image = vdso_image();
 	bool provable = object->identity.build_id.size ||
 			(!live->doubt && span_is(object->identity.path, "[vdso]"));
-	if (!header || !provable)
-		return NULL;
-	size_t size = header->e_shoff + (size_t)header->e_shnum * header->e_shentsize;
-	return object_add_elf_image(object, span_of(header, size));
+	return image.size && provable ? object_add_elf_image(object, image) : NULL;
 }
 
 static struct pdata_error *add_sources(struct live *live, struct object *object)

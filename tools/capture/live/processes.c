@@ -1,6 +1,5 @@
 #include "tools/capture/live/processes.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
@@ -13,6 +12,8 @@
 
 #include "readers/elf/build_id.h"
 #include "readers/file.h"
+#include "tools/capture/host/files.h"
+#include "tools/capture/host/processes.h"
 
 #define LIMIT_SYSTEM_FILE_SIZE MIB(256)
 
@@ -142,14 +143,13 @@ static struct pdata_error *add_map(struct process_maps *maps, int32_t pid, const
 	return map.path ? vector_append(&maps->maps, map) : error_no_memory();
 }
 
-DEFINE_GUARD(folder_guard, DIR, closedir)
-
 struct pdata_error *process_maps_scan(struct process_maps *maps)
 {
-	AUTO(folder_guard) DIR *folder = opendir("/proc");
+	AUTO(host_names_deinit) struct host_names entries = {0};
+	TRY(error_forgive(host_list(&entries, "/proc")));
 	AUTO(buffer_deinit) struct buffer text = {0};
-	for (const struct dirent *entry; folder && (entry = readdir(folder));) {
-		int32_t pid = strtol(entry->d_name, NULL, 10);
+	vector_for_each(entry, &entries.all) {
+		int32_t pid = task_id_of_name(*entry);
 		if (pid <= 0 || !system_file_read(&text, "/proc/%d/maps", pid))
 			continue;
 		for (char *rest = (char *)text.data; rest;)

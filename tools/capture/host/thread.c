@@ -1,0 +1,13 @@
+#include "tools/capture/host/thread.h"
+
+#include <signal.h>
+
+int thread_start_without_signals(void *(*run)(void *context), void *context, pthread_t *ret)
+{
+	sigset_t all, before;
+	sigfillset(&all);
+	pthread_sigmask(SIG_SETMASK, &all, &before);
+	int errnum = pthread_create(ret, NULL, run, context);
+	pthread_sigmask(SIG_SETMASK, &before, NULL);
+	return errnum;
+}
