@@ -5,6 +5,7 @@
 #include <pthread.h>
 
 #include "readers/symbols/demangle.h"
+#include "samples/embed/embed.h"
 #include "tools/cli/suggest.h"
 
 enum {
@@ -41,20 +42,9 @@ static void search_deinit(struct search *search)
 	vector_deinit(&search->found);
 }
 
-static bool is_generated(const struct object *object)
-{
-	return object->identity.kind == OBJECT_BPF || object->identity.kind == OBJECT_STUB;
-}
-
 static bool is_listed(const char *list, const struct object *object)
 {
-	for (const char *item = list; item && *item; item += strspn(item, ",")) {
-		struct span name = span_of(item, strcspn(item, ","));
-		if (span_is(name, object->name) || span_is(name, object->path))
-			return true;
-		item += name.size;
-	}
-	return !list;
+	return list_has_word(list, object->name) || list_has_word(list, object->path);
 }
 
 // A BPF function's own name, without the kernel's "bpf_prog_<tag>_".
@@ -186,7 +176,7 @@ static struct pdata_error *search_objects(struct search *search, struct objects 
 	vector_for_each(function, &search->sampled->all)
 		TRY(table_set(&likely, function->object->index, true));
 	for (size_t i = 0; i < objects_count(objects); i++)
-		if (is_generated(objects_get(objects, i)))
+		if (object_is_kernel_generated(objects_get(objects, i)))
 			TRY(table_set(&likely, i, true));
 
 	table_for_each(slot, &likely)
@@ -201,9 +191,9 @@ static struct pdata_error *search_objects(struct search *search, struct objects 
 static int compare_matches(const void *left, const void *right)
 {
 	const struct function *a = left, *b = right;
-	if (is_generated(a->object) != is_generated(b->object))
-		return is_generated(a->object) ? -1 : 1;
-	int order = is_generated(a->object)
+	if (object_is_kernel_generated(a->object) != object_is_kernel_generated(b->object))
+		return object_is_kernel_generated(a->object) ? -1 : 1;
+	int order = object_is_kernel_generated(a->object)
 			    ? COMPARE(a->object->identity.from, b->object->identity.from)
 			    : 0;
 	return order ?: function_compare(a, b);
@@ -221,8 +211,8 @@ struct pdata_error *query_find(const struct query *query, struct replay *replay,
 	vector_for_each(function, &search.found) {
 		bool repeats =
 			function > search.found.items && function[-1].symbol == function->symbol;
-		if (!repeats &&
-		    (function->hits.count || !has_samples || is_generated(function->object)))
+		if (!repeats && (function->hits.count || !has_samples ||
+				 object_is_kernel_generated(function->object)))
 			TRY(vector_append(&matches->all, *function));
 	}
 	return NULL;

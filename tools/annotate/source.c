@@ -23,8 +23,7 @@ bool same_source(const struct instruction *a, const struct instruction *b, size_
 
 static void put_position(struct buffer *out, const struct source_frame *frame)
 {
-	const char *file = frame->file ?: "?", *slash = strrchr(file, '/');
-	text_safe_string(out, slash ? slash + 1 : file);
+	text_safe_string(out, basename(frame->file ?: "?"));
 	buffer_printf(out, ":%" PRIu32, frame->line);
 }
 

@@ -1,6 +1,5 @@
 #include "tools/output/payload.h"
 
-#include <math.h>
 #include <stdio.h>
 
 #include "readers/btf/value.h"
@@ -97,8 +96,7 @@ static void print_json_value(void *context, const struct value *value)
 	case VALUE_POINTER:
 		return json_address(json, NULL, value->integer);
 	case VALUE_REAL:
-		return isfinite(value->real) ? json_real(json, NULL, value->real)
-					     : json_string(json, NULL, NULL);
+		return json_real(json, NULL, value->real);
 	case VALUE_TEXT:
 		return json_text(json, NULL, value->bytes);
 	case VALUE_BYTES:

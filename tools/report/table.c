@@ -34,8 +34,7 @@ static void columns_deinit(struct columns *columns)
 
 static const char *file_name(const char *path)
 {
-	const char *slash = path ? strrchr(path, '/') : NULL;
-	return slash ? slash + 1 : path ?: "??";
+	return path ? basename(path) : "??";
 }
 
 void report_source_line(struct buffer *out, const struct named_frame *frame)

@@ -1,7 +1,6 @@
 #include "tools/script/fields.h"
 
 #define AS_FIELD_ENTRY(constant, name, needs) {name, needs},
-#define AS_LISTED_NAME(constant, name, needs) " " name
 
 static const struct {
 	const char *name;
@@ -29,7 +28,7 @@ static struct pdata_error *find_field(struct span name, uint32_t *ret)
 		}
 	}
 	return error_remedy(error_new(ERROR_USAGE, "there is no field '%.*s'", SPAN_ARGS(name)),
-			    "Choose from" SCRIPT_FIELDS(AS_LISTED_NAME) ".");
+			    "Choose from" SCRIPT_FIELD_NAMES ".");
 }
 
 static struct pdata_error *parse_for_class(struct field_choice *choice, enum event_class kind,

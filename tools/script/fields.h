@@ -33,6 +33,10 @@
 	F(DATA_PAGE_SIZE, "data_page_size", SAMPLE_DATA_PAGE_SIZE) \
 	F(CODE_PAGE_SIZE, "code_page_size", SAMPLE_CODE_PAGE_SIZE)
 
+// For messages: each name, after a space.
+#define AS_LISTED_NAME(constant, name, needs) " " name
+#define SCRIPT_FIELD_NAMES SCRIPT_FIELDS(AS_LISTED_NAME)
+
 #define AS_FIELD_NUMBER(constant, name, needs) FIELD_NUMBER_##constant,
 #define AS_FIELD_BIT(constant, name, needs) PRINT_##constant = 1 << FIELD_NUMBER_##constant,
 enum {

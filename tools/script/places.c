@@ -69,8 +69,7 @@ static void write_source(struct buffer *out, const struct place *place, size_t l
 	const struct source_frame *source = source_at(place, level);
 	buffer_put_string(out, "\n  ");
 	if (source) {
-		const char *slash = strrchr(source->file, '/');
-		text_safe_string(out, slash ? slash + 1 : source->file);
+		text_safe_string(out, basename(source->file));
 		buffer_put_byte(out, ':');
 		text_unsigned(out, source->line);
 	} else {

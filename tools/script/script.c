@@ -211,8 +211,6 @@ static const struct option_spec record_options[] = {
 	{0},
 };
 
-#define AS_HELP_NAME(constant, name, needs) " " name
-
 const struct command script_command = {
 	.name = "script",
 	.summary = "Print samples in time order, as perf script does",
@@ -220,9 +218,8 @@ const struct command script_command = {
 	.description =
 		"Prints each sample with its thread, time, event, function and stack, in the format "
 		"that flame graph scripts and other readers of perf script expect.\n\n"
-		"The fields of -F are" SCRIPT_FIELDS(
-			AS_HELP_NAME) ". A list that starts with hw:, "
-				      "sw:, trace:, raw: or break: is only for events of that kind.",
+		"The fields of -F are" SCRIPT_FIELD_NAMES ". A list that starts with hw:, sw:, "
+		"trace:, raw: or break: is only for events of that kind.",
 	.groups = (const struct option_group[]){INPUT_GROUP(struct script_settings),
 						{"Output", output_options},
 						{"Other records to show", record_options},
