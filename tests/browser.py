@@ -1,6 +1,5 @@
 """Drives headless Chromium over its DevTools pipe, with real mouse and key events."""
 
-import base64
 import json
 import os
 import subprocess
@@ -127,6 +126,3 @@ class Browser:
             text = "\r" if key == "Enter" else key if len(key) == 1 and not modifiers else ""
             self.call("Input.dispatchKeyEvent", type="keyDown", text=text, **event)
             self.call("Input.dispatchKeyEvent", type="keyUp", **event)
-
-    def screenshot(self):
-        return base64.b64decode(self.call("Page.captureScreenshot")["data"])

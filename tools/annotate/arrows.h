@@ -25,11 +25,6 @@ MUST_USE struct pdata_error *arrows_lay_out(struct arrows *arrows,
 					    const struct annotation *annotation);
 void arrows_deinit(struct arrows *arrows);
 
-// Both take arrows_width() columns.
+// Both take a column for each lane and two more, or none if there are no lanes.
 void arrows_draw(struct buffer *out, const struct arrows *arrows, size_t row);
 void arrows_draw_above(struct buffer *out, const struct arrows *arrows, size_t row);
-
-static inline unsigned arrows_width(const struct arrows *arrows)
-{
-	return arrows->lanes ? arrows->lanes + 2 : 0;
-}

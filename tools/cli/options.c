@@ -18,7 +18,7 @@ static const struct option_spec common_options[] = {
 	{0},
 };
 
-const struct option_group common_group = {"General", common_options};
+static const struct option_group common_group = {"General", common_options};
 
 const struct option_group *command_next_group(const struct command *command,
 					      const struct option_group *group)

@@ -10,8 +10,6 @@ struct common_settings {
 	struct console_settings console;
 };
 
-extern const struct option_group common_group;
-
 // Steps through a command's groups and then the common one: pass NULL for the first.
 const struct option_group *command_next_group(const struct command *command,
 					      const struct option_group *group);

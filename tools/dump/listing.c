@@ -23,7 +23,7 @@ static void start_line(struct listing *listing)
 	listing->needs_space = false;
 }
 
-void listing_start_word(struct listing *listing, const char *name)
+static void start_word(struct listing *listing, const char *name)
 {
 	if (!listing->line_open)
 		start_line(listing);
@@ -74,7 +74,7 @@ void listing_close_table(struct listing *listing)
 
 static void open_bracket(struct listing *listing, const char *name, char bracket)
 {
-	listing_start_word(listing, name);
+	start_word(listing, name);
 	buffer_put_byte(listing->out, bracket);
 	listing->needs_space = false;
 }
@@ -125,7 +125,7 @@ void listing_key(struct listing *listing, struct span name)
 		json_key(&listing->json, name);
 		return;
 	}
-	listing_start_word(listing, NULL);
+	start_word(listing, NULL);
 	text_safe(listing->out, name);
 	buffer_put_byte(listing->out, '=');
 	listing->needs_space = false;
@@ -137,7 +137,7 @@ void listing_label(struct listing *listing, const char *name, const char *label)
 		json_string(&listing->json, name, label);
 		return;
 	}
-	listing_start_word(listing, NULL);
+	start_word(listing, NULL);
 	console_style(listing->out, STYLE_BOLD);
 	text_safe_string(listing->out, label);
 	console_style(listing->out, STYLE_PLAIN);
@@ -149,7 +149,7 @@ void listing_label(struct listing *listing, const char *name, const char *label)
 		if (listing->is_json) { \
 			as_json(&listing->json, name, value); \
 		} else { \
-			listing_start_word(listing, name); \
+			start_word(listing, name); \
 			as_text(listing->out, value); \
 		} \
 	}
@@ -195,7 +195,7 @@ void listing_flag(struct listing *listing, const char *name, bool value)
 	if (listing->is_json) {
 		json_bool(&listing->json, name, true);
 	} else {
-		listing_start_word(listing, NULL);
+		start_word(listing, NULL);
 		buffer_put_string(listing->out, name);
 	}
 }

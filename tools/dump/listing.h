@@ -50,6 +50,3 @@ static inline void listing_string(struct listing *listing, const char *name, con
 {
 	listing_text(listing, name, span_of_string(text));
 }
-
-// For text only: start a word, which the caller appends to `out`.
-void listing_start_word(struct listing *listing, const char *name);

@@ -34,8 +34,8 @@ static struct shortfall shortfall_of(struct object *object)
 	return shortfall.cause ? shortfall : (struct shortfall){"no symbol covers these addresses"};
 }
 
-struct pdata_error *caveats_add_unresolved(struct caveats *caveats, struct object *object,
-					   uint64_t samples, uint64_t callers)
+static struct pdata_error *add_unresolved(struct caveats *caveats, struct object *object,
+					  uint64_t samples, uint64_t callers)
 {
 	struct shortfall shortfall = shortfall_of(object);
 	const char *key[] = {object ? object->path : "[unknown]", shortfall.cause,
@@ -117,8 +117,7 @@ struct pdata_error *caveats_add_unnamed(struct caveats *caveats,
 {
 	vector_for_each(each, &counts->by_object)
 		if (each->samples || each->callers)
-			TRY(caveats_add_unresolved(caveats, each->object, each->samples,
-						   each->callers));
+			TRY(add_unresolved(caveats, each->object, each->samples, each->callers));
 	return counts->failed ? error_no_memory() : NULL;
 }
 

@@ -30,11 +30,9 @@ void caveats_deinit(struct caveats *caveats);
 MUST_USE struct pdata_error *caveats_add_profile(struct caveats *caveats,
 						 const struct profile *profile);
 
-// The parts of that, for commands that build no profile. `object` is NULL for unmapped addresses.
+// For commands that build no profile: all of that but what has no name.
 MUST_USE struct pdata_error *caveats_add_replay(struct caveats *caveats, struct replay *replay,
 						uint64_t samples);
-MUST_USE struct pdata_error *caveats_add_unresolved(struct caveats *caveats, struct object *object,
-						    uint64_t samples, uint64_t callers);
 
 // Counts by object what has no name, for commands that meet it sample by sample. Zeroed, it is
 // empty. Like a buffer, it keeps a lack of memory to itself until it is added to the caveats.
@@ -44,6 +42,7 @@ struct unnamed_counts {
 	bool failed;
 };
 
+// `object` is NULL for unmapped addresses.
 void unnamed_counts_add(struct unnamed_counts *counts, struct object *object, uint64_t samples,
 			uint64_t callers);
 void unnamed_counts_deinit(struct unnamed_counts *counts);

@@ -49,8 +49,9 @@ struct pdata_error *redactor_number_inode(struct redactor *redactor, uint32_t ma
 	return NULL;
 }
 
-struct pdata_error *redactor_number_build(struct redactor *redactor, struct span build_id,
-					  uint64_t *ret)
+// A number for a file in place of its build id, where names are removed.
+static struct pdata_error *number_build(struct redactor *redactor, struct span build_id,
+					uint64_t *ret)
 {
 	uint32_t id;
 	TRY(interner_add(&redactor->inodes, build_id, &id));
@@ -223,7 +224,7 @@ static struct pdata_error *edit_file_identity(struct redactor *redactor, struct 
 	map->maj = map->min = map->ino_generation = 0;
 	map->build_id = span_slice(map->build_id, 0, map->build_id_size);
 	if (map->build_id.size && redactor_removes(redactor, REDACTED_SYMBOL_NAMES)) {
-		TRY(redactor_number_build(redactor, map->build_id, &map->ino));
+		TRY(number_build(redactor, map->build_id, &map->ino));
 		draft->misc &= ~MISC_MMAP_BUILD_ID;
 	}
 	return NULL;

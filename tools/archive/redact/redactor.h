@@ -41,10 +41,6 @@ MUST_USE struct pdata_error *redactor_number_inode(struct redactor *redactor, ui
 						   uint32_t minor, uint64_t inode,
 						   uint64_t generation, uint64_t *ret);
 
-// Likewise in place of a build id, where names are removed.
-MUST_USE struct pdata_error *redactor_number_build(struct redactor *redactor, struct span build_id,
-						   uint64_t *ret);
-
 // These add to the output, from features.c, objects.c and bpf.c.
 MUST_USE struct pdata_error *redact_events_and_features(struct redactor *redactor);
 MUST_USE struct pdata_error *redact_build_ids(struct redactor *redactor,
