@@ -131,7 +131,7 @@ static struct pdata_error *print_text(struct annotate *annotate)
 {
 	struct buffer *out = console_output();
 	struct listing_options options = annotate->settings->listing;
-	options.ascii = !locale_is_utf8();
+	options.ascii = !console_takes_utf8();
 	bool several = annotate->matches.all.count > 1;
 	if (several)
 		put_contents(out, &annotate->matches);

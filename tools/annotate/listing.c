@@ -47,17 +47,6 @@ static void listing_deinit(struct listing *listing)
 	arrows_deinit(&listing->arrows);
 }
 
-bool locale_is_utf8(void)
-{
-	static const char *const variables[] = {"LC_ALL", "LC_CTYPE", "LANG"};
-	for (size_t i = 0; i < ARRAY_SIZE(variables); i++) {
-		const char *locale = getenv(variables[i]);
-		if (locale && *locale)
-			return strcasestr(locale, "utf-8") || strcasestr(locale, "utf8");
-	}
-	return false;
-}
-
 static void pad(struct buffer *out, size_t used, size_t width)
 {
 	buffer_fill(out, ' ', width - MIN(used, width));

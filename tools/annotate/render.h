@@ -20,9 +20,6 @@ struct listing_options {
 // Red for a hot share of the samples, and green for a warm one.
 enum style share_style(double share);
 
-// Whether the user's locale says that the terminal takes UTF-8.
-bool locale_is_utf8(void);
-
 // Append whole lines, coloured as the console is. `hottest`, which may be NULL, gets the position
 // in `out` of the hottest instruction's line.
 MUST_USE struct pdata_error *annotation_listing(struct buffer *out,

@@ -8,8 +8,8 @@ struct capture_sink {
 	void *context;
 	// One or more whole records of the kernel's types, real or made up.
 	struct pdata_error *(*put)(void *context, struct span records);
-	// One record of perf's own types, with its payload. A FINISHED_ROUND follows each pass
-	// over the buffers that found something.
+	// One record of perf's own types, with its payload. A FINISHED_ROUND follows some of
+	// the passes over the buffers that found something.
 	struct pdata_error *(*put_record)(void *context, const struct record *record);
 	// The sink adds these to its recording; see recording_merge_feature().
 	struct pdata_error *(*add_feature)(void *context, unsigned bit, struct span bytes);

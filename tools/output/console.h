@@ -16,6 +16,8 @@ void console_start_pager(void);
 
 // The terminal's columns, or 0 if the results are not going to one.
 unsigned console_width(void);
+// Whether the user's locale says so.
+bool console_takes_utf8(void);
 
 enum style {
 	STYLE_PLAIN,

@@ -11,15 +11,15 @@ struct repair_settings {
 	const char *output;
 };
 
-struct tally {
+struct kept {
 	uint64_t records, samples;
 };
 
 static struct pdata_error *count(void *context, const struct record **record)
 {
-	struct tally *tally = context;
-	tally->records++;
-	tally->samples += (*record)->type == RECORD_SAMPLE;
+	struct kept *kept = context;
+	kept->records++;
+	kept->samples += (*record)->type == RECORD_SAMPLE;
 	return NULL;
 }
 
@@ -37,15 +37,15 @@ static struct pdata_error *run(void *opaque, struct invocation *invocation)
 	AUTO(recording_deinit) struct recording mended = {0};
 	TRY(rewrite_prepare(input.reader, &mended));
 	TRY(mend_features(&mended));
-	struct tally tally = {0};
+	struct kept kept = {0};
 	struct rewrite_options options = rewrite_options_like(input.reader, &mended);
 	options.edit = count;
-	options.context = &tally;
+	options.context = &kept;
 	TRY(rewrite_to_path(input.reader, &mended, settings->output, &options));
 
 	bool was_damaged = input_warn_of_faults(&input);
 	console_note("%s: kept %" PRIu64 " records, of which %" PRIu64 " are samples%s",
-		     settings->output, tally.records, tally.samples,
+		     settings->output, kept.records, kept.samples,
 		     was_damaged ? "" : "; the input was not damaged");
 	return NULL;
 }

@@ -70,7 +70,7 @@ struct call_trees {
 	VECTOR(struct call_node) nodes;	   // Of the tree last grown, the root first.
 	VECTOR(struct chain_range) ranges; // By node.
 	chain_vector spare;
-	index_vector labels;	  // By frame: the first that looks the same.
+	index_vector labels;	  // By frame. Those that look the same share one.
 	index_vector label_nodes; // By label, while a node's children are counted.
 };
 

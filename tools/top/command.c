@@ -147,7 +147,7 @@ static struct pdata_error *start(struct top *top, char **command)
 		.sampler = &top->sampler,
 		.options = settings->ranking,
 		.viewer = {.annotation.syntax = settings->syntax,
-			   .listing.ascii = !locale_is_utf8()},
+			   .listing.ascii = !console_takes_utf8()},
 		.zeroing = settings->zero,
 	};
 

@@ -124,12 +124,12 @@ static int compare_heat(const void *left, const void *right)
 // Of the event with the most samples.
 static struct pdata_error *print_functions(const struct named_profile *named, struct buffer *out)
 {
-	const struct named_event *main = NULL;
+	const struct named_event *busiest = NULL;
 	vector_for_each(event, &named->events) {
-		if (event->samples > (main ? main->samples : 0))
-			main = event;
+		if (event->samples > (busiest ? busiest->samples : 0))
+			busiest = event;
 	}
-	if (!main)
+	if (!busiest)
 		return NULL;
 
 	AUTO(vector_deinit) VECTOR(struct hot_function) hot = {0};
@@ -137,19 +137,19 @@ static struct pdata_error *print_functions(const struct named_profile *named, st
 	vector_for_each(row, &named->rows) {
 		uint32_t index = named->frames.items[row->leaf].function;
 		struct hot_function *sum = &hot.items[index];
-		if (&named->events.items[row->event] == main)
+		if (&named->events.items[row->event] == busiest)
 			*sum = (struct hot_function){add_saturating(sum->period, row->period),
 						     sum->samples + row->samples, index};
 	}
 	vector_sort(&hot, compare_heat);
 
 	buffer_put_string(out, "\n| Share of ");
-	put_name(out, main->name);
+	put_name(out, busiest->name);
 	buffer_put_string(out, " | Samples | Function | Object |\n|---:|---:|---|---|\n");
 	for (size_t i = 0; i < MIN(hot.count, FUNCTIONS_SHOWN) && hot.items[i].samples; i++) {
 		const struct named_function *function = &named->functions.items[hot.items[i].index];
 		buffer_printf(out, "| %.1f%% | %" PRIu64 " | ",
-			      share_of(hot.items[i].period, main->period), hot.items[i].samples);
+			      share_of(hot.items[i].period, busiest->period), hot.items[i].samples);
 		put_name(out, function->name ?: "[unknown]");
 		buffer_put_string(out, " | ");
 		put_name(out, function->dso);

@@ -133,8 +133,8 @@ static void put_record(struct buffer *out, const struct event *event, struct not
 }
 
 // Features and sections go first, so that a live reader has the code by the time it has the name.
-static struct pdata_error *write_all(const entry_list *news, const struct notices *notices,
-				     const struct capture_sink *sink, const struct event *event)
+static struct pdata_error *write_news(const entry_list *news, const struct notices *notices,
+				      const struct capture_sink *sink, const struct event *event)
 {
 	AUTO(buffer_deinit) struct buffer records = {.order = ORDER_HOST};
 	vector_for_each(entry, news) {
@@ -162,7 +162,7 @@ struct pdata_error *journal_write(struct journal *journal, const struct notices 
 		journal->newest_time = vector_last(&notices->all)->id.time;
 	pthread_mutex_unlock(&journal->lock);
 	TRY(error);
-	TRY(write_all(&news, notices, sink, event));
+	TRY(write_news(&news, notices, sink, event));
 
 	pthread_mutex_lock(&journal->lock);
 	drop_released(journal);

@@ -24,8 +24,8 @@ MUST_USE struct pdata_error *bpf_watcher_start(const struct bpf_watcher_options 
 void bpf_watcher_destroy(struct bpf_watcher *watcher);
 DEFINE_GUARD(bpf_watcher_guard, struct bpf_watcher, bpf_watcher_destroy)
 
-// If it does, the capture's own events must not ask for ksymbol, bpf_event or text_poke records.
-// If not, the tracking event should ask for the first two.
+// If it does, the KSYMBOL and BPF_EVENT records of the capture's own events are repeats, and are to
+// be dropped.
 bool bpf_watcher_follows(const struct bpf_watcher *watcher);
 
 // Write all that is new, without waiting for anything. Call it before the first sample is written
