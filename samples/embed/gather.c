@@ -322,7 +322,7 @@ struct pdata_error *embedding_gather(struct embedding *embedding, const struct p
 		TRY(keep_location(&gatherer, location));
 	if (!options->no_code)
 		TRY(keep_sampled_functions(&gatherer, profile));
-	if (!options->no_code && options->with_bpf)
+	if (!options->no_code)
 		TRY(keep_generated_functions(&gatherer));
 	TRY(keep_mentions(&gatherer));
 	TRY(complete_excerpts(embedding));

@@ -101,7 +101,6 @@ def test_bytecode_is_listed_beside_the_machine_code():
 
 def test_every_direct_call_is_named():
     symbols = annotate(FIXTURE, "bpf_prog_*") + annotate(FIXTURE, "bpf_trampoline_*")
-    symbols += annotate(FIXTURE, "__task_pid_nr_ns")
     calls = [
         each
         for symbol in symbols

@@ -24,6 +24,7 @@ TRUTH=1 bpf_workload load:hot_main load:on_entry load:on_return load:xdp_length 
     touch:/tmp/ran await:/tmp/unload unlink >preloaded.truth &
 await /tmp/loaded
 $capture -g -F 999 -o preloaded.data -- bpf_workload touch:/tmp/go await:/tmp/ran
+bpf_workload code:__task_pid_nr_ns >functions.truth
 $capture -F 999 --no-code -o no_code.data -- bpf_workload spin:600
 pdata archive -i no_code.data -o archived.data
 echo 2 >/proc/sys/kernel/kptr_restrict
@@ -279,9 +280,14 @@ def test_a_program_has_source_lines_and_names_its_maps_and_calls(out):
 
 
 def test_a_kernel_function_and_a_user_function_are_there_too(out):
+    (window,) = windows_of(out / "functions.truth")
+    truth = dict(window.symbols.values())
     for name in ("__task_pid_nr_ns", "spin"):
         (function,) = annotate(out / "preloaded.data", name)
         assert 0 < function["samples"] == sum(each["samples"] for each in function["instructions"])
+        assert code_of(function) == truth[name][: function["size"]]
+        calls = [each for each in function["instructions"] if re.match("call 0x|bl ", each["text"])]
+        assert calls and all("target" in each for each in calls)
 
 
 @pytest.mark.parametrize("name", ["preloaded", "file", "pipe"])

@@ -10,6 +10,7 @@
 //	xdp:NAME:MS	run an XDP program through the dispatcher
 //	flood:COUNT	load and at once unload that many tiny programs
 //	truth		print the generated code as the kernel has it; also done after spin and xdp
+//	code:NAME	print that kernel function, and this program's spin(), in the same form
 //	touch:FILE	create a file
 //	await:FILE	wait until a file exists
 //
@@ -80,6 +81,14 @@ static void drop(const struct loaded *program)
 	bpf_object__close(program->object);
 }
 
+static void print_hex(const uint8_t *bytes, ssize_t size)
+{
+	for (ssize_t at = 0; at < size; at++) {
+		putchar_unlocked("0123456789abcdef"[bytes[at] >> 4]);
+		putchar_unlocked("0123456789abcdef"[bytes[at] & 15]);
+	}
+}
+
 static void print_page(int kcore, uint64_t address)
 {
 	Elf64_Ehdr header;
@@ -92,20 +101,15 @@ static void print_page(int kcore, uint64_t address)
 			    0 ||
 		    segment.p_type != PT_LOAD || address - segment.p_vaddr >= segment.p_memsz)
 			continue;
-		ssize_t size =
-			pread(kcore, page, PAGE, segment.p_offset + address - segment.p_vaddr);
-		for (ssize_t at = 0; at < size; at++) {
-			putchar_unlocked("0123456789abcdef"[page[at] >> 4]);
-			putchar_unlocked("0123456789abcdef"[page[at] & 15]);
-		}
+		off_t offset = segment.p_offset + address - segment.p_vaddr;
+		print_hex(page, pread(kcore, page, PAGE, offset));
 		return;
 	}
 }
 
-static void print_truth(uint64_t from)
+// The symbols whose line in kallsyms has that text.
+static void print_symbols(uint64_t from, const char *text)
 {
-	if (!getenv("TRUTH"))
-		return;
 	printf("window %" PRIu64 " %" PRIu64 "\n", from, now());
 	int kcore = open("/proc/kcore", O_RDONLY);
 	FILE *symbols = fopen("/proc/kallsyms", "r");
@@ -114,7 +118,7 @@ static void print_truth(uint64_t from)
 	char line[1024], name[512];
 	uint64_t address;
 	while (fgets(line, sizeof(line), symbols)) {
-		if (!strstr(line, "\t[bpf]") ||
+		if (!strstr(line, text) ||
 		    sscanf(line, "%" SCNx64 " %*c %511s", &address, name) != 2)
 			continue;
 		printf("%s %" PRIx64 " ", name, address);
@@ -126,6 +130,12 @@ static void print_truth(uint64_t from)
 	fflush(stdout);
 }
 
+static void print_truth(uint64_t from)
+{
+	if (getenv("TRUTH"))
+		print_symbols(from, "\t[bpf]");
+}
+
 // A guest on a busy machine does little in that time, so there is also a least amount of work.
 __attribute__((noinline)) static void spin(uint64_t milliseconds)
 {
@@ -134,6 +144,16 @@ __attribute__((noinline)) static void spin(uint64_t milliseconds)
 		for (volatile int call = 0; call < 4000; call++)
 			if (call % 40 == 0)
 				getppid();
+}
+
+static void print_functions(const char *kernel_function)
+{
+	char text[128];
+	snprintf(text, sizeof(text), " %s\n", kernel_function);
+	print_symbols(now(), text);
+	printf("spin %" PRIxPTR " ", (uintptr_t)spin);
+	print_hex((const uint8_t *)spin, 512);
+	putchar('\n');
 }
 
 // The kernel adds the program to the dispatcher for the length of each call.
@@ -185,6 +205,8 @@ static void take_step(char *step)
 		flood(atoi(operand));
 	} else if (!strcmp(verb, "truth")) {
 		print_truth(start);
+	} else if (!strcmp(verb, "code")) {
+		print_functions(operand);
 	} else if (!strcmp(verb, "touch")) {
 		close(creat(operand, 0644));
 	} else if (!strcmp(verb, "await")) {
