@@ -38,7 +38,8 @@ def test_names_and_unwind_rows(name):
 
 def test_code():
     def annotated(name):
-        return pdata_json("annotate", "--file-only", "-i", FORMAT_1 / "bpf.data", name)["symbols"][0]
+        listing = pdata_json("annotate", "--file-only", "-i", FORMAT_1 / "bpf.data", name)
+        return listing["symbols"][0]
 
     trampoline = annotated("bpf_trampoline_*")
     assert (trampoline["size"], trampoline["attached_to"]) == (232, "__task_pid_nr_ns")
