@@ -77,6 +77,16 @@ static inline struct event *recording_event_by_id(const struct recording *record
 	return slot ? slot->pointer : NULL;
 }
 
+// The event that a sample, or another kernel record's trailer, belongs to. Records that the
+// recorder made up belong to the first. NULL for a sample whose id no event has.
+static inline const struct event *record_event(const struct recording *recording,
+					       const struct record *record)
+{
+	if (recording->events.count > 1)
+		return record_event_by_id(recording, record);
+	return recording->events.count ? recording->events.items[0] : NULL;
+}
+
 MUST_USE struct pdata_error *recording_set_feature(struct recording *recording, unsigned bit,
 						   struct span bytes);
 // Like setting, but BUILD_ID, BPF_PROG_INFO and BPF_BTF gain the new entries and keep the old.

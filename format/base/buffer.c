@@ -2,6 +2,8 @@
 
 #include <stdio.h>
 
+#include "format/base/memory.h"
+
 void buffer_deinit(struct buffer *buffer)
 {
 	free(buffer->data);
@@ -14,7 +16,7 @@ bool buffer_grow(struct buffer *buffer, size_t more)
 	size_t capacity = 0;
 	if (!buffer->failed && more < SIZE_MAX / 2 - buffer->size) {
 		capacity = MAX(buffer->size + more + 64, buffer->capacity + buffer->capacity / 2);
-		data = realloc(buffer->data, capacity);
+		data = memory_resize(buffer->data, capacity, 1);
 	}
 	if (!data) {
 		// With no room left, later appends fail too and cannot leave a gap.

@@ -3,6 +3,8 @@
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
+#include "format/base/memory.h"
+
 struct interner_slot {
 	uint32_t hash;
 	uint32_t id_plus_one; // 0 in a free slot.
@@ -30,7 +32,8 @@ static struct interner_slot *probe(const struct interner *interner, struct span 
 static struct pdata_error *grow(struct interner *interner)
 {
 	size_t capacity = interner->capacity ? interner->capacity * 2 : 16;
-	struct interner_slot *slots = capacity <= BIT(31) ? calloc(capacity, sizeof(*slots)) : NULL;
+	struct interner_slot *slots =
+		capacity <= BIT(31) ? memory_zeroed(capacity, sizeof(*slots)) : NULL;
 	if (!slots)
 		return error_no_memory();
 	for (size_t from = 0; from < interner->capacity; from++) {

@@ -1,5 +1,7 @@
 #include "format/base/table.h"
 
+#include "format/base/memory.h"
+
 void table_deinit(struct table *table)
 {
 	free(table->slots);
@@ -10,7 +12,7 @@ static bool grow(struct table *table)
 {
 	struct table larger = *table;
 	larger.capacity = table->capacity ? table->capacity * 2 : 16;
-	larger.slots = calloc(larger.capacity + 1, sizeof(*larger.slots));
+	larger.slots = memory_zeroed(larger.capacity + 1, sizeof(*larger.slots));
 	if (!larger.slots)
 		return false;
 	table_for_each(slot, table)

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "format/base/memory.h"
+
 // What every VECTOR looks like, whatever its items are.
 struct __attribute__((may_alias)) any_vector {
 	char *items;
@@ -19,7 +21,7 @@ struct pdata_error *vector_grow(void *vector, size_t total, size_t width)
 {
 	struct any_vector *any = vector;
 	size_t capacity = MAX(total, any->capacity + any->capacity / 2 + 4);
-	char *items = reallocarray(any->items, capacity, width);
+	char *items = memory_resize(any->items, capacity, width);
 	if (!items)
 		return error_no_memory();
 	any->items = items;

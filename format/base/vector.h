@@ -45,15 +45,13 @@
 // In a vector sorted by `member`, how many items have it at or below `key`.
 #define vector_rank(vector, member, key) \
 	({ \
-		size_t low_ = 0, high_ = (vector)->count; \
-		while (low_ < high_) { \
-			size_t middle_ = low_ + (high_ - low_) / 2; \
-			if ((vector)->items[middle_].member <= (key)) \
-				low_ = middle_ + 1; \
-			else \
-				high_ = middle_; \
+		size_t low_ = 0, left_ = (vector)->count; \
+		for (; left_ > 1; left_ -= left_ / 2) { \
+			__builtin_prefetch(&(vector)->items[low_ + left_ / 4]); \
+			__builtin_prefetch(&(vector)->items[low_ + left_ / 2 + left_ / 4]); \
+			low_ += (vector)->items[low_ + left_ / 2].member <= (key) ? left_ / 2 : 0; \
 		} \
-		low_; \
+		low_ + (left_ && (vector)->items[low_].member <= (key)); \
 	})
 
 void vector_deinit(void *vector);

@@ -30,10 +30,9 @@ static uint64_t event_id(const struct recording *recording, const struct record 
 	return load_u64(record->bytes.data + at, recording->order);
 }
 
-const struct event *record_event(const struct recording *recording, const struct record *record)
+const struct event *record_event_by_id(const struct recording *recording,
+				       const struct record *record)
 {
-	if (recording->events.count <= 1)
-		return recording->events.count ? recording->events.items[0] : NULL;
 	uint64_t id = event_id(recording, record);
 	const struct event *event = id ? recording_event_by_id(recording, id) : NULL;
 	return event || (id && record->type == RECORD_SAMPLE) ? event : recording->events.items[0];

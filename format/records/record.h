@@ -122,9 +122,9 @@ layout_fn *record_type_layout(uint32_t type);
 struct event;
 struct recording;
 
-// The event that a sample, or another kernel record's trailer, belongs to. Records that the
-// recorder made up belong to the first. NULL for a sample whose id no event has.
-const struct event *record_event(const struct recording *recording, const struct record *record);
+// For record_event(), where a recording has several events.
+const struct event *record_event_by_id(const struct recording *recording,
+				       const struct record *record);
 
 // A record split for decoding.
 struct record_parts {

@@ -138,7 +138,10 @@ __attribute__((noinline)) static struct pdata_error *next_slowly(struct reader *
 		*ret = NULL;
 		return NULL;
 	}
-	if (reader->record.type < RECORD_FIRST_USER_TYPE || reader->passed++ < reader->described)
+	// Rounds carry nothing, and reader_scan() may leap over them.
+	uint32_t type = reader->record.type;
+	if (type < RECORD_FIRST_USER_TYPE || type == RECORD_FINISHED_ROUND ||
+	    reader->passed++ < reader->described)
 		return NULL;
 	reader->described++;
 	return carriers_take(reader, &reader->record);

@@ -111,14 +111,67 @@ static struct pdata_error *add_section(struct elf_file *file, struct elf_section
 }
 
 // .symtab repeats all of .dynsym, unless it has been stripped of most of its own.
-static struct pdata_error *add_symbols(struct elf_file *file, bool code, uint64_t shift,
-				       struct symbol_table *table)
+static void find_tables(const struct elf_file *file, struct elf_section *ret[2])
 {
 	struct elf_section *full = elf_section_of_type(file, SHT_SYMTAB);
 	struct elf_section *dynamic = elf_section_of_type(file, SHT_DYNSYM);
-	TRY(add_section(file, full, code, shift, table));
-	if (dynamic && (!full || full->size < dynamic->size))
-		TRY(add_section(file, dynamic, code, shift, table));
+	ret[0] = full;
+	ret[1] = dynamic && (!full || full->size < dynamic->size) ? dynamic : NULL;
+}
+
+static struct pdata_error *add_symbols(struct elf_file *file, bool code, uint64_t shift,
+				       struct symbol_table *table)
+{
+	struct elf_section *sections[2];
+	find_tables(file, sections);
+	TRY(add_section(file, sections[0], code, shift, table));
+	return add_section(file, sections[1], code, shift, table);
+}
+
+// Of a string table: any name that starts from `first` to `last` holds the word.
+struct mention {
+	size_t first, last;
+};
+
+typedef VECTOR(struct mention) mention_vector;
+
+static struct pdata_error *find_mentions(struct span strings, struct span word, mention_vector *ret)
+{
+	for (size_t from = 0; from < strings.size;) {
+		const uint8_t *rest = strings.data + from;
+		const uint8_t *found = memmem(rest, strings.size - from, word.data, word.size);
+		if (!found)
+			break;
+		const uint8_t *before = memrchr(rest, '\0', found - rest);
+		size_t first = before ? (size_t)(before + 1 - strings.data) : from;
+		from = found + 1 - strings.data;
+		TRY(vector_append(ret, (struct mention){first, from - 1}));
+	}
+	return NULL;
+}
+
+struct pdata_error *elf_add_functions_with(struct elf_file *file, uint64_t shift, struct span word,
+					   struct symbol_table *table, bool *imports)
+{
+	struct elf_section *sections[2];
+	find_tables(file, sections);
+	for (size_t which = 0; which < ARRAY_SIZE(sections); which++) {
+		struct elf_symbols symbols;
+		AUTO(vector_deinit) mention_vector mentions = {0};
+		TRY(elf_symbols_open(file, sections[which], &symbols));
+		TRY(find_mentions(symbols.strings, word, &mentions));
+		for (size_t i = 0; mentions.count && i < symbols.count; i++) {
+			uint32_t name =
+				load_u32(symbols.entries.data + i * symbol_size(file), file->order);
+			size_t rank = vector_rank(&mentions, first, name);
+			if (!rank || name > mentions.items[rank - 1].last)
+				continue;
+			struct elf_symbol symbol = elf_symbols_get(&symbols, i);
+			*imports |= !symbol.section && symbol.type != STT_FILE;
+			if (symbol.section && is_wanted(&symbol, true))
+				TRY(symbol_table_add(table, entry_of(&symbol, true, shift)));
+		}
+	}
 	return NULL;
 }
 

@@ -41,5 +41,9 @@ bool elf_next_relocation(const struct elf_file *file, const struct elf_section *
 // From .symtab and .dynsym.
 MUST_USE struct pdata_error *elf_add_functions(struct elf_file *file, uint64_t shift,
 					       struct symbol_table *table);
+// Only those whose names hold a word. Sets *imports if such a name is also of an undefined symbol.
+MUST_USE struct pdata_error *elf_add_functions_with(struct elf_file *file, uint64_t shift,
+						    struct span word, struct symbol_table *table,
+						    bool *imports);
 MUST_USE struct pdata_error *elf_add_variables(struct elf_file *file, uint64_t shift,
 					       struct symbol_table *table);

@@ -1,6 +1,7 @@
 #include "readers/symbols/sort.h"
 
 #include "format/base/bytes.h"
+#include "format/base/memory.h"
 
 enum {
 	DIGIT_BITS = 11,
@@ -41,8 +42,8 @@ struct pdata_error *sort_by_address(void **items, size_t count, size_t *capacity
 	const uint8_t *unsorted = *items;
 	if (count < 2 || is_sorted(unsorted, count, width))
 		return NULL;
-	AUTO_FREE struct key *keys = calloc(count, 2 * sizeof(*keys));
-	AUTO_FREE uint8_t *sorted = calloc(count, width);
+	AUTO_FREE struct key *keys = memory_resize(NULL, count, 2 * sizeof(*keys));
+	AUTO_FREE uint8_t *sorted = memory_resize(NULL, count, width);
 	if (!keys || !sorted)
 		return error_no_memory();
 

@@ -169,7 +169,7 @@ static const struct symbol *answer_symbol(void *state, uint64_t address)
 	return &answers->symbols.items[place - answers->excerpt.places[PLACES_SYMBOLS].items];
 }
 
-static size_t answer_symbols(void *state, const struct symbol **ret)
+static size_t answer_symbols(void *state, struct span word, const struct symbol **ret)
 {
 	const struct answers *answers = state;
 	*ret = answers->symbols.items;

@@ -14,7 +14,8 @@ static struct pdata_error *admit(struct places *places, struct location location
 {
 	*ret = places->locations.count;
 	if (places->merge_functions) {
-		uintptr_t key = (uintptr_t)location_symbol(&location) ?: (uintptr_t)location.object;
+		location.symbol = location_symbol(&location);
+		uintptr_t key = (uintptr_t)location.symbol ?: (uintptr_t)location.object;
 		const struct table_slot *slot =
 			table_find(&places->by_function, key ?: location.mode);
 		if (slot) {

@@ -33,8 +33,10 @@ struct sheet {
 	struct interner settings, traces;
 	struct table row_indexes; // By setting and code.
 	VECTOR(struct sheet_row) rows;
+	struct setting last; // And its index, once there is one:
 	uint32_t last_setting;
 	struct table wanted; // By object.
+	const struct object *last_unwanted;
 
 	struct interner comms; // For merging namesakes.
 	const struct thread *last_thread;
@@ -69,8 +71,8 @@ bool location_address(const struct location *location, uint64_t *ret)
 const struct symbol *location_symbol(const struct location *location)
 {
 	uint64_t address;
-	if (!location_address(location, &address))
-		return NULL;
+	if (location->symbol || !location_address(location, &address))
+		return location->symbol;
 	const struct symbol *symbol = object_symbol(location->object, address);
 	// A signal's trampoline is returned to without having called anything.
 	return symbol || !location->is_return ? symbol
@@ -112,13 +114,14 @@ static inline struct pdata_error *add_setting(struct sheet *sheet,
 	bool is_merged = options->merge_threads || options->merge_namesakes;
 	setting.thread = is_merged ? sheet->last_comm : row->thread->index;
 
-	const struct setting *last = sheet->settings.keys.count
-					     ? interner_key(&sheet->settings, sheet->last_setting)
-					     : NULL;
-	if (!last || last->event != setting.event || last->thread != setting.thread ||
-	    last->cpu != setting.cpu || last->slice != setting.slice)
-		TRY(interner_add(&sheet->settings, span_of(&setting, sizeof(setting)),
+	const struct setting *last = &sheet->last;
+	if (unlikely(!sheet->settings.keys.count || last->event != setting.event ||
+		     last->thread != setting.thread || last->cpu != setting.cpu ||
+		     last->slice != setting.slice)) {
+		sheet->last = setting;
+		TRY(interner_add(&sheet->settings, span_of(last, sizeof(*last)),
 				 &sheet->last_setting));
+	}
 	row->setting = sheet->last_setting;
 	return NULL;
 }
@@ -173,18 +176,36 @@ static uint32_t slice_of(const struct builder *builder, uint64_t time)
 	return part < 1 ? (uint32_t)(part * slices) : slices - 1;
 }
 
-static struct pdata_error *blank_if_unwanted(const struct profile_options *options,
-					     struct sheet *sheet, struct frame *leaf)
+static struct pdata_error *is_wanted(const struct profile_options *options, struct sheet *sheet,
+				     struct object *object, bool *ret)
 {
-	const struct table_slot *slot = table_find(&sheet->wanted, (uintptr_t)leaf->object);
-	bool wanted = slot && slot->value;
-	if (!slot && leaf->object) {
-		TRY(options->wants(options->context, leaf->object, &wanted));
-		TRY(table_set(&sheet->wanted, (uintptr_t)leaf->object, wanted));
+	*ret = false;
+	if (object == sheet->last_unwanted || !object)
+		return NULL;
+	const struct table_slot *slot = table_find(&sheet->wanted, (uintptr_t)object);
+	*ret = slot && slot->value;
+	if (!slot) {
+		TRY(options->wants(options->context, object, ret));
+		TRY(table_set(&sheet->wanted, (uintptr_t)object, *ret));
 	}
-	if (!wanted)
-		*leaf = (struct frame){.mode = leaf->mode};
+	if (!*ret)
+		sheet->last_unwanted = object;
 	return NULL;
+}
+
+// The sample's row is the next of those waiting. Like that, its leaf is filled in member by member,
+// since copying a struct that was just built stalls the processor.
+static struct pdata_error *count_leaf(const struct profile_options *options, struct sheet *sheet,
+				      const struct frame *leaf)
+{
+	bool wanted = true;
+	if (options->wants)
+		TRY(is_wanted(options, sheet, leaf->object, &wanted));
+	struct frame *waiting = &sheet->waiting_leaves[sheet->waiting_count++];
+	waiting->object = wanted ? leaf->object : NULL;
+	waiting->offset = wanted ? leaf->offset : 0;
+	waiting->mode = leaf->mode;
+	return sheet->waiting_count == MOST_WAITING ? count_waiting(sheet) : NULL;
 }
 
 static struct pdata_error *count_sample(void *context, unsigned worker,
@@ -198,26 +219,24 @@ static struct pdata_error *count_sample(void *context, unsigned worker,
 		.cpu = has_cpu ? sample->fields->cpu : -1,
 		.slice = slice_of(builder, sample->fields->time),
 	};
-	struct sheet_row row = {1, sample->period, .thread = sample->thread,
-				.first_seen = sample->sequence};
-	TRY(add_setting(sheet, &builder->options, setting, &row));
-	if (!sample->depth) {
-		struct frame *leaf = &sheet->waiting_leaves[sheet->waiting_count];
-		*leaf = sample->leaf;
-		if (builder->options.wants)
-			TRY(blank_if_unwanted(&builder->options, sheet, leaf));
-		sheet->waiting[sheet->waiting_count++] = row;
-		return sheet->waiting_count == MOST_WAITING ? count_waiting(sheet) : NULL;
-	}
-	if (sheet->waiting_count)
+	if (sample->depth && sheet->waiting_count)
 		TRY(count_waiting(sheet));
+	struct sheet_row *row = &sheet->waiting[sheet->waiting_count];
+	row->samples = 1;
+	row->period = sample->period;
+	row->thread = sample->thread;
+	row->first_seen = sample->sequence;
+	TRY(add_setting(sheet, &builder->options, setting, row));
+	if (!sample->depth)
+		return count_leaf(&builder->options, sheet, &sample->leaf);
+
 	TRY(vector_reserve(&sheet->trace, 1 + sample->depth));
 	TRY(places_add_frames(&sheet->places, sample->frames, sample->depth,
 			      sheet->trace.items + 1));
 	TRY(places_add(&sheet->places, frame_location(&sample->leaf), sheet->trace.items));
-	TRY(add_trace(sheet, 1 + sample->depth, &row.code));
-	row.code |= IS_TRACE;
-	return add_row(sheet, &row);
+	TRY(add_trace(sheet, 1 + sample->depth, &row->code));
+	row->code |= IS_TRACE;
+	return add_row(sheet, row);
 }
 
 static struct pdata_error *merge_place(struct sheet *merged, struct sheet *sheet, uint32_t place,

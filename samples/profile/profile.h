@@ -11,6 +11,7 @@ struct location {
 	uint64_t offset;
 	enum cpu_mode mode;
 	bool is_return;
+	const struct symbol *symbol; // Spares location_symbol() the search, unless it is NULL.
 };
 
 static inline struct location frame_location(const struct frame *frame)

@@ -4,7 +4,6 @@
 
 #include "readers/file.h"
 
-#define EXTENT_BYTES KIB(64)
 #define PLAIN_COPIES MIB(8) // Later ones are compressed.
 #define COPIES_IN_MEMORY MIB(32)
 
@@ -83,32 +82,33 @@ void extents_pass(struct extents *extents, const struct record *record)
 		vector_last(&extents->list)->size += record->bytes.size;
 }
 
-static struct pdata_error *open_extent(struct extents *extents, uint64_t offset, uint64_t time)
+static struct pdata_error *put_extent(struct extents *extents, struct record_extent extent)
 {
 	TRY(extents_finish(extents));
-	struct record_extent extent = {
-		.offset = offset, .times = {time, time}, .leading_time = time};
-	if (extents->list.count)
-		extent.position =
-			vector_last(&extents->list)->position + vector_last(&extents->list)->size;
+	const struct record_extent *last = extents->list.count ? vector_last(&extents->list) : NULL;
+	extent.position = last ? last->position + last->size : 0;
 	return vector_append(&extents->list, extent);
 }
 
-struct pdata_error *extents_add(struct extents *extents, const struct record *record, uint64_t time)
+struct pdata_error *extents_append(struct extents *extents, const struct extents *later)
+{
+	vector_for_each(extent, &later->list)
+		TRY(put_extent(extents, *extent));
+	return NULL;
+}
+
+struct pdata_error *extents_add_slowly(struct extents *extents, const struct record *record,
+				       uint64_t time)
 {
 	bool is_copied = record->compressed || extents->is_directory;
 	if (!continues(extents, record, is_copied))
-		TRY(open_extent(extents, record->offset, time));
+		TRY(put_extent(extents, (struct record_extent){.offset = record->offset,
+							       .times = {time, time},
+							       .leading_time = time}));
 
-	struct record_extent *extent = vector_last(&extents->list);
-	extent->types |= BIT(record->type);
-	extent->times.first = MIN(extent->times.first, time);
-	extent->times.last = MAX(extent->times.last, time);
-	if (!is_copied) {
-		extent->size = record->offset + record->bytes.size - extent->offset;
+	extent_include(vector_last(&extents->list), record, time);
+	if (!is_copied)
 		return NULL;
-	}
-	extent->size += record->bytes.size;
 	buffer_put_span(&extents->open_copy, record->bytes);
 	return buffer_check(&extents->open_copy);
 }

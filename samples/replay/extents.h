@@ -9,6 +9,8 @@
 #include "samples/replay/batch.h"
 #include "samples/replay/selection.h"
 
+#define EXTENT_BYTES KIB(64)
+
 struct record_extent {
 	uint64_t position; // Of its first record; see struct record_order.
 	uint64_t offset;   // Of its first record in the input.
@@ -36,10 +38,34 @@ struct extents {
 void extents_init(struct extents *extents, struct reader *reader);
 void extents_deinit(struct extents *extents);
 
+static inline void extent_include(struct record_extent *extent, const struct record *record,
+				  uint64_t time)
+{
+	extent->types |= BIT(record->type);
+	extent->times.first = MIN(extent->times.first, time);
+	extent->times.last = MAX(extent->times.last, time);
+	extent->size += record->bytes.size;
+}
+
+MUST_USE struct pdata_error *extents_add_slowly(struct extents *extents,
+						const struct record *record, uint64_t time);
+
 // As the reader gives them, add the kernel's records and pass the others; then finish.
+MUST_USE static inline struct pdata_error *extents_add(struct extents *extents,
+						       const struct record *record, uint64_t time)
+{
+	if (unlikely(!extents->list.count || record->compressed || extents->open_copy.size))
+		return extents_add_slowly(extents, record, time);
+	struct record_extent *last = vector_last(&extents->list);
+	if (unlikely(last->size >= EXTENT_BYTES || record->offset != last->offset + last->size))
+		return extents_add_slowly(extents, record, time);
+	extent_include(last, record, time);
+	return NULL;
+}
+
 void extents_pass(struct extents *extents, const struct record *record);
-MUST_USE struct pdata_error *extents_add(struct extents *extents, const struct record *record,
-					 uint64_t time);
+// Or add an index of the records that come next, none of them copied.
+MUST_USE struct pdata_error *extents_append(struct extents *extents, const struct extents *later);
 MUST_USE struct pdata_error *extents_finish(struct extents *extents);
 
 // The position of the record at an offset; for one that was copied, that of its extent's end.

@@ -42,7 +42,8 @@ static struct pdata_error *take_sample(struct replay *replay, const struct recor
 		TRY(tasks_note(&machine->tasks, pid, tid));
 	if ((record->misc & MISC_MODE_MASK) == MODE_KERNEL)
 		TRY(machine_assume_kernel(machine));
-	replay_count_sample(replay, entry->order.time);
+	survey_count_samples(&replay->survey, 1,
+			     (struct range){entry->order.time, entry->order.time});
 	return batch_add(&replay->live.samples, record->bytes, entry);
 }
 

@@ -2,6 +2,8 @@
 
 #include <pthread.h>
 
+#include "format/base/team.h"
+
 enum {
 	SLOTS_PER_WORKER = 3,
 };
@@ -32,10 +34,10 @@ struct worker {
 	struct resolver *resolver;
 	unsigned index;
 	struct batch batch;
-	pthread_t thread;
+	struct pdata_error *error; // The leader's.
 };
 
-// These three are called with the lock held, and let go of it for the slow part.
+// These four are called with the lock held, and let go of it for the slow part.
 
 static bool try_batch(struct worker *worker)
 {
@@ -95,36 +97,26 @@ static struct pdata_error *lead(struct worker *worker)
 	return NULL;
 }
 
-static void *help(void *argument)
+static void help(struct worker *worker)
 {
-	struct worker *worker = argument;
 	struct pipeline *pipeline = worker->pipeline;
-	pthread_mutex_lock(&pipeline->lock);
 	while (!pipeline->has_ended)
 		if (!try_batch(worker))
 			pthread_cond_wait(&pipeline->changed, &pipeline->lock);
-	pthread_mutex_unlock(&pipeline->lock);
-	return NULL;
 }
 
-static struct pdata_error *run_workers(struct pipeline *pipeline, struct worker *workers,
-				       unsigned count)
+static void work(void *team, unsigned index)
 {
-	// Fewer threads than were asked for give the same result.
-	unsigned started = 1;
-	while (started < count &&
-	       pthread_create(&workers[started].thread, NULL, help, &workers[started]) == 0)
-		started++;
-
+	struct worker *worker = (struct worker *)team + index;
+	struct pipeline *pipeline = worker->pipeline;
 	pthread_mutex_lock(&pipeline->lock);
-	struct pdata_error *error = lead(&workers[0]);
+	if (index)
+		help(worker);
+	else
+		worker->error = lead(worker);
 	pipeline->has_ended = true;
 	pthread_cond_broadcast(&pipeline->changed);
 	pthread_mutex_unlock(&pipeline->lock);
-
-	for (unsigned i = 1; i < started; i++)
-		pthread_join(workers[i].thread, NULL);
-	return error;
 }
 
 struct pdata_error *pipeline_run(struct feed *feed, const struct visitor *visitor,
@@ -148,7 +140,7 @@ struct pdata_error *pipeline_run(struct feed *feed, const struct visitor *visito
 	for (unsigned i = 0; i < workers; i++)
 		team[i] = (struct worker){&pipeline, resolvers[i], i};
 
-	struct pdata_error *error = run_workers(&pipeline, team, workers);
+	team_run(workers, work, team);
 
 	for (unsigned i = 0; i < workers; i++)
 		batch_deinit(&team[i].batch);
@@ -156,5 +148,5 @@ struct pdata_error *pipeline_run(struct feed *feed, const struct visitor *visito
 		buffer_deinit(&slots[i].out);
 		error_guard(&slots[i].error);
 	}
-	return error;
+	return team[0].error;
 }

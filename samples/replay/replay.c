@@ -1,74 +1,13 @@
-#include <sched.h>
-
+#include "format/base/team.h"
 #include "samples/replay/pipeline.h"
 #include "samples/replay/state.h"
-
-enum {
-	MOST_DEFAULT_WORKERS = 16,
-	MOST_WORKERS = 256,
-	RECORDS_PER_PROGRESS = 1 << 14,
-};
-
-// What the first pass learns of the samples, besides where they are.
-struct survey {
-	struct table pids; // By tid.
-	int32_t last_tid;
-	bool has_kernel_samples;
-};
-
-static void survey_deinit(struct survey *survey)
-{
-	table_deinit(&survey->pids);
-}
-
-static struct pdata_error *survey_sample(struct survey *survey, const struct record *record,
-					 const struct event *event, enum byte_order order)
-{
-	survey->has_kernel_samples |= (record->misc & MISC_MODE_MASK) == MODE_KERNEL;
-	int32_t pid, tid;
-	if (!sample_ids(record, event, order, &pid, &tid) || tid == survey->last_tid)
-		return NULL;
-	survey->last_tid = tid;
-	return table_find(&survey->pids, (uint32_t)tid)
-		       ? NULL
-		       : table_set(&survey->pids, (uint32_t)tid, (uint32_t)pid);
-}
-
-static struct pdata_error *index_records(struct replay *replay, struct reader *reader,
-					 struct survey *survey)
-{
-	const struct recording *recording = reader_recording(reader);
-	for (uint64_t count = 1;; count++) {
-		const struct record *record;
-		TRY(reader_next(reader, &record));
-		if (!record)
-			return extents_finish(&replay->extents);
-		if (replay->progress && count % RECORDS_PER_PROGRESS == 0)
-			replay->progress("Reading", reader_position(reader),
-					 reader_container(reader)->size);
-		if (record->type >= RECORD_FIRST_USER_TYPE) {
-			extents_pass(&replay->extents, record);
-			if (record->type == RECORD_AUXTRACE)
-				replay->scene.machine.losses.undecoded_trace +=
-					record->payload.size;
-			continue;
-		}
-		const struct event *event = record_event(recording, record);
-		uint64_t time = record_time(record, event, recording->order);
-		TRY(extents_add(&replay->extents, record, time));
-		if (record->type == RECORD_SAMPLE && event) {
-			replay_count_sample(replay, time);
-			TRY(survey_sample(survey, record, event, recording->order));
-		}
-	}
-}
 
 static struct pdata_error *apply_side_records(struct replay *replay)
 {
 	struct scene *scene = &replay->scene;
 	AUTO(feed_deinit) struct feed feed = {0};
 	AUTO(batch_deinit) struct batch batch = {0};
-	TRY(feed_init(&feed, &replay->extents,
+	TRY(feed_init(&feed, &replay->survey.extents,
 		      &(struct feed_options){scene->is_timed, MACHINE_RECORD_TYPES}));
 	do {
 		TRY(feed_next(&feed, &batch));
@@ -91,16 +30,6 @@ static bool has_times_throughout(const struct recording *recording)
 	return true;
 }
 
-static unsigned worker_count(unsigned wanted)
-{
-	if (wanted)
-		return MIN(wanted, MOST_WORKERS);
-	cpu_set_t cpus;
-	int count = sched_getaffinity(0, sizeof(cpus), &cpus) == 0 ? CPU_COUNT(&cpus)
-								   : MOST_DEFAULT_WORKERS;
-	return MIN(count, MOST_DEFAULT_WORKERS);
-}
-
 struct pdata_error *replay_set_up(struct replay *replay, const struct recording *recording,
 				  const struct replay_options *options, unsigned workers)
 {
@@ -108,7 +37,7 @@ struct pdata_error *replay_set_up(struct replay *replay, const struct recording 
 	scene->is_timed = has_times_throughout(recording);
 	scene->max_stack = options->max_stack;
 	TRY(selector_init(&scene->selector, &options->selection, recording,
-			  scene->reader ? &replay->times : NULL));
+			  scene->reader ? &replay->survey.times : NULL));
 	TRY(machine_init(&scene->machine, recording, &options->objects));
 	TRY(vector_resize(&replay->resolvers, workers));
 	vector_for_each(resolver, &replay->resolvers)
@@ -124,17 +53,16 @@ struct pdata_error *replay_open(struct reader *reader, const struct replay_optio
 		return error_no_memory();
 	replay->scene.reader = reader;
 	replay->progress = options->progress;
-	extents_init(&replay->extents, reader);
 
-	AUTO(survey_deinit) struct survey survey = {0};
-	TRY(index_records(replay, reader, &survey));
-	TRY(replay_set_up(replay, reader_recording(reader), options,
-			  worker_count(options->threads)));
+	const struct survey *survey = &replay->survey;
+	TRY(survey_run(&replay->survey, reader, options->threads, options->progress));
+	TRY(replay_set_up(replay, reader_recording(reader), options, team_size(options->threads)));
 	struct machine *machine = &replay->scene.machine;
-	table_for_each(slot, &survey.pids)
-		TRY(tasks_note(&machine->tasks, (int32_t)slot->value, (int32_t)slot->key));
+	machine->losses.undecoded_trace = survey->trace_size;
+	vector_for_each(thread, &survey->threads)
+		TRY(tasks_note(&machine->tasks, thread->pid, thread->tid));
 	TRY(apply_side_records(replay));
-	if (survey.has_kernel_samples)
+	if (survey->has_kernel_samples)
 		TRY(machine_assume_kernel(machine));
 	*ret = HAND_OVER(replay);
 	return NULL;
@@ -154,7 +82,7 @@ void replay_close(struct replay *replay)
 	vector_for_each(resolver, &replay->resolvers)
 		resolver_guard(resolver);
 	vector_deinit(&replay->resolvers);
-	extents_deinit(&replay->extents);
+	survey_deinit(&replay->survey);
 	machine_deinit(&replay->scene.machine);
 	selector_deinit(&replay->scene.selector);
 	free(replay);
@@ -182,13 +110,13 @@ const struct losses *replay_losses(const struct replay *replay)
 
 void replay_time_range(const struct replay *replay, uint64_t *first, uint64_t *last)
 {
-	*first = replay->times.first;
-	*last = replay->times.last;
+	*first = replay->survey.times.first;
+	*last = replay->survey.times.last;
 }
 
 uint64_t replay_sample_count(const struct replay *replay)
 {
-	return replay->sample_count;
+	return replay->survey.sample_count;
 }
 
 const struct selector *replay_selector(const struct replay *replay)
@@ -222,7 +150,7 @@ static struct pdata_error *start_feed(const struct replay *replay, const struct 
 		.types = BIT(RECORD_SAMPLE) | visitor->side_types,
 		.times = &replay->scene.selector.times,
 	};
-	return feed_init(feed, &replay->extents, &options);
+	return feed_init(feed, &replay->survey.extents, &options);
 }
 
 struct pdata_error *replay_run(struct replay *replay, const struct visitor *visitor)
@@ -248,7 +176,7 @@ struct pdata_error *replay_resolve(struct replay *replay, const struct record *r
 	uint64_t moment =
 		replay->scene.is_timed
 			? record_time(record, record_event(recording, record), recording->order)
-			: extents_position(&replay->extents, record->offset);
+			: extents_position(&replay->survey.extents, record->offset);
 	return resolver_resolve(replay->resolvers.items[0], record, moment, stacks, ret);
 }
 

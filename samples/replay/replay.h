@@ -4,11 +4,9 @@
 // code its interval. After that any thread can resolve any sample, in any order.
 #pragma once
 
-#include "readers/container/reader.h"
+#include "readers/container/scan.h"
 #include "samples/replay/selection.h"
 #include "samples/symbols/object.h"
-
-typedef void progress_fn(const char *what, uint64_t done, uint64_t total);
 
 struct replay_options {
 	struct object_options objects;

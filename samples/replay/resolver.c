@@ -108,8 +108,9 @@ static struct pdata_error *resolve_sample(struct resolver *resolver, uint64_t mo
 		fields->pid = fields->tid = -1;
 
 	const struct event *event = reading ? reading->event : taker;
-	if (!event || !selector_takes(&scene->selector, event, fields->pid, fields->tid,
-				      fields->cpu, fields->time))
+	if (!event ||
+	    (scene->selector.is_active && !selector_takes(&scene->selector, event, fields->pid,
+							  fields->tid, fields->cpu, fields->time)))
 		return NULL;
 	struct view *view = view_of(resolver, fields->pid, fields->tid, moment);
 	if (scene->selector.comms && !selector_takes_comm(&scene->selector, view->thread->comm))
@@ -136,7 +137,9 @@ static struct pdata_error *resolve_sample(struct resolver *resolver, uint64_t mo
 	return NULL;
 }
 
-static struct pdata_error *visit_record(struct resolver *resolver, uint64_t moment)
+// Not inlined, so that samples do not pay for its large frame.
+__attribute__((noinline)) static struct pdata_error *visit_record(struct resolver *resolver,
+								  uint64_t moment)
 {
 	const struct scene *scene = resolver->scene;
 	const struct recording *recording = scene->machine.recording;

@@ -214,7 +214,11 @@ static struct pdata_error *parse_events(struct selector *selector, const char *t
 struct pdata_error *selector_init(struct selector *selector, const struct selection *selection,
 				  const struct recording *recording, const struct range *span)
 {
-	*selector = (struct selector){.comms = selection->comms};
+	*selector = (struct selector){
+		.comms = selection->comms,
+		.is_active = selection->time || selection->pids || selection->tids ||
+			     selection->cpus || selection->comms || selection->events,
+	};
 	if (selection->time) {
 		TRY(require_field(recording, SAMPLE_TIME, "--time", "their time"));
 		TRY(parse_times(selection->time, recording, span, &selector->times));

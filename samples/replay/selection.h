@@ -25,6 +25,7 @@ struct selector {
 	range_vector times, pids, tids, cpus;
 	VECTOR(bool) events; // By index.
 	const char *comms;
+	bool is_active; // Whether it leaves anything out.
 };
 
 // `span` holds the times of the first and last samples, which percentages refer to. If it is NULL

@@ -11,6 +11,7 @@
 
 enum part {
 	PART_FUNCTIONS = ROLE_COUNT,
+	PART_MINI_DEBUG_INFO,
 	PART_VARIABLES,
 	PART_IMPORTS,
 	PART_EH_FRAME,
@@ -25,7 +26,7 @@ struct elf_source {
 	struct elf_file *roles[ROLE_COUNT], *mini_debug_info;
 	uint64_t shift; // From the files' addresses to the object's; for the kernel and modules.
 
-	struct symbol_table functions, variables;
+	struct symbol_table functions, variables, mentions;
 	struct elf_imports imports;
 	struct table unnamed; // Symbols by address.
 	struct call_frames eh_frame, debug_frame;
@@ -156,23 +157,29 @@ static void bound_open_symbols(struct elf_source *source)
 	}
 }
 
+// The files that name the functions; either may be NULL.
+static void find_function_files(struct elf_source *source, struct elf_file *ret[2])
+{
+	struct elf_file *full = file_for(source, ROLE_SYMBOLS), *binary = source->roles[ROLE_CODE];
+	if (is_first_try(source, PART_MINI_DEBUG_INFO) && !full && binary)
+		state_succeeds(source->owner, load_mini_debug_info(source, binary));
+	ret[0] = full ? full : binary;
+	ret[1] = full ? NULL : source->mini_debug_info;
+}
+
 static struct symbol_table *functions(struct elf_source *source)
 {
 	struct object_state *owner = source->owner;
 	struct symbol_table *table = &source->functions;
 	if (!is_first_try(source, PART_FUNCTIONS))
 		return table;
-	struct elf_file *full = file_for(source, ROLE_SYMBOLS), *binary = source->roles[ROLE_CODE];
-	if (full || binary)
-		state_succeeds(owner,
-			       elf_add_functions(full ? full : binary, source->shift, table));
-	if (!full && binary && state_succeeds(owner, load_mini_debug_info(source, binary)) &&
-	    source->mini_debug_info)
-		state_succeeds(owner,
-			       elf_add_functions(source->mini_debug_info, source->shift, table));
+	struct elf_file *files[2];
+	find_function_files(source, files);
+	for (size_t i = 0; i < ARRAY_SIZE(files) && files[i]; i++)
+		state_succeeds(owner, elf_add_functions(files[i], source->shift, table));
 	if (!state_succeeds(owner, symbol_table_finish(table)))
 		table->entries.count = 0;
-	if (!full)
+	if (!source->roles[ROLE_SYMBOLS])
 		bound_open_symbols(source);
 	return table;
 }
@@ -241,12 +248,32 @@ static const struct symbol *answer_symbol(void *state, uint64_t address)
 	return symbol ? symbol : unnamed_function(state, address);
 }
 
+static struct pdata_error *list_stubs(struct elf_source *source, struct symbol_table *table)
+{
+	vector_for_each(stub, &imports(source)->stubs.entries)
+		TRY(vector_append(&table->listed, stub->symbol));
+	return NULL;
+}
+
+// This spares sorting the functions of an object that turns out not to have the one that is sought.
+static struct pdata_error *list_mentions(struct elf_source *source, struct span word)
+{
+	struct symbol_table *table = &source->mentions;
+	struct elf_file *files[2];
+	bool is_imported = false;
+	symbol_table_deinit(table);
+	find_function_files(source, files);
+	for (size_t i = 0; i < ARRAY_SIZE(files) && files[i]; i++)
+		TRY(elf_add_functions_with(files[i], source->shift, word, table, &is_imported));
+	TRY(symbol_table_list(table));
+	return is_imported ? list_stubs(source, table) : NULL;
+}
+
 static struct pdata_error *list_symbols(struct elf_source *source)
 {
 	struct symbol_table *table = functions(source);
 	TRY(symbol_table_list(table));
-	vector_for_each(stub, &imports(source)->stubs.entries)
-		TRY(vector_append(&table->listed, stub->symbol));
+	TRY(list_stubs(source, table));
 	vector_for_each(entry, &eh_frame(source)->entries) {
 		if (symbol_table_holds(table, entry->address) || plt_entry(source, entry->address))
 			continue;
@@ -257,12 +284,14 @@ static struct pdata_error *list_symbols(struct elf_source *source)
 	return NULL;
 }
 
-static size_t answer_symbols(void *state, const struct symbol **ret)
+static size_t answer_symbols(void *state, struct span word, const struct symbol **ret)
 {
 	struct elf_source *source = state;
-	state_succeeds(source->owner, list_symbols(source));
-	*ret = source->functions.listed.items;
-	return source->functions.listed.count;
+	state_succeeds(source->owner,
+		       word.size ? list_mentions(source, word) : list_symbols(source));
+	const struct symbol_table *table = word.size ? &source->mentions : &source->functions;
+	*ret = table->listed.items;
+	return table->listed.count;
 }
 
 static enum arch answer_arch(void *state)
@@ -399,6 +428,7 @@ static void destroy(void *state)
 	dwarf_lines_close(source->lines);
 	symbol_table_deinit(&source->functions);
 	symbol_table_deinit(&source->variables);
+	symbol_table_deinit(&source->mentions);
 	elf_imports_deinit(&source->imports);
 	table_deinit(&source->unnamed);
 	call_frames_deinit(&source->eh_frame);

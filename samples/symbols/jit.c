@@ -11,7 +11,7 @@ static const struct symbol *map_symbol(void *map, uint64_t address)
 	return jit_map_find(map, address);
 }
 
-static size_t map_symbols(void *state, const struct symbol **ret)
+static size_t map_symbols(void *state, struct span word, const struct symbol **ret)
 {
 	const struct jit_map *map = state;
 	*ret = map->symbols.items;
@@ -87,7 +87,7 @@ static const struct symbol *dump_symbol(void *state, uint64_t address)
 	return code ? &code->symbol : NULL;
 }
 
-static size_t dump_symbols(void *state, const struct symbol **ret)
+static size_t dump_symbols(void *state, struct span word, const struct symbol **ret)
 {
 	struct dump_source *source = state;
 	if (source->version) {

@@ -122,7 +122,7 @@ static const struct symbol *answer_symbol(void *state, uint64_t address)
 	return symbol_table_find(&source->symbols->functions, address);
 }
 
-static size_t answer_symbols(void *state, const struct symbol **ret)
+static size_t answer_symbols(void *state, struct span word, const struct symbol **ret)
 {
 	struct kallsyms_source *source = state;
 	struct symbol_table *table = &source->symbols->functions;

@@ -52,7 +52,7 @@ static const struct symbol *own_symbol(void *symbol, uint64_t address)
 	return range_holds(own->address, own->size, address) ? own : NULL;
 }
 
-static size_t own_symbols(void *symbol, const struct symbol **ret)
+static size_t own_symbols(void *symbol, struct span word, const struct symbol **ret)
 {
 	*ret = symbol;
 	return 1;
@@ -208,14 +208,14 @@ const struct symbol *object_symbol(struct object *object, uint64_t address)
 	return unnamed;
 }
 
-struct pdata_error *object_visit_names(struct object *object,
+struct pdata_error *object_visit_names(struct object *object, struct span word,
 				       struct pdata_error *(*visit)(void *context,
 								    const struct symbol *named),
 				       void *context)
 {
 	for_each_answerer(link, state_of(object), symbols) {
 		const struct symbol *symbols;
-		size_t count = link.source->symbols(link.state, &symbols);
+		size_t count = link.source->symbols(link.state, word, &symbols);
 		for (size_t i = 0; i < count; i++)
 			TRY(visit(context, &symbols[i]));
 	}

@@ -86,7 +86,8 @@ struct object_source {
 	struct span (*build_id)(void *state);
 	size_t (*segments)(void *state, const struct segment **ret);
 	const struct symbol *(*symbol)(void *state, uint64_t address);
-	size_t (*symbols)(void *state, const struct symbol **ret);
+	size_t (*symbols)(void *state, struct span word,
+			  const struct symbol **ret); // May ignore it.
 	struct span (*code)(void *state, uint64_t address, uint64_t size);
 	bool (*masked)(void *state, uint64_t address, uint64_t size, const char **target_name);
 	size_t (*frames)(void *state, uint64_t address, const struct source_frame **ret);
@@ -154,10 +155,11 @@ const struct symbol *object_symbol(struct object *object, uint64_t address);
 // Whether only its bounds are known, from unwind tables. Its name is then "unnamed@0xADDRESS", and
 // gives way to a real one from any later source.
 bool symbol_is_unnamed(const struct symbol *symbol);
-// Every name of every function, aliases too, in no order.
-// object_symbol() gives the function that one stands for.
+// Every name of every function, aliases too, in no order. object_symbol() gives the function that
+// one stands for. A `word` makes this much faster: it may leave out the names that lack it, the
+// unnamed functions, and the PLT entries of functions that the object itself has.
 MUST_USE struct pdata_error *
-object_visit_names(struct object *object,
+object_visit_names(struct object *object, struct span word,
 		   struct pdata_error *(*visit)(void *context, const struct symbol *named),
 		   void *context);
 // Demangled, as perf shows it.

@@ -17,8 +17,15 @@
 
 #define LOCK(mutex) AUTO(unlock_guard) pthread_mutex_t *locked_ = lock_and_return(mutex)
 
+// Workers ask one object at the same time, and most answers take far less than going to sleep.
 static inline pthread_mutex_t *lock_and_return(pthread_mutex_t *mutex)
 {
+	enum {
+		TRIES = 1000
+	};
+	for (int i = 0; i < TRIES; i++)
+		if (pthread_mutex_trylock(mutex) == 0)
+			return mutex;
 	pthread_mutex_lock(mutex);
 	return mutex;
 }

@@ -1,8 +1,45 @@
-// A whole recording in any form: every record is read twice, decoded, dumped and swapped.
+// A whole recording in any form: every record is scanned, read, decoded, dumped and swapped.
+#include "readers/container/scan.h"
 #include "tests/fuzz/fuzz.h"
 #include "tools/convert/swap.h"
 #include "tools/dump/dumper.h"
 #include "tools/verify/checks.h"
+
+static struct pdata_error *add_to_digest(void *digest, const struct record *record)
+{
+	*(uint64_t *)digest += hash_u64(hash_u64(record->offset) + record->bytes.size);
+	return NULL;
+}
+
+static struct pdata_error *append_digest(void *digest, const void *later)
+{
+	*(uint64_t *)digest += *(const uint64_t *)later;
+	return NULL;
+}
+
+static void keep_digest(void *digest)
+{
+}
+
+// A scan must meet just the records that reading them one by one does.
+static struct pdata_error *check_scan(struct reader *reader)
+{
+	uint64_t blank = 0, scanned = 0, read = 0;
+	struct scanner scanner = {
+		1, NULL, &blank, sizeof(blank), add_to_digest, append_digest, keep_digest};
+	TRY(reader_scan(reader, &scanner, &scanned));
+	TRY(reader_rewind(reader));
+	for (;;) {
+		const struct record *record;
+		TRY(reader_next(reader, &record));
+		if (!record)
+			break;
+		TRY(add_to_digest(&read, record));
+	}
+	if (scanned != read)
+		abort();
+	return reader_rewind(reader);
+}
 
 static struct pdata_error *visit(struct dumper *dumper, struct swapper *swapper,
 				 const struct record *record)
@@ -18,6 +55,7 @@ FUZZ(input)
 	TRY(reader_open_memory(input, "input", &reader));
 	TRY(checks_run(reader, &(struct findings){0}));
 	TRY(reader_rewind(reader));
+	TRY(check_scan(reader));
 
 	AUTO(buffer_deinit) struct buffer out = {0};
 	AUTO(dumper_deinit)

@@ -29,6 +29,7 @@ struct search {
 	const struct query *query;
 	const struct functions *sampled;
 	struct object *object; // The one being visited.
+	struct span word;      // What every name that fits holds.
 	struct buffer demangled;
 
 	enum fit fit;
@@ -73,24 +74,24 @@ static enum fit fit_of(const char *wanted, const char *name)
 
 // Demangling every name of a large library is slow. What is wanted starts with an identifier, which
 // a mangled name spells out too, unless the mangling has a code for it.
-static bool may_demangle_to(const char *wanted, const char *name)
+static struct span spelled_word(const char *wanted)
 {
 	static const char *const coded[] = {"operator", "std", "(anonymous", "non-virtual",
 					    "virtual"};
 	for (size_t i = 0; i < ARRAY_SIZE(coded); i++)
 		if (strncmp(wanted, coded[i], strlen(coded[i])) == 0)
-			return true;
+			return span_of(wanted, 0);
 	size_t size = 0;
 	while (isalnum((uint8_t)wanted[size]) || wanted[size] == '_')
 		size++;
-	return memmem(name, strlen(name), wanted, size);
+	return span_of(wanted, size);
 }
 
 static struct pdata_error *take_if_named(void *context, const struct symbol *named)
 {
 	struct search *search = context;
 	const char *wanted = search->query->name;
-	if (!may_demangle_to(wanted, named->name))
+	if (!memmem(named->name, strlen(named->name), search->word.data, search->word.size))
 		return NULL;
 	enum fit fit = MAX(fit_of(wanted, named->name), fit_of(wanted, bare_name(named->name)));
 	search->demangled.size = 0;
@@ -111,12 +112,22 @@ static struct pdata_error *take_if_named(void *context, const struct symbol *nam
 			     sampled ? *sampled : (struct function){search->object, symbol});
 }
 
-static struct pdata_error *visit(struct search *search, struct object *object,
+static struct pdata_error *visit(struct search *search, struct object *object, struct span word,
 				 struct pdata_error *(*visitor)(void *, const struct symbol *))
 {
 	search->object = object;
-	return is_listed(search->query->dsos, object) ? object_visit_names(object, visitor, search)
-						      : NULL;
+	return is_listed(search->query->dsos, object)
+		       ? object_visit_names(object, word, visitor, search)
+		       : NULL;
+}
+
+static struct pdata_error *search_object(struct search *search, struct object *object)
+{
+	const char *wanted = search->query->name;
+	search->word = spelled_word(wanted);
+	// These can match the names that pdata makes up, such as "f@plt".
+	bool needs_all = strpbrk(wanted, "@*?[");
+	return visit(search, object, needs_all ? span_of(NULL, 0) : search->word, take_if_named);
 }
 
 // Workers ask about the same objects, and the answers are costly, so they share them.
@@ -134,7 +145,7 @@ static struct pdata_error *sift(const struct sieve *sieve, struct object *object
 		return NULL;
 
 	AUTO(search_deinit) struct search search = {sieve->query};
-	TRY(visit(&search, object, take_if_named));
+	TRY(search_object(&search, object));
 	*ret = search.fit != FIT_NONE;
 	return table_set(sieve->answers, object->index, *ret);
 }
@@ -180,11 +191,11 @@ static struct pdata_error *search_objects(struct search *search, struct objects 
 			TRY(table_set(&likely, i, true));
 
 	table_for_each(slot, &likely)
-		TRY(visit(search, objects_get(objects, slot->key), take_if_named));
+		TRY(search_object(search, objects_get(objects, slot->key)));
 	bool is_settled = search->fit == FIT_EXACT || found_samples(search);
 	for (size_t i = 0; !is_settled && i < objects_count(objects); i++)
 		if (!table_find(&likely, i))
-			TRY(visit(search, objects_get(objects, i), take_if_named));
+			TRY(search_object(search, objects_get(objects, i)));
 	return objects_check(objects);
 }
 
@@ -266,7 +277,7 @@ struct pdata_error *query_not_found(const struct query *query, struct replay *re
 			offer(&search, symbol_display_name(function->object, function->symbol),
 			      true);
 	for (size_t i = 0; i < objects_count(objects); i++)
-		TRY(visit(&search, objects_get(objects, i), offer_unsampled));
+		TRY(visit(&search, objects_get(objects, i), span_of(NULL, 0), offer_unsampled));
 
 	AUTO(buffer_deinit) struct buffer names = {0};
 	for (size_t i = 0; i < SUGGESTIONS && search.near[i].name; i++)

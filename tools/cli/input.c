@@ -12,7 +12,6 @@
 
 enum {
 	FAULTS_SHOWN = 10,
-	THREADS_MAX = 256,
 };
 
 const struct option_spec input_options[] = {
@@ -75,7 +74,7 @@ struct replay_options input_replay_options(const struct input_settings *settings
 	struct replay_options options = {
 		.objects = settings->objects,
 		.selection = settings->selection,
-		.threads = MIN(settings->threads, THREADS_MAX),
+		.threads = MIN(settings->threads, UINT32_MAX),
 		.max_stack = MIN(settings->max_stack, UINT32_MAX),
 		.progress = console_progress,
 	};

@@ -86,7 +86,7 @@ static struct pdata_error *visit(struct dump *dump, const struct record *record)
 			return NULL;
 	}
 	if (settings->stats)
-		return stats_add(&dump->stats, dump->dumper.recording, record);
+		return stats_add(&dump->stats, record);
 	TRY(dumper_spill(&dump->dumper));
 	return dump_record(&dump->dumper, record);
 }
@@ -113,10 +113,13 @@ static struct pdata_error *dump_all(struct dump *dump)
 		return dump_header(&dump->dumper, container);
 	}
 	TRY(record_filter_init(&dump->filter, dump->reader, &settings->input));
-	if (!settings->json && !settings->stats && !settings->types.count && !dump->filter.active)
+	bool takes_all = !settings->types.count && !dump->filter.active;
+	if (takes_all && !settings->json && !settings->stats)
 		TRY(dump_header(&dump->dumper, container));
-	TRY(visit_all(dump));
-	if (settings->aux && !dump->dumper.has_intel_pt)
+	TRY(takes_all && settings->stats ? stats_scan(&dump->stats, dump->reader,
+						      MIN(settings->input.threads, UINT32_MAX))
+					 : visit_all(dump));
+	if (settings->aux && !settings->stats && !dump->dumper.has_intel_pt)
 		console_warn("%s has no Intel PT trace, the only kind that --aux decodes",
 			     dump->dumper.recording->name);
 	return settings->stats ? stats_print(&dump->stats, &dump->dumper) : NULL;
@@ -141,6 +144,7 @@ static struct pdata_error *run(void *opaque, struct invocation *invocation)
 			   .recording = input.recording,
 			   .verbose = settings->verbose,
 			   .aux_packets = settings->aux},
+		.stats = {input.recording},
 	};
 	TRY(dump_all(&dump));
 	TRY(dumper_spill(&dump.dumper));

@@ -76,13 +76,16 @@ struct type_name type_name_of(uint32_t type);
 
 // stats.c: counts of records, and of each event's samples.
 struct stats {
+	const struct recording *recording;
 	uint64_t common[128];
 	struct table others;
 	VECTOR(uint64_t) samples;
 };
 
-MUST_USE struct pdata_error *stats_add(struct stats *stats, const struct recording *recording,
-				       const struct record *record);
+MUST_USE struct pdata_error *stats_add(struct stats *stats, const struct record *record);
+// Add all the remaining records.
+MUST_USE struct pdata_error *stats_scan(struct stats *stats, struct reader *reader,
+					unsigned threads);
 MUST_USE struct pdata_error *stats_print(const struct stats *stats, struct dumper *dumper);
 void stats_deinit(struct stats *stats);
 

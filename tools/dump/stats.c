@@ -1,7 +1,9 @@
 // How many records there are of each type, and how many samples of each event.
 #include <inttypes.h>
 
+#include "readers/container/scan.h"
 #include "tools/dump/dumper.h"
+#include "tools/output/console.h"
 #include "tools/output/text.h"
 
 struct type_count {
@@ -17,9 +19,9 @@ void stats_deinit(struct stats *stats)
 	vector_deinit(&stats->samples);
 }
 
-static struct pdata_error *add_sample(struct stats *stats, const struct recording *recording,
-				      const struct record *record)
+static struct pdata_error *add_sample(struct stats *stats, const struct record *record)
 {
+	const struct recording *recording = stats->recording;
 	const struct event *event = record_event(recording, record);
 	if (unlikely(!event))
 		return record_split(recording, record, &(struct record_parts){0});
@@ -29,18 +31,52 @@ static struct pdata_error *add_sample(struct stats *stats, const struct recordin
 	return NULL;
 }
 
-struct pdata_error *stats_add(struct stats *stats, const struct recording *recording,
-			      const struct record *record)
+static struct pdata_error *add_other(struct stats *stats, uint32_t type)
 {
-	if (likely(record->type < ARRAY_SIZE(stats->common))) {
-		stats->common[record->type]++;
-		return record->type == RECORD_SAMPLE ? add_sample(stats, recording, record) : NULL;
-	}
-	struct table_slot *slot = table_insert(&stats->others, record->type);
+	struct table_slot *slot = table_insert(&stats->others, type);
 	if (!slot)
 		return error_no_memory();
 	slot->value++;
 	return NULL;
+}
+
+struct pdata_error *stats_add(struct stats *stats, const struct record *record)
+{
+	if (unlikely(record->type >= ARRAY_SIZE(stats->common)))
+		return add_other(stats, record->type);
+	stats->common[record->type]++;
+	return record->type == RECORD_SAMPLE ? add_sample(stats, record) : NULL;
+}
+
+static struct pdata_error *add_to_tally(void *stats, const struct record *record)
+{
+	return stats_add(stats, record);
+}
+
+// A stripe holds only common types.
+static struct pdata_error *append_tally(void *tally, const void *later_tally)
+{
+	struct stats *stats = tally;
+	const struct stats *later = later_tally;
+	for (size_t type = 0; type < ARRAY_SIZE(stats->common); type++)
+		stats->common[type] += later->common[type];
+	TRY(vector_resize(&stats->samples, stats->recording->events.count));
+	for (size_t i = 0; i < later->samples.count; i++)
+		stats->samples.items[i] += later->samples.items[i];
+	return NULL;
+}
+
+static void deinit_tally(void *stats)
+{
+	stats_deinit(stats);
+}
+
+struct pdata_error *stats_scan(struct stats *stats, struct reader *reader, unsigned threads)
+{
+	struct stats blank = {stats->recording};
+	struct scanner scanner = {threads,	console_progress, &blank,      sizeof(blank),
+				  add_to_tally, append_tally,	  deinit_tally};
+	return reader_scan(reader, &scanner, stats);
 }
 
 static int compare_types(const void *left, const void *right)

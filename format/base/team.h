@@ -1,0 +1,14 @@
+// Work on several threads.
+#pragma once
+
+enum {
+	MOST_DEFAULT_WORKERS = 16,
+	MOST_WORKERS = 256,
+};
+
+// How many workers to use: those wanted, or for 0, one for each CPU.
+unsigned team_size(unsigned wanted);
+
+// Call `work` once for each worker, side by side, and wait for all. Worker 0 is the calling thread.
+// The others are left out if their threads cannot be started, so they must share one pile of work.
+void team_run(unsigned workers, void (*work)(void *context, unsigned worker), void *context);

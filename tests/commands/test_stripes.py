@@ -1,0 +1,75 @@
+"""Workers read a large file in stripes, and must guess where the records of each begin."""
+
+import random
+
+import pytest
+
+from tests.builder import RAW, Recording
+from tests.support import pdata, pdata_json
+
+MIB = 1 << 20
+AUXTRACE = 71
+
+
+def decoys(order, size):
+    """Bytes that read as a run of samples, each at a time that no real one has."""
+    fake = Recording(order, sample_type=RAW)
+    fake.sample(0x1000, time=10**9)
+    return fake.records[0] * (size // len(fake.records[0]))
+
+
+def fill(recording, times, size):
+    choose = random.Random(len(times))
+    while size > 0:
+        times.append(len(times) + 1)
+        raw = bytes(4) + decoys(recording.order, choose.randrange(9000))
+        recording.sample(0x1000, time=times[-1], raw=raw)
+        size -= len(recording.records[-1])
+
+
+def check(path, times, status=0):
+    for threads in 1, 3:
+        options = ["-i", path, "--threads", threads]
+        stats = pdata_json("dump", "--stats", *options, status=status)
+        assert stats["records"]["SAMPLE"] == stats["events"][0]["samples"] == len(times)
+        printed = pdata("script", "--ns", "-F", "time", *options, status=status).stdout
+        assert [int(word.strip(":").replace(".", "")) for word in printed.split()] == times
+
+
+@pytest.mark.parametrize("order", "<>")
+def test_what_only_looks_like_records_is_not_counted(tmp_path, order):
+    recording, times = Recording(order, sample_type=RAW), []
+    fill(recording, times, 3 * MIB)
+    trace = decoys(order, 3 * MIB)
+    recording.record(AUXTRACE, recording.pack("QQQ4I", len(trace), 0, 0, 0, 0, 0, 0))
+    recording.records.append(trace)
+    fill(recording, times, 3 * MIB)
+    check(recording.write(tmp_path / "file"), times)
+    (tmp_path / "pipe").write_bytes(recording.pipe())
+    check(tmp_path / "pipe", times)
+
+
+@pytest.mark.parametrize("gap", [3, 64])
+def test_damage_costs_no_record_of_any_stripe(tmp_path, gap):
+    recording, times = Recording(), []
+    for time in range(1, 60001):
+        times.append(time)
+        recording.sample(0x1000, time=time)
+        if time == 30000:
+            recording.records.append(bytes(gap))
+    check(recording.write(tmp_path / "file"), times, status=3)
+
+
+def test_an_event_that_comes_late_has_its_samples(tmp_path):
+    recording = Recording(events=["first"])
+    for time in range(20000):
+        recording.sample(0x1000, time=time)
+    start = recording.pipe()
+    recording.records.clear()
+    recording.event("second", config=1)
+    recording.record(64, recording.events[1][1] + recording.pack("Q", 2))
+    for time in range(40000):
+        recording.sample(0x1000, time=time, event=1)
+    (tmp_path / "pipe").write_bytes(start + b"".join(recording.records))
+    events = pdata_json("dump", "--stats", tmp_path / "pipe")["events"]
+    assert [event["samples"] for event in events] == [20000, 40000]
