@@ -23,21 +23,22 @@ under = $(MAKE) BUILD=$(BUILD)/$(1) CC=clang \
 test-sanitized: export ASAN_OPTIONS = exitcode=99
 test-sanitized: export UBSAN_OPTIONS = exitcode=99:print_stacktrace=1
 test-sanitized:
-	+$(call under,sanitized,address$(COMMA)undefined) test-instrumented
+	+$(call under,sanitized,address$(COMMA)undefined) test-unit test-instrumented
 
-# The commands that use more than one thread.
-THREADED_TESTS := test_replay or test_report or test_script or test_archive or test_top
+# The commands that use more than one thread. This sanitizer holds signals back, and top raises them.
+THREADED_TESTS := test_stripes or test_replay or test_report or test_script or test_archive or \
+	test_annotate.py or (test_top and not (signal or suspending))
 test-threads: export TSAN_OPTIONS = exitcode=99:halt_on_error=1
 test-threads:
 	+$(call under,threads,thread) test-instrumented TESTS="-k '$(THREADED_TESTS)'"
 
-test-instrumented: test-unit $(BUILD)/pdata $(BUILD)/pdata-standin
+test-instrumented: $(BUILD)/pdata $(BUILD)/pdata-standin
 	$(PYTEST) $(SIDE_BY_SIDE) -m 'not (slow or guest or uninstrumented)' tests $(TESTS)
 
 # The share of the library's lines that the tests run. Needs gcovr.
 coverage:
 	$(MAKE) BUILD=$(BUILD)/coverage CC=gcc CFLAGS='-O0 --coverage -fprofile-update=atomic' \
-		test-instrumented
+		test-unit test-instrumented
 	gcovr --filter '(format|readers|writers|samples)/' --print-summary $(BUILD)/coverage
 
 COMMA := ,

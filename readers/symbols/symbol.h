@@ -24,3 +24,21 @@ static inline bool range_holds(uint64_t start, uint64_t size, uint64_t address)
 {
 	return address >= start && address - start < size;
 }
+
+// The addresses around one that are known to have the same answer as it has. Both ends are
+// included.
+struct stretch {
+	uint64_t address, first, last;
+};
+
+// Shorten a stretch until it lies wholly inside a range or wholly outside.
+static inline void stretch_cut(struct stretch *stretch, uint64_t start, uint64_t size)
+{
+	const uint64_t edges[] = {start, add_saturating(start, size)};
+	for (size_t i = 0; i < ARRAY_SIZE(edges); i++) {
+		if (edges[i] <= stretch->address)
+			stretch->first = MAX(stretch->first, edges[i]);
+		else
+			stretch->last = MIN(stretch->last, edges[i] - 1);
+	}
+}

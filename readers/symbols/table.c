@@ -100,6 +100,19 @@ const struct symbol *symbol_table_find(struct symbol_table *table, uint64_t addr
 	return NULL;
 }
 
+void symbol_table_narrow(const struct symbol_table *table, struct stretch *stretch)
+{
+	const struct symbol_entry *entries = table->entries.items;
+	size_t end = vector_rank(&table->entries, symbol.address, stretch->address);
+	if (end < table->entries.count)
+		stretch_cut(stretch, entries[end].symbol.address, 0);
+	if (end && entries[end - 1].enclosed)
+		stretch_cut(stretch, stretch->address, 1);
+	for (size_t i = end; i && entries[i - 1].symbol.address == entries[end - 1].symbol.address;
+	     i--)
+		stretch_cut(stretch, entries[i - 1].symbol.address, entries[i - 1].symbol.size);
+}
+
 bool symbol_table_holds(struct symbol_table *table, uint64_t address)
 {
 	size_t rank = vector_rank(&table->entries, symbol.address, address);

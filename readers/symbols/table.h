@@ -38,6 +38,9 @@ MUST_USE struct pdata_error *symbol_table_finish(struct symbol_table *table);
 // choice is made and kept here, so calls must not overlap.
 const struct symbol *symbol_table_find(struct symbol_table *table, uint64_t address);
 
+// Shorten a stretch to where symbol_table_find() has one answer.
+void symbol_table_narrow(const struct symbol_table *table, struct stretch *stretch);
+
 // Whether any symbol holds the address. It spares choosing an alias where that does not matter.
 bool symbol_table_holds(struct symbol_table *table, uint64_t address);
 

@@ -3,17 +3,17 @@
 #include "samples/disasm/bytecode.h"
 
 // The machine code of one run of bytecode.
-struct stretch {
+struct code_stretch {
 	const struct instruction *next, *end;
 };
 
-static struct stretch stretch_of(const struct annotation *annotation, size_t run)
+static struct code_stretch stretch_of(const struct annotation *annotation, size_t run)
 {
 	const struct generated_version *version = annotation->version;
 	if (!annotation->instructions.count)
-		return (struct stretch){0};
+		return (struct code_stretch){0};
 	uint64_t base = annotation->symbol->address;
-	return (struct stretch){
+	return (struct code_stretch){
 		annotation_find(annotation, version->runs[run].address - base),
 		run + 1 < version->run_count
 			? annotation_find(annotation, version->runs[run + 1].address - base)
@@ -21,7 +21,7 @@ static struct stretch stretch_of(const struct annotation *annotation, size_t run
 	};
 }
 
-static const struct instruction *next_call(struct stretch *stretch)
+static const struct instruction *next_call(struct code_stretch *stretch)
 {
 	while (stretch->next && stretch->next < stretch->end)
 		if (stretch->next++->kind == FLOW_CALL)
@@ -31,7 +31,7 @@ static const struct instruction *next_call(struct stretch *stretch)
 
 // Bytecode calls a number that only its kernel can name, but the machine code calls the same
 // function by address. The two pair up unless the JIT has inlined a call or added one.
-static bool calls_pair_up(struct cursor c, struct stretch stretch)
+static bool calls_pair_up(struct cursor c, struct code_stretch stretch)
 {
 	for (struct bytecode instruction; bytecode_next(&c, &instruction);)
 		if (bytecode_is_call(&instruction) && !next_call(&stretch))
@@ -43,7 +43,7 @@ static struct pdata_error *add_run(struct annotation *annotation, size_t index, 
 {
 	const struct bytecode_run *run = &annotation->version->runs[index];
 	struct cursor c = cursor_over(run->instructions, annotation->recording->order);
-	struct stretch stretch = stretch_of(annotation, index);
+	struct code_stretch stretch = stretch_of(annotation, index);
 	bool names_calls = calls_pair_up(c, stretch);
 
 	for (struct bytecode instruction; bytecode_next(&c, &instruction);) {

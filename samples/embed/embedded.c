@@ -169,6 +169,12 @@ static const struct symbol *answer_symbol(void *state, uint64_t address)
 	return &answers->symbols.items[place - answers->excerpt.places[PLACES_SYMBOLS].items];
 }
 
+static void narrow(void *state, struct stretch *stretch)
+{
+	const struct answers *answers = state;
+	excerpt_narrow(&answers->excerpt, PLACES_SYMBOLS, stretch);
+}
+
 static size_t answer_symbols(void *state, struct span word, const struct symbol **ret)
 {
 	const struct answers *answers = state;
@@ -240,6 +246,7 @@ static const struct object_source embedded_source = {
 	.build_id = answer_build_id,
 	.segments = answer_segments,
 	.symbol = answer_symbol,
+	.narrow = narrow,
 	.symbols = answer_symbols,
 	.code = answer_code,
 	.masked = answer_masked,

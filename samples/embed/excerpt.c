@@ -115,6 +115,20 @@ const struct place *excerpt_find(const struct excerpt *excerpt, enum place_list 
 	return NULL;
 }
 
+void excerpt_narrow(const struct excerpt *excerpt, enum place_list list, struct stretch *stretch)
+{
+	const place_vector *places = &excerpt->places[list];
+	size_t rank = vector_rank(places, address, stretch->address);
+	if (rank < places->count)
+		stretch_cut(stretch, places->items[rank].address, 0);
+	for (size_t back = 1; back <= MIN(rank, LIMIT_NESTED_PLACES); back++) {
+		const struct place *place = &places->items[rank - back];
+		stretch_cut(stretch, place->address, place->size);
+		if (stretch->address - place->address < place->size)
+			break;
+	}
+}
+
 const char *excerpt_source_text(const struct excerpt *excerpt, const char *file, uint32_t line)
 {
 	if (!file || !excerpt->source_lines.count)

@@ -69,6 +69,8 @@ MUST_USE struct pdata_error *excerpt_encode(const struct excerpt *excerpt, struc
 // The place that holds an address, or NULL. Of several, the one that starts last.
 const struct place *excerpt_find(const struct excerpt *excerpt, enum place_list list,
 				 uint64_t address);
+// Shorten a stretch to where excerpt_find() has one answer.
+void excerpt_narrow(const struct excerpt *excerpt, enum place_list list, struct stretch *stretch);
 const char *excerpt_source_text(const struct excerpt *excerpt, const char *file, uint32_t line);
 
 struct object_heading heading_of_identity(const struct object_identity *identity);

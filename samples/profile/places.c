@@ -1,5 +1,9 @@
 #include "samples/profile/places.h"
 
+enum {
+	BLOCK_SIZE = 512,
+};
+
 void places_deinit(struct places *places)
 {
 	vector_deinit(&places->locations);
@@ -7,6 +11,8 @@ void places_deinit(struct places *places)
 	interner_deinit(&places->wide_keys);
 	vector_deinit(&places->wide);
 	table_deinit(&places->by_function);
+	table_deinit(&places->by_block);
+	vector_deinit(&places->parts);
 }
 
 // Give an index to a location that has none.
@@ -27,9 +33,57 @@ static struct pdata_error *admit(struct places *places, struct location location
 	return vector_append(&places->locations, location);
 }
 
+// `word` and `block` are the keys of the location and of its block.
+static struct pdata_error *add_part(struct places *places, struct location location, uint64_t word,
+				    uint64_t block, uint32_t *ret)
+{
+	uint64_t start = location.offset - location.offset % BLOCK_SIZE;
+	struct stretch offsets = {location.offset, start, start + BLOCK_SIZE - 1};
+	location.symbol = object_symbol_around(location.object, &offsets);
+	TRY(admit(places, location, ret));
+	if (offsets.first == offsets.last)
+		return table_set(&places->by_word, word, *ret);
+	struct table_slot *slot = table_insert(&places->by_block, block);
+	if (!slot)
+		return error_no_memory();
+	TRY(vector_append(&places->parts,
+			  (struct block_part){offsets.first - start, offsets.last - start, *ret,
+					      slot->value}));
+	slot->value = places->parts.count;
+	return NULL;
+}
+
+// 0 for a location that is not kept by its block.
+static inline uint64_t block_key(const struct places *places, struct location location)
+{
+	if (!places->merge_functions || !location.object || location.is_return || location.symbol)
+		return 0;
+	location.offset -= location.offset % BLOCK_SIZE;
+	return places_word(location);
+}
+
+static inline bool find_part(const struct places *places, uint64_t block, uint64_t offset,
+			     uint32_t *ret)
+{
+	const struct table_slot *slot = table_find(&places->by_block, block);
+	for (uint32_t next = slot ? slot->value : 0; next;) {
+		const struct block_part *part = &places->parts.items[next - 1];
+		if (offset % BLOCK_SIZE - part->first <= (uint64_t)(part->last - part->first)) {
+			*ret = part->place;
+			return true;
+		}
+		next = part->next;
+	}
+	return false;
+}
+
 struct pdata_error *places_insert(struct places *places, struct location location, uint32_t *ret)
 {
-	uint64_t word = places_key(places, location);
+	uint64_t word = places_key(places, location), block = block_key(places, location);
+	if (word && block)
+		return find_part(places, block, location.offset, ret)
+			       ? NULL
+			       : add_part(places, location, word, block, ret);
 	if (word) {
 		TRY(admit(places, location, ret));
 		return table_set(&places->by_word, word, *ret);
@@ -59,6 +113,9 @@ struct pdata_error *places_add_frames(struct places *places, const struct frame 
 		for (size_t i = 0; i < count; i++) {
 			keys[i] = places_key(places, frame_location(&frames[first + i]));
 			table_prefetch(&places->by_word, keys[i]);
+			uint64_t block = block_key(places, frame_location(&frames[first + i]));
+			if (block)
+				table_prefetch(&places->by_block, block);
 		}
 		for (size_t i = 0; i < count; i++) {
 			const struct table_slot *slot = table_find(&places->by_word, keys[i]);

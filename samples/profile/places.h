@@ -5,6 +5,13 @@
 #include "format/base/interner.h"
 #include "samples/profile/profile.h"
 
+// The offsets of a block that lie in one function, counted from the block's start.
+struct block_part {
+	uint16_t first, last;
+	uint32_t place;
+	uint32_t next; // The block's next part, plus 1; or 0.
+};
+
 struct places {
 	VECTOR(struct location) locations;
 	struct table by_word;	   // Those that places_word() can pack.
@@ -13,6 +20,10 @@ struct places {
 
 	bool merge_functions;	  // As in profile_options.
 	struct table by_function; // By symbol, or else by object, or else by mode.
+	// Samples fall on nearly every instruction, so where they merge, they are kept by the
+	// block.
+	struct table by_block; // Its first part, plus 1.
+	VECTOR(struct block_part) parts;
 };
 
 void places_deinit(struct places *places);

@@ -248,6 +248,20 @@ static const struct symbol *answer_symbol(void *state, uint64_t address)
 	return symbol ? symbol : unnamed_function(state, address);
 }
 
+// answer_symbol() has loaded the tables that it needed; the others are still empty.
+static void narrow(void *state, struct stretch *stretch)
+{
+	struct elf_source *source = state;
+	const struct elf_file *binary = source->roles[ROLE_CODE];
+	if (binary)
+		vector_for_each(section, &binary->sections)
+			stretch_cut(stretch, section->address, section->size);
+	symbol_table_narrow(&source->imports.stubs, stretch);
+	symbol_table_narrow(&source->functions, stretch);
+	if (!symbol_table_holds(&source->functions, stretch->address))
+		call_frames_narrow(&source->eh_frame, stretch);
+}
+
 static struct pdata_error *list_stubs(struct elf_source *source, struct symbol_table *table)
 {
 	vector_for_each(stub, &imports(source)->stubs.entries)
@@ -445,6 +459,7 @@ struct pdata_error *elf_add_files(struct object_state *state)
 		.build_id = answer_build_id,
 		.segments = answer_segments,
 		.symbol = answer_symbol,
+		.narrow = narrow,
 		.symbols = answer_symbols,
 		.code = answer_code,
 		.frames = answer_frames,

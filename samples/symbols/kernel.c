@@ -122,6 +122,12 @@ static const struct symbol *answer_symbol(void *state, uint64_t address)
 	return symbol_table_find(&source->symbols->functions, address);
 }
 
+static void narrow(void *state, struct stretch *stretch)
+{
+	const struct kallsyms_source *source = state;
+	symbol_table_narrow(&source->symbols->functions, stretch);
+}
+
 static size_t answer_symbols(void *state, struct span word, const struct symbol **ret)
 {
 	struct kallsyms_source *source = state;
@@ -152,6 +158,7 @@ static struct pdata_error *add_source(struct object_state *state, struct kallsym
 {
 	static const struct object_source answers = {
 		.symbol = answer_symbol,
+		.narrow = narrow,
 		.symbols = answer_symbols,
 		.data_name = answer_data_name,
 		.destroy = source_destroy,

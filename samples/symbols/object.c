@@ -196,16 +196,44 @@ bool symbol_is_unnamed(const struct symbol *symbol)
 	       strncmp(symbol->name, UNNAMED_PREFIX, strlen(UNNAMED_PREFIX)) == 0;
 }
 
-const struct symbol *object_symbol(struct object *object, uint64_t address)
+// `around` may be NULL.
+static const struct symbol *find_symbol(struct object *object, uint64_t address,
+					struct stretch *around)
 {
 	const struct symbol *unnamed = NULL;
 	for_each_answerer(link, state_of(object), symbol) {
 		const struct symbol *symbol = link.source->symbol(link.state, address);
+		if (around && link.source->narrow)
+			link.source->narrow(link.state, around);
+		else if (around)
+			stretch_cut(around, address, 1);
 		if (symbol && !symbol_is_unnamed(symbol))
 			return symbol;
 		unnamed = unnamed ? unnamed : symbol;
 	}
 	return unnamed;
+}
+
+const struct symbol *object_symbol(struct object *object, uint64_t address)
+{
+	return find_symbol(object, address, NULL);
+}
+
+const struct symbol *object_symbol_around(struct object *object, struct stretch *offsets)
+{
+	LOCK(&state_of(object)->lock);
+	const struct segment *segments;
+	for (size_t i = object_segments(object, &segments); i--;)
+		stretch_cut(offsets, segments[i].offset, segments[i].size);
+	uint64_t address, offset = offsets->address;
+	if (!object_address(object, offset, &address))
+		return NULL;
+	struct stretch around = {address, address - MIN(address, offset - offsets->first),
+				 add_saturating(address, offsets->last - offset)};
+	const struct symbol *symbol = find_symbol(object, address, &around);
+	offsets->first = offset - (address - around.first);
+	offsets->last = offset + (around.last - address);
+	return symbol;
 }
 
 struct pdata_error *object_visit_names(struct object *object, struct span word,

@@ -86,6 +86,8 @@ struct object_source {
 	struct span (*build_id)(void *state);
 	size_t (*segments)(void *state, const struct segment **ret);
 	const struct symbol *(*symbol)(void *state, uint64_t address);
+	// After `symbol`: shorten a stretch around that address to where the answer is the same.
+	void (*narrow)(void *state, struct stretch *stretch);
 	size_t (*symbols)(void *state, struct span word,
 			  const struct symbol **ret); // May ignore it.
 	struct span (*code)(void *state, uint64_t address, uint64_t size);
@@ -152,6 +154,9 @@ bool object_address(struct object *object, uint64_t offset, uint64_t *ret);
 
 // The function that holds the address, or NULL. One function is always one pointer.
 const struct symbol *object_symbol(struct object *object, uint64_t address);
+// The same for the offset at the heart of a stretch of offsets, which is shortened to where the
+// answer holds.
+const struct symbol *object_symbol_around(struct object *object, struct stretch *offsets);
 // Whether only its bounds are known, from unwind tables. Its name is then "unnamed@0xADDRESS", and
 // gives way to a real one from any later source.
 bool symbol_is_unnamed(const struct symbol *symbol);
