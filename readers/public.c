@@ -68,6 +68,9 @@ struct pdata_error *pdata_reader_next(struct pdata_reader *reader, const struct 
 	TRY(reader_next(reader->reader, &record));
 	if (!record)
 		return NULL;
+	const struct event *event = record->type < RECORD_FIRST_USER_TYPE
+					    ? record_event(reader->recording, record)
+					    : NULL;
 	reader->current = record;
 	reader->record = (struct pdata_record){
 		.type = record->type,
@@ -77,6 +80,7 @@ struct pdata_error *pdata_reader_next(struct pdata_reader *reader, const struct 
 		.size = record->bytes.size,
 		.payload = record->payload.data,
 		.payload_size = record->payload.size,
+		.event = event ? event->index : SIZE_MAX,
 	};
 	*ret = &reader->record;
 	return NULL;

@@ -11,6 +11,7 @@ struct named_place {
 };
 
 struct pdata_replay {
+	struct pdata_reader *reader;
 	struct replay *replay;
 	bool inlines;
 
@@ -52,6 +53,7 @@ struct pdata_error *pdata_replay_open(struct pdata_reader *reader,
 	AUTO_FREE struct pdata_replay *replay = calloc(1, sizeof(*replay));
 	if (!replay)
 		return error_no_memory();
+	replay->reader = reader;
 	replay->inlines = given.flags & PDATA_REPLAY_INLINES;
 	struct object_options objects = {
 		.file_only = given.flags & PDATA_REPLAY_FILE_ONLY,
@@ -72,6 +74,7 @@ void pdata_replay_close(struct pdata_replay *replay)
 {
 	if (!replay)
 		return;
+	replay->reader->current = NULL;
 	replay_close(replay->replay);
 	interner_deinit(&replay->places);
 	vector_deinit(&replay->names);
@@ -92,6 +95,7 @@ static struct pdata_error *name_place(struct pdata_replay *replay, const struct 
 	if (location_address(&location, &address) && replay->inlines)
 		source_count = object_frames(object, address, &sources);
 
+	struct span build_id = object ? object->identity.build_id : span_of(NULL, 0);
 	size_t count = MAX(source_count, 1);
 	struct pdata_frame *frames = arena_array(&replay->arena, count, sizeof(*frames));
 	if (!frames)
@@ -106,6 +110,9 @@ static struct pdata_error *name_place(struct pdata_replay *replay, const struct 
 			.line = source_count ? sources[i].line : 0,
 			.is_inlined = i + 1 < count,
 			.is_kernel = frame->mode == MODE_KERNEL || frame->mode == MODE_GUEST_KERNEL,
+			.object_offset = frame->offset,
+			.build_id = build_id.size ? build_id.data : NULL,
+			.build_id_size = build_id.size,
 		};
 		if (frames[i].is_inlined)
 			frames[i].function =
@@ -137,9 +144,11 @@ struct pdata_error *pdata_replay_next(struct pdata_replay *replay, const struct 
 {
 	const struct replayed_sample *sample;
 	*ret = NULL;
+	replay->reader->current = NULL;
 	TRY(replay_next(replay->replay, &sample));
 	if (!sample)
 		return NULL;
+	replay->reader->current = sample->record;
 	replay->stack.count = 0;
 	if (!sample->depth)
 		TRY(push_frame(replay, &sample->leaf));
@@ -160,6 +169,12 @@ struct pdata_error *pdata_replay_next(struct pdata_replay *replay, const struct 
 	};
 	*ret = &replay->sample;
 	return NULL;
+}
+
+struct pdata_error *pdata_replay_field(struct pdata_replay *replay, const char *name,
+				       const struct pdata_value **ret)
+{
+	return pdata_reader_field(replay->reader, name, ret);
 }
 
 struct pdata_error *pdata_replay_next_image(struct pdata_replay *replay,

@@ -77,15 +77,20 @@ PDATA_API const char *pdata_reader_event_name(const struct pdata_reader *reader,
 PDATA_API const void *pdata_reader_event_attr(const struct pdata_reader *reader, size_t event,
 					      size_t *size);
 
+/** The ids that the event's samples carry, one for each `index`; false past the last. */
+PDATA_API bool pdata_reader_event_id(const struct pdata_reader *reader, size_t event, size_t index,
+				     uint64_t *ret);
+
 struct pdata_record {
 	uint32_t type;
 	uint16_t misc;
 	const char *name; /**< Such as "MMAP2"; NULL for an unknown type. */
 	const void *data; /**< The whole record, with its header; not aligned. */
 	size_t size;
-	const void
-		*payload; /**< The trace after AUXTRACE, or the data after HEADER_TRACING_DATA. */
+	/** The trace after AUXTRACE, or the data after HEADER_TRACING_DATA. */
+	const void *payload;
 	size_t payload_size;
+	size_t event; /**< The index of the event that it came from, or SIZE_MAX. */
 };
 
 /**
@@ -156,6 +161,9 @@ struct pdata_frame {
 	uint32_t line;
 	bool is_inlined; /**< Into the next frame. */
 	bool is_kernel;
+	uint64_t object_offset; /**< Of the ip in the mapped file; the ip itself for other code. */
+	const void *build_id;	/**< The object's, as recorded; or NULL. */
+	size_t build_id_size;
 };
 
 struct pdata_sample {
@@ -174,6 +182,10 @@ struct pdata_sample {
 /** Step to the next sample in time order; *ret is NULL at the end. Borrowed until the next call. */
 PDATA_API struct pdata_error *pdata_replay_next(struct pdata_replay *replay,
 						const struct pdata_sample **ret);
+
+/** Like pdata_reader_field(), of the current sample: for "addr", "weight", "branches" and so on. */
+PDATA_API struct pdata_error *pdata_replay_field(struct pdata_replay *replay, const char *name,
+						 const struct pdata_value **ret);
 
 /** One version of a BPF function, trampoline or dispatcher. */
 struct pdata_image {

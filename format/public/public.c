@@ -72,6 +72,18 @@ const void *pdata_reader_event_attr(const struct pdata_reader *reader, size_t ev
 	return reader->recording->events.items[event]->attr_bytes.data;
 }
 
+bool pdata_reader_event_id(const struct pdata_reader *reader, size_t event, size_t index,
+			   uint64_t *ret)
+{
+	if (event >= reader->recording->events.count)
+		return false;
+	const struct list *ids = &reader->recording->events.items[event]->ids;
+	if (index >= ids->count)
+		return false;
+	*ret = list_u64(ids, index);
+	return true;
+}
+
 static struct pdata_value value_of_bytes(struct span bytes, uint64_t count)
 {
 	return (struct pdata_value){count, bytes.data ? (const void *)bytes.data : "", bytes.size};

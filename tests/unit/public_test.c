@@ -53,6 +53,10 @@ static void check_description(struct pdata_reader *reader)
 	CHECK(!pdata_reader_event_name(reader, 1) && !pdata_reader_event_attr(reader, 1, &size));
 	const struct perf_event_attr *attr = pdata_reader_event_attr(reader, 0, &size);
 	CHECK_EQUAL(attr->sample_period, 5);
+	uint64_t id;
+	CHECK(pdata_reader_event_id(reader, 0, 0, &id) && id == 1);
+	CHECK(!pdata_reader_event_id(reader, 0, 1, &id) &&
+	      !pdata_reader_event_id(reader, 1, 0, &id));
 	CHECK_EQUAL(pdata_reader_feature(reader, 10, "kilobytes")->integer, 4096);
 	CHECK_EQUAL(pdata_reader_feature(reader, 10, NULL)->size, 8);
 	CHECK(!pdata_reader_feature(reader, 11, NULL) && !pdata_reader_feature(reader, 999, NULL));
@@ -65,6 +69,7 @@ static void check_first_sample(struct pdata_reader *reader)
 	do {
 		CHECK_OK(pdata_reader_next(reader, &record));
 		CHECK(record);
+		CHECK_EQUAL(record->event, record->type == PERF_RECORD_SAMPLE ? 0 : SIZE_MAX);
 	} while (record->type != PERF_RECORD_SAMPLE);
 	CHECK_OK(pdata_reader_field(reader, "time", &value));
 	CHECK_EQUAL(value->integer, 200);
@@ -77,16 +82,20 @@ static void check_replay(struct pdata_reader *reader)
 	struct pdata_replay_options options = {sizeof(options), PDATA_REPLAY_INLINES};
 	struct pdata_replay *replay;
 	const struct pdata_sample *sample;
+	const struct pdata_value *value;
 	CHECK_OK(pdata_replay_open(reader, &options, &replay));
 	for (uint64_t time = 100; time <= 200; time += 100) {
 		CHECK_OK(pdata_replay_next(replay, &sample));
 		CHECK_EQUAL(sample->time, time);
 		CHECK(sample->tid == 8 && sample->cpu == -1 && sample->period == 5);
 		CHECK(sample->frame_count == 1 && sample->frames[0]->ip == 0x1234);
-		CHECK(!sample->frames[0]->function);
+		CHECK(!sample->frames[0]->function && !sample->frames[0]->build_id);
+		CHECK_OK(pdata_replay_field(replay, "time", &value));
+		CHECK_EQUAL(value->integer, time);
 	}
 	CHECK_OK(pdata_replay_next(replay, &sample));
 	CHECK(!sample && !pdata_reader_fault(reader, 0));
+	CHECK_ERROR(pdata_replay_field(replay, "time", &value), "no current record");
 	pdata_replay_close(replay);
 }
 
@@ -104,6 +113,56 @@ TEST(every_form_reads_back_from_memory)
 		check_replay(reader);
 		pdata_reader_close(reader);
 	}
+}
+
+TEST(a_frame_has_what_another_symbolizer_needs)
+{
+	struct perf_event_attr attr = {.size = sizeof(attr),
+				       .sample_type =
+					       PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME};
+	struct {
+		struct perf_event_header header;
+		uint32_t pid, tid;
+		uint64_t start, size, pgoff;
+		uint8_t id_size, reserved[3], id[20];
+		uint32_t prot, flags;
+		char path[8];
+	} map = {{PERF_RECORD_MMAP2, PERF_RECORD_MISC_USER | PERF_RECORD_MISC_MMAP_BUILD_ID,
+		  sizeof(map)},
+		 7,
+		 7,
+		 0x1000,
+		 0x1000,
+		 0x5000,
+		 8,
+		 {0},
+		 "12345678",
+		 5,
+		 2,
+		 "/absent"};
+	struct written_sample written = {
+		{PERF_RECORD_SAMPLE, PERF_RECORD_MISC_USER, sizeof(written)}, 0x1234, 7, 7, 1};
+	const char *path = test_path("mapped");
+	struct pdata_writer *writer;
+	CHECK_OK(pdata_writer_open(path, NULL, 0, &writer));
+	CHECK_OK(pdata_writer_add_event(writer, &attr, sizeof(attr), NULL, 0, NULL));
+	CHECK_OK(pdata_writer_put(writer, &map, sizeof(map), NULL, 0));
+	CHECK_OK(pdata_writer_put(writer, &written, sizeof(written), NULL, 0));
+	CHECK_OK(pdata_writer_finish(writer));
+	pdata_writer_close(writer);
+
+	struct pdata_reader *reader;
+	struct pdata_replay *replay;
+	const struct pdata_sample *sample;
+	CHECK_OK(pdata_reader_open(path, 0, &reader));
+	CHECK_OK(pdata_replay_open(reader, NULL, &replay));
+	CHECK_OK(pdata_replay_next(replay, &sample));
+	const struct pdata_frame *frame = sample->frames[0];
+	CHECK_STRING(frame->object, "/absent");
+	CHECK_EQUAL(frame->object_offset, 0x5234);
+	CHECK(span_is(span_of(frame->build_id, frame->build_id_size), "12345678"));
+	pdata_replay_close(replay);
+	pdata_reader_close(reader);
 }
 
 TEST(a_stream_is_read_once)
