@@ -1,7 +1,9 @@
 #include "writers/output_file.h"
+#include "format/base/path.h"
 
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <poll.h>
 #include <stdio.h>
 #include <sys/stat.h>
@@ -50,7 +52,54 @@ struct pdata_error *write_all_at(int fd, const char *name, uint64_t offset, stru
 // The shell's >(...) and /dev/stdout are links too, but to a descriptor that the user opened.
 static bool names_a_descriptor(const char *path)
 {
-	return strcmp(path, "/dev/stdout") == 0 || strncmp(path, "/dev/fd/", 8) == 0;
+	struct span folder = path_folder(span_of_string(path));
+	return strcmp(path, "/dev/stdout") == 0 || strcmp(path, "/dev/stderr") == 0 ||
+	       span_is(folder, "/dev/fd/") || span_is(folder, "/proc/self/fd/");
+}
+
+struct descriptor_path {
+	char text[32];
+};
+
+static struct descriptor_path descriptor_path(int fd)
+{
+	struct descriptor_path path;
+	snprintf(path.text, sizeof(path.text), "/proc/self/fd/%d", fd);
+	return path;
+}
+
+// A file that has no name is not left behind even by a kill. It takes a file system that has such
+// files, and /proc to give it a name through.
+static bool open_unnamed(struct output_file *file)
+{
+	char folder[PATH_MAX];
+	snprintf(folder, sizeof(folder), "%.*s.",
+		 SPAN_ARGS(path_folder(span_of_string(file->path))));
+	file->fd = open(folder, O_TMPFILE | O_WRONLY | O_CLOEXEC, 0600);
+	if (file->fd >= 0 && access(descriptor_path(file->fd).text, F_OK) < 0) {
+		close(file->fd);
+		file->fd = -1;
+	}
+	return file->fd >= 0;
+}
+
+// A link cannot replace a file, so even this one has a temporary name for a moment.
+static struct pdata_error *name_unnamed(struct output_file *file)
+{
+	struct stat status;
+	char *name;
+	if (fstat(file->fd, &status) < 0)
+		return write_failed(errno, file->name);
+	if (asprintf(&name, "%s.tmp-%jx", file->path, (uintmax_t)status.st_ino) < 0)
+		return error_no_memory();
+	if (linkat(AT_FDCWD, descriptor_path(file->fd).text, AT_FDCWD, name, AT_SYMLINK_FOLLOW) <
+	    0) {
+		struct pdata_error *error = write_failed(errno, file->name);
+		free(name);
+		return error;
+	}
+	file->temporary = name;
+	return NULL;
 }
 
 static struct pdata_error *open_temporary(struct output_file *file)
@@ -86,7 +135,7 @@ struct pdata_error *output_file_open(struct output_file *file, const char *path)
 		file->fd = open(path, O_WRONLY | O_CLOEXEC | O_NOCTTY);
 		if (file->fd < 0)
 			return write_failed(errno, path);
-	} else {
+	} else if (!open_unnamed(file)) {
 		TRY(open_temporary(file));
 	}
 	file->owns_fd = true;
@@ -95,11 +144,13 @@ struct pdata_error *output_file_open(struct output_file *file, const char *path)
 
 struct pdata_error *output_file_commit(struct output_file *file)
 {
-	if (!file->temporary)
+	if (file->is_stream)
 		return NULL;
 	// Only a file that replaces another must reach the disk first, lest a crash lose both.
 	if (access(file->path, F_OK) == 0 && fsync(file->fd) < 0 && errno != EINVAL)
 		return write_failed(errno, file->name);
+	if (!file->temporary)
+		TRY(name_unnamed(file));
 	file->owns_fd = false;
 	if (close(file->fd) < 0 || rename(file->temporary, file->path) < 0)
 		return write_failed(errno, file->name);
