@@ -96,7 +96,7 @@ struct walk {
 	struct cursor *c;
 	struct scope scope;
 	uint8_t *mirror; // Corresponds to c->start; NULL when only decoding.
-	bool opaque;
+	bool has_unknown;
 };
 
 static bool walk_layout(struct walk *walk, const struct layout *layout, void *value);
@@ -151,7 +151,6 @@ static struct span walk_bytes(struct walk *walk, const struct field *field, cons
 {
 	uint64_t size = cursor_left(walk->c);
 	walk_count(walk, field, value, &size);
-	walk->opaque |= field->opaque && size;
 	return cursor_span(walk->c, size);
 }
 
@@ -224,7 +223,7 @@ static struct list walk_group(struct walk *walk, const struct field *field, cons
 		// What a newer writer added can only be stepped over.
 		struct span unknown = cursor_rest(c);
 		for (size_t i = 0; walk->mirror && i < unknown.size; i++)
-			walk->opaque |= unknown.data[i] != 0;
+			walk->has_unknown |= unknown.data[i] != 0;
 	}
 	c->end = end;
 	return list_since(c, first, 1);
@@ -312,12 +311,12 @@ bool layout_decode(layout_fn *layout, const struct scope *scope, struct cursor *
 }
 
 bool layout_swap(layout_fn *layout, const struct scope *scope, struct cursor *c, uint8_t *mirror,
-		 bool *opaque)
+		 bool *has_unknown)
 {
 	union any_value value;
 	struct walk walk = walk_over(c, scope, mirror);
 	bool whole = walk_layout(&walk, layout(), &value);
-	*opaque |= walk.opaque;
+	*has_unknown |= walk.has_unknown;
 	return whole;
 }
 

@@ -96,7 +96,6 @@ struct field {
 	// always has the little-endian arrangement.
 	bool bitfield;
 	bool is_version;
-	bool opaque; // Bytes in the recording host's order whose structure the file does not give.
 };
 
 struct layout {
@@ -151,9 +150,9 @@ void layout_encode(layout_fn *layout, const struct scope *scope, const void *val
 		   struct buffer *out);
 
 // Decode from the cursor, and turn the same bytes in `mirror`, a copy of all that the cursor
-// spans, to the other byte order. Sets *opaque if some bytes had to stay as they were.
+// spans, to the other byte order. Sets *has_unknown if a group has more than its known fields.
 MUST_USE bool layout_swap(layout_fn *layout, const struct scope *scope, struct cursor *c,
-			  uint8_t *mirror, bool *opaque);
+			  uint8_t *mirror, bool *has_unknown);
 
 // For code that works on any layout. `scope` is not NULL here.
 MUST_USE bool field_decode(const struct field *field, const struct scope *scope, struct cursor *c,

@@ -72,7 +72,7 @@ DECLARE_LAYOUT(intr_registers, INTR_REGISTER_FIELDS);
 	F(group, read, ITEMS, .sample_type = SAMPLE_READ, .of = read_values_layout) \
 	F(list, callchain, ITEMS, .sample_type = SAMPLE_CALLCHAIN, .prefix = 8, \
 	  .of = item_hex_layout) \
-	F(bytes, raw, HEX, .sample_type = SAMPLE_RAW, .prefix = 4, .opaque = true) \
+	F(bytes, raw, HEX, .sample_type = SAMPLE_RAW, .prefix = 4) \
 	F(u64, branch_nr, COUNT, .sample_type = SAMPLE_BRANCH_STACK) \
 	F(s64, branch_hw_index, COUNT, .sample_type = SAMPLE_BRANCH_STACK, .when = has_hw_index) \
 	F(list, branches, ITEMS, .sample_type = SAMPLE_BRANCH_STACK, .count_of = branch_count, \
@@ -80,7 +80,7 @@ DECLARE_LAYOUT(intr_registers, INTR_REGISTER_FIELDS);
 	F(list, branch_counters, ITEMS, .sample_type = SAMPLE_BRANCH_STACK, \
 	  .when = has_branch_counters, .count_of = branch_count, .of = item_hex_layout) \
 	F(group, regs_user, ITEMS, .sample_type = SAMPLE_REGS_USER, .of = user_registers_layout) \
-	F(bytes, stack_user, HEX, .sample_type = SAMPLE_STACK_USER, .prefix = 8, .opaque = true) \
+	F(bytes, stack_user, HEX, .sample_type = SAMPLE_STACK_USER, .prefix = 8) \
 	F(u64, stack_user_used, COUNT, .sample_type = SAMPLE_STACK_USER, .when = has_stack) \
 	F(u64, weight, COUNT, .sample_type = SAMPLE_WEIGHT) \
 	F(u64, weight_struct, HEX, .sample_type = SAMPLE_WEIGHT_STRUCT, .when = has_no_weight, \

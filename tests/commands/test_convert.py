@@ -124,6 +124,16 @@ def test_opaque_data_is_owned_up_to(tmp_path):
     assert all(words in warnings for words in ("raw data of cpu-clock", "type 200", "feature 200"))
 
 
+def test_the_newest_fields_of_a_bpf_program_are_owned_up_to(tmp_path):
+    recording = Recording()
+    info = bytes(504) + recording.pack("Q", 1)
+    recording.features[25] = recording.pack("IIIQ", 1, len(info), 0, 0) + info
+    result = pdata(
+        "convert", recording.write(tmp_path / "in"), "-o", tmp_path / "out", "--endian=big"
+    )
+    assert "left in the old byte order: what is unknown of feature 25" in result.stderr
+
+
 def test_what_an_older_perf_cannot_read_is_listed_or_folded_in(tmp_path):
     recording = Recording(events=())
     tail = bytes(24) + struct.pack("<Q", 1 << 3 | 1 << 19) + bytes(48) + struct.pack("<Q", 5)

@@ -32,15 +32,17 @@ static uint8_t *mirror_of(const struct swapper *swapper, struct span original, s
 	return swapper->bytes.data + (part.data - original.data);
 }
 
-// Whether all of `part` was turned, apart from fields that the layout calls opaque.
+// Whether the layout knows all of `part`. Fields that are plain bytes stay as they are.
 static bool swap_part(struct swapper *swapper, layout_fn *layout, const struct scope *scope,
 		      struct span original, struct span part)
 {
 	if (!part.size)
 		return true;
 	struct cursor c = cursor_over(part, swapper->from->order);
+	bool has_unknown = false;
 	if (!layout ||
-	    !layout_swap(layout, scope, &c, mirror_of(swapper, original, part), &(bool){0}))
+	    !layout_swap(layout, scope, &c, mirror_of(swapper, original, part), &has_unknown) ||
+	    has_unknown)
 		return false;
 	// Less than a word is padding, whatever it holds.
 	bool is_padding = true;
