@@ -8,6 +8,7 @@ import re
 import shutil
 import sys
 from collections import Counter, namedtuple
+from itertools import compress
 from pathlib import Path
 
 import pytest
@@ -159,27 +160,32 @@ def test_names_and_stacks_agree_with_perf(workload, method, tmp_path):
     assert sum(untraced.values()) <= 1 + len(ours) // 1000, untraced
 
 
-def folded(tool, path):
-    """As stackcollapse-perf.pl folds the default output: an unknown name becomes its file's.
-
-    Past its fourth frame a stack is in the C library, which has no frame pointers.
-    """
+def folded(samples):
+    """Each stack's period, as stackcollapse-perf.pl folds it: no name becomes the file's."""
     frame = re.compile(r"(?m)^\t *\w+ (.*?)(?:\+0x\w+)? \((?:.*/)?(.*?)\)$")
-    blocks = tool("script", "-i", path).stdout.strip().split("\n\n")
-    return Counter(
-        (
-            block.split()[0],
-            *(file if name == "[unknown]" else name for name, file in frame.findall(block)[:4]),
-        )
-        for block in blocks
-    )
+    periods = Counter()
+    for text in samples:
+        comm, _, _, period = text.split()[:4]
+        names = [f"[{file}]" if name == "[unknown]" else name for name, file in frame.findall(text)]
+        periods[";".join([comm, *reversed(names)])] += int(period)
+    return periods
 
 
-@pytest.mark.parametrize("method", ["fp", "dwarf"])
+# In a DWARF stack perf shows a shared C library's debug names for its aliases, as if inlined.
+@pytest.mark.parametrize("method, linking", [("fp", "-pie"), ("dwarf,1024", "-static-pie")])
 @pytest.mark.parametrize("strip", [[], ["-s"]], ids=["whole", "stripped"])
-def test_default_output_folds_to_the_same_stacks(tmp_path, method, strip):
-    """Static, since perf shows the C library's debug names for its aliases, as if inlined."""
-    binary = compile_program("stacks.c", tmp_path / "a", "-static-pie", *strip)
-    path = record(tmp_path / "perf.data", "--call-graph", method, binary)
-    theirs, ours = folded(perf, path), folded(pdata, path)
-    assert theirs.most_common(1) == ours.most_common(1)
+def test_default_output_folds_to_the_same_stacks(tmp_path, method, linking, strip):
+    """Of every sample that perf follows to the outermost frame, which is nearly all."""
+    binary = compile_program("call_tree.c", tmp_path / "a", linking, *strip)
+    path = record(tmp_path / "perf.data", "-F", "10000", "--call-graph", method, binary)
+    theirs, ours = (
+        tool("script", "-i", path).stdout.strip().split("\n\n") for tool in (perf, pdata)
+    )
+    assert len(theirs) == len(ours)
+    ends = [text.split("\n")[-1] for text in theirs]
+    outermost = Counter(ends).most_common(1)[0][0]
+    whole = [end == outermost for end in ends]
+    assert sum(whole) > 0.9 * len(whole)
+    expected = folded(compress(theirs, whole))
+    assert len(expected) > (5 if strip else 50)
+    assert folded(compress(ours, whole)) == expected
