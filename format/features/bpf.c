@@ -82,3 +82,16 @@ void bpf_entry_put(struct buffer *out, const struct bpf_contents *contents)
 	layout_encode(bpf_entry_layout, NULL, &entry, out);
 	out->failed |= info_bytes.failed || data.failed;
 }
+
+const char *bpf_bare_name(const char *name)
+{
+	static const char prefix[] = "bpf_prog_";
+	enum {
+		TAG_DIGITS = 16
+	};
+	if (strncmp(name, prefix, strlen(prefix)) != 0)
+		return name;
+	const char *tag = name + strlen(prefix);
+	bool has_tag = strspn(tag, "0123456789abcdef") == TAG_DIGITS && tag[TAG_DIGITS] == '_';
+	return has_tag ? tag + TAG_DIGITS + 1 : name;
+}

@@ -88,6 +88,9 @@ void bpf_entry_contents(const struct bpf_entry *entry, struct bpf_contents *ret)
 // must be in the buffer's byte order.
 void bpf_entry_put(struct buffer *out, const struct bpf_contents *contents);
 
+// A BPF function's own name, without the kernel's "bpf_prog_<tag>_". Any other name stays whole.
+const char *bpf_bare_name(const char *name);
+
 #define BTF_ENTRY_FIELDS(F) \
 	F(u32, id, ID) \
 	F(bytes, data, NONE, .prefix = 4)

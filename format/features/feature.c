@@ -62,6 +62,16 @@ struct span feature_text(const struct recording *recording, unsigned bit)
 	return text.value;
 }
 
+void feature_put_command_line(const struct recording *recording, struct buffer *out)
+{
+	struct command_line_feature line = {0};
+	decode(recording, FEATURE_CMDLINE, NULL, &line);
+	struct list_items words = list_items(&line.arguments, item_text_layout, NULL);
+	const char *gap = "";
+	for (struct item_text word; list_next(&words, &word); gap = " ")
+		buffer_printf(out, "%s%.*s", gap, SPAN_ARGS(word.value));
+}
+
 struct pdata_error *feature_encode(struct recording *recording, unsigned bit, const void *value)
 {
 	AUTO(buffer_deinit) struct buffer bytes = {.order = recording->order};

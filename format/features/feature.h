@@ -73,6 +73,9 @@ bool feature_decode(const struct recording *recording, unsigned bit, void *value
 // The text of a feature that is one string; empty if it is absent.
 struct span feature_text(const struct recording *recording, unsigned bit);
 
+// Append CMDLINE's words, with a space between them.
+void feature_put_command_line(const struct recording *recording, struct buffer *out);
+
 // Encode the struct of the feature's layout, and set the feature to it.
 MUST_USE struct pdata_error *feature_encode(struct recording *recording, unsigned bit,
 					    const void *value);

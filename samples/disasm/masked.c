@@ -37,7 +37,7 @@ static const char *put_masked(struct buffer *out, const char *text, const char *
 bool disassemble_masked(struct disassembler *disassembler, const struct flow *flow,
 			struct buffer *text)
 {
-	uint8_t bytes[LONGEST_INSTRUCTION];
+	uint8_t bytes[LONGEST_INSTRUCTION] = {0};
 	struct flow marked = *flow;
 	marked.bytes = span_of(bytes, MIN(flow->bytes.size, sizeof(bytes)));
 	memcpy(bytes, flow->bytes.data, marked.bytes.size);

@@ -84,7 +84,7 @@ def test_lines_are_addr2lines(program, recording):
         lines = [int(line) for line in re.findall(r":(\d+)", frames)]
         assert [each["line"]] + [call["line"] for call in each.get("inlined", [])] == lines
         assert each["source"].strip() == SOURCE[each["line"] - 1].strip()
-        inlined += [call["function"] for call in each.get("inlined", [])] == ["scramble"]
+        inlined += [call["symbol"] for call in each.get("inlined", [])] == ["scramble"]
     assert inlined
     assert "[scramble, inlined at annotated.c:" in listing(recording, "hot_loop")
     assert "annotated.c" not in listing(recording, "hot_loop", "--no-source")

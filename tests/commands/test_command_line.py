@@ -6,6 +6,7 @@ import subprocess
 
 import pytest
 from builder import Recording
+from containers import features
 from support import PDATA, ROOT, need, pdata, run
 
 COMMANDS = (
@@ -84,6 +85,9 @@ def test_zsh_is_given_every_option():
         (["dump", "--json=1"], "--json takes no value"),
         (["report", "--threads", "two"], "--threads takes a whole number, not 'two'"),
         (["convert", "--endian", "middle"], "not 'middle'"),
+        (["convert"], "no output is named"),
+        (["repair"], "no output is named"),
+        (["archive"], "no output is named"),
         (["dump", "a", "b"], "unexpected argument 'b'"),
     ],
 )
@@ -124,3 +128,34 @@ def test_version_is_the_packages_and_lists_the_libraries():
     changelog = (ROOT / "tools/packaging/debian/changelog").read_text()
     assert lines[0] == "pdata " + re.search(r"\((.*?)\)", changelog)[1]
     assert re.match(r" +libbpf +(yes|no) ", lines[1])
+
+
+@pytest.mark.parametrize("option", ["--symfs", "--kallsyms", "--vmlinux", "--buildid-dir"])
+def test_a_mistyped_place_for_symbols_is_an_error(recording, option):
+    assert f"{option} absent" in pdata("report", recording, option, "absent", status=1).stderr
+
+
+@pytest.mark.parametrize("command", ["convert", "archive"])
+def test_spellings_of_the_compression_level(recording, command):
+    def level(*words):
+        pdata(command, "-o", "out", *words, cwd=recording.parent)
+        found = features(recording.parent / "out")
+        return found["COMPRESSED"]["level"] if "COMPRESSED" in found else 0
+
+    assert level("-z5") == level("-z", "5") == level("--compression-level", "5") == 5
+    assert level("-z", "perf.data") > 0
+    (recording.parent / "out").rename(recording)
+    assert level("-z0") == 0
+
+
+def test_a_killed_command_leaves_no_part_of_its_output(tmp_path):
+    """export opens its output before its input, which here is a FIFO that stays empty."""
+    try:
+        os.close(os.open(tmp_path, os.O_TMPFILE | os.O_WRONLY))
+    except OSError:
+        pytest.skip("this file system has no unnamed files")
+    os.mkfifo(tmp_path / "in")
+    with subprocess.Popen([PDATA, "export", "in", "-o", "out.html"], cwd=tmp_path) as child:
+        with open(tmp_path / "in", "wb"):
+            child.kill()
+    assert os.listdir(tmp_path) == ["in"]

@@ -19,7 +19,7 @@ from archiving import (
     symbol_counts,
 )
 from capturing import perf_lines
-from support import need, pdata, pdata_json, pdata_json_lines, shared
+from support import need, pdata, pdata_json, pdata_json_lines, perf, shared
 
 REGS_USER, STACK_USER, REGS_INTR, PHYS_ADDR = (1 << n for n in (12, 13, 18, 19))
 TEXT, KERNEL_TEXT, BPF = 0x7F31C0DE5000, 0xFFFFFFFF9AC00000, 0xFFFFFFFFC0DE1234
@@ -231,3 +231,12 @@ def test_bpf_programs_keep_their_instructions_but_no_address(name, tmp_path):
     for symbol in pdata_json_lines("dump", "--type=KSYMBOL", whole):
         assert struct.pack("Q", int(symbol["addr"], 16)) not in after
     assert b"\x9f\xeb\x01\x00" in every_byte(whole) and b"\x9f\xeb\x01\x00" not in after
+
+
+def test_a_tracepoint_from_perf_probe_loses_its_names_too(tmp_path):
+    original = shared("corpus/perfparser-probe.data")
+    name = perf("evlist", "-i", original).stdout.split()[0]
+    program, function = name.removeprefix("probe_").encode().split(b":")
+    bare = archive(original, tmp_path / "r.data", "--no-symbol-names", "--no-process-names")
+    assert b"probe_" + program not in every_byte(bare) and function not in every_byte(bare)
+    assert len(perf_lines(bare, "time", "-G")) == len(perf_lines(original, "time", "-G")) > 0

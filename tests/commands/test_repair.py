@@ -115,6 +115,16 @@ def test_lost_tracepoint_formats_get_marked_stand_ins(tmp_path):
     assert [s.get("raw") for s in samples(repaired)] == [s.get("raw") for s in samples(source)]
 
 
+@pytest.mark.parametrize("options", [[], ["--redact"]])
+def test_perf_opens_the_archive_of_a_file_that_lost_its_tracepoint_formats(tmp_path, options):
+    source = shared("guest-recordings/arm64-6.12-tracepoints.data")
+    image = source.read_bytes()
+    (path := tmp_path / "cut").write_bytes(image[: sum(data_extent(image))])
+    pdata("archive", path, "-o", tmp_path / "archived", *options, status=3)
+    assert len(perf_samples(tmp_path / "archived")) == len(perf_samples(source)) > 0
+    assert "| File | damaged |" in pdata("verify", "--summary", path, status=3).stdout
+
+
 @pytest.mark.parametrize("compression", [[], ["-z"]])
 def test_a_killed_perf_record(tmp_path, compression):
     workload, path = compile_program("busy.c", tmp_path / "busy"), tmp_path / "killed"

@@ -123,7 +123,7 @@ def test_side_records_take_effect_at_their_times_wherever_they_lie(replay):
     recording.mmap(1, 0x1000, 0x1000, "/old", time=10)
     samples = replay(recording)
     assert column(samples, "comm") == [":1", "first", "second"]
-    assert column(samples, "dso") == [None, "/old", "/new"]
+    assert column(samples, "path") == [None, "/old", "/new"]
 
 
 def test_side_records_without_times_take_effect_where_they_lie(replay):
@@ -154,7 +154,7 @@ def test_fork_exec_exit_and_pid_reuse(replay):
     recording.fork(2, 1, time=40)
     recording.sample(0x5000, pid=2, time=41)
     recording.sample(0x3000, pid=2, time=42)
-    assert [(sample["comm"], sample["dso"]) for sample in replay(recording)] == [
+    assert [(sample["comm"], sample["path"]) for sample in replay(recording)] == [
         ("shell", "/shell"),
         ("shell", None),
         ("tool", None),
@@ -173,7 +173,7 @@ def test_the_callers_of_execve_are_in_the_old_program(replay):
     for time, user in (12, [0x1010, 0x1020]), (13, [0x5010, 0x1020]):
         chain = [CONTEXT_KERNEL, KERNEL_TEXT, CONTEXT_USER, *user]
         recording.sample(KERNEL_TEXT, time=time, chain=chain)
-    stacks = [column(sample["callchain"][1:], "dso") for sample in replay(recording)]
+    stacks = [column(sample["callchain"][1:], "path") for sample in replay(recording)]
     assert stacks == [["/old", "/old"], ["/new", None]]
 
 
@@ -216,7 +216,7 @@ def test_the_kernel_map_hides_neither_modules_nor_processes(replay, start, size,
     recording.mmap(-1, 2**64 - 1, 0x1000, name)  # hiperf writes one of these too.
     for ip in KERNEL_TEXT + 8, 0xFFFFFFFFC0000008, 0x1000:
         recording.sample(ip)
-    assert column(replay(recording), "dso") == ["[kernel.kallsyms]", "/lib/modules/disk.ko", None]
+    assert column(replay(recording), "path") == ["[kernel.kallsyms]", "/lib/modules/disk.ko", None]
 
 
 def test_an_address_names_the_code_that_was_there_at_the_time(replay):

@@ -36,6 +36,9 @@ def recorded(tmp_path_factory):
         ("plain", "-F sw:tid,ip,dso"),
         ("plain", "-F ip,sym,srcline"),
         ("plain", "--show-task-events --show-mmap-events"),
+        ("plain", "-F ip,sym,srcline --full-source-path"),
+        ("plain", "--deltatime --ns"),
+        ("plain", "--deltatime --show-task-events --show-mmap-events"),
         ("chains", ""),
         ("chains", "-G"),
         ("chains", "--max-stack 2"),
@@ -125,3 +128,31 @@ def test_fields_that_cannot_be_printed_are_wrong_usage(tmp_path):
     path = Recording().write(tmp_path / "perf.data")
     assert "symoff" in pdata("script", "-F", "colour", path, status=2).stderr
     assert "addr" in pdata("script", "-F", "+addr", path, status=2).stderr
+
+
+@pytest.mark.parametrize("options", ["--reltime --deltatime", "--json --deltatime"])
+def test_times_are_counted_one_way(recorded, options):
+    assert "time" in pdata("script", *options.split(), recorded["plain"], status=2).stderr
+
+
+def test_deltatime_carries_on_from_batch_to_batch(tmp_path):
+    recording = Recording()
+    for time in range(1, 60001):
+        recording.sample(0x1000, time=3000 * time)
+    path = recording.write(tmp_path / "perf.data")
+    times = pdata("script", "--deltatime", "--threads", 4, "-F", "time", path).stdout.split()
+    assert times == ["0.000000:"] + ["0.000003:"] * 59999
+
+
+def test_objects_and_functions_go_by_the_same_names_as_elsewhere(tmp_path):
+    recording = Recording()
+    recording.mmap(1, 0x1000, 0x1000, "/opt/app")
+    recording.ksymbol(0xFFFFFFFFC0000000, 64, "bpf_prog_0123456789abcdef_count")
+    recording.sample(0x1000)
+    recording.sample(0xFFFFFFFFC0000000)
+    path = recording.write(tmp_path / "perf.data")
+    for dsos in "app", "other,/opt/app":
+        (sample,) = pdata_json_lines("script", "--dsos", dsos, path)
+        assert (sample["dso"], sample["path"]) == ("app", "/opt/app")
+    (sample,) = pdata_json_lines("script", "-S", "count", path)
+    assert sample["symbol"] == "bpf_prog_0123456789abcdef_count"

@@ -83,6 +83,8 @@ def test_a_cut_pipe_is_not_whole_even_between_records(tmp_path, captured):
 def test_new_checksums_do_not_hide_old_damage(tmp_path, captured):
     image = captured.read_bytes()
     (tmp_path / "changed").write_bytes(image.replace(b"busy\0", b"lazy\0", 1))
-    for command, status in ("convert", 3), ("repair", 0):
-        result = pdata(command, tmp_path / "changed", "-o", tmp_path / "out", status=status)
+    for command, status in ("convert", 3), ("archive --redact", 3), ("repair", 0):
+        result = pdata(
+            *command.split(), tmp_path / "changed", "-o", tmp_path / "out", status=status
+        )
         assert "does not match" in result.stderr

@@ -70,7 +70,7 @@ static void put_samples(struct buffer *out, const struct annotation *annotation)
 		if (!tally.samples)
 			continue;
 		buffer_printf(out, "  %" PRIu64 " sample%s, %.2f%% of ", tally.samples,
-			      tally.samples == 1 ? "" : "s",
+			      plural(tally.samples),
 			      100 * tally_share(tally, annotation->totals[event]));
 		text_safe_string(out, annotation->recording->events.items[event]->name);
 		buffer_put_byte(out, '\n');

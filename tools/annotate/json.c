@@ -57,7 +57,7 @@ static void put_source(struct json *json, struct object *object,
 	for (size_t i = 0; i + 1 < instruction->depth; i++) {
 		const char *function = instruction->frames[i].function;
 		json_open_object(json, NULL);
-		json_string(json, "function",
+		json_string(json, "symbol",
 			    function ? object_display_name(object, function) : NULL);
 		put_position(json, &instruction->frames[i + 1]);
 		json_close_object(json);

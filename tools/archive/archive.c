@@ -9,6 +9,8 @@
 #include "tools/output/caveats.h"
 #include "tools/output/console.h"
 #include "tools/output/text.h"
+#include "tools/repair/mend.h"
+#include "tools/verify/checks.h"
 #include "tools/verify/coverage.h"
 
 enum {
@@ -101,6 +103,7 @@ static struct pdata_error *add_note(struct recording *recording, const char *tex
 static struct pdata_error *write_output(struct archive *archive, struct recording *recording,
 					struct rewrite_options options)
 {
+	TRY(mend_features(recording));
 	TRY(add_note(recording, archive->settings->note));
 	options.writer = (struct writer_options){
 		.pipe = !strcmp(archive->settings->output, "-"),
@@ -111,10 +114,9 @@ static struct pdata_error *write_output(struct archive *archive, struct recordin
 			       &options);
 }
 
-static struct pdata_error *store_attr(struct recording *recording, struct event *event,
-				      uint32_t size)
+static struct pdata_error *store_attr(struct recording *recording, struct event *event)
 {
-	event->attr.size = size;
+	uint32_t size = event->attr.size = event->attr_bytes.size;
 	sample_plan_init(&event->plan, &event->attr);
 	AUTO(buffer_deinit) struct buffer bytes = {.order = recording->order};
 	attr_encode(&event->attr, size, &bytes);
@@ -130,27 +132,8 @@ static struct pdata_error *unwind_events(struct recording *recording)
 		if (!attr_saves_stacks(&event->attr))
 			continue;
 		chain_edit_attr(&event->attr);
-		TRY(store_attr(recording, event, event->attr_bytes.size));
+		TRY(store_attr(recording, event));
 	}
-	return feature_describe_events(recording);
-}
-
-// perf refuses an attr that is larger than its own, even if the excess is all zeros.
-static struct pdata_error *trim_attrs(struct recording *recording)
-{
-	bool has_excess = false;
-	vector_for_each(event, &recording->events) {
-		struct span stored = (*event)->attr_bytes;
-		for (size_t at = ATTR_SIZE_PORTABLE; at < stored.size; at++) {
-			if (stored.data[at])
-				return NULL;
-			has_excess = true;
-		}
-	}
-	if (!has_excess)
-		return NULL;
-	vector_for_each(event, &recording->events)
-		TRY(store_attr(recording, *event, ATTR_SIZE_PORTABLE));
 	return feature_describe_events(recording);
 }
 
@@ -180,7 +163,7 @@ static struct pdata_error *write_whole(struct archive *archive, bool unwind)
 {
 	TRY(rewrite_prepare(archive->input.reader, &archive->output));
 	TRY(embedding_store(&archive->embedding, &archive->output));
-	TRY(trim_attrs(&archive->output));
+
 	if (unwind)
 		TRY(unwind_events(&archive->output));
 	struct rewrite_options options = {.edit = unwind ? unwind_record : NULL,
@@ -199,6 +182,7 @@ static struct pdata_error *write_redacted(struct archive *archive)
 			   (settings->no_symbol_names ? REDACTED_SYMBOL_NAMES : 0) |
 			   (settings->no_code ? REDACTED_CODE : 0),
 	};
+	TRY(checks_compare_checksums(input.reader, &(enum checksum_coverage){0}));
 	AUTO(redactor_guard) struct redactor *redactor = NULL;
 	TRY(redactor_create(&input, &archive->output, &redactor));
 	struct rewrite_options options = {.edit = redact_record, .context = redactor};

@@ -15,8 +15,8 @@ static const struct option_spec output_options[] = {
 	{"no-code", 0, OPTION_FLAG, AT(no_code), NULL,
 	 "Add no machine code; with --redact, also remove what there is"},
 	{"note", 0, OPTION_TEXT, AT(note), "TEXT", "Keep a description in the file"},
-	{"compression-level", 0, OPTION_NUMBER, AT(level), "N",
-	 "The zstd level of the records, from 0 (none) to 19; 6 by default"},
+	{"compression-level", 'z', OPTION_NUMBER, AT(level), "N",
+	 "The zstd level of the records, from 0 (none) to 19; 6 by default", .implied = "6"},
 	{0},
 };
 
@@ -34,12 +34,8 @@ static struct pdata_error *run(void *context, struct invocation *invocation)
 	struct archive_settings *settings = context;
 	TRY(input_from_operand(&settings->input, invocation));
 	settings->redact |= settings->no_process_names || settings->no_symbol_names;
-	if (!settings->output) {
-		return error_remedy(error_new(ERROR_USAGE, "archive needs an output"),
-				    "Name one with -o FILE.");
-	}
 	if (settings->level > HIGHEST_LEVEL)
-		return error_new(ERROR_USAGE, "the highest compression level is %d", HIGHEST_LEVEL);
+		return error_new(ERROR_USAGE, "the compression level goes up to %d", HIGHEST_LEVEL);
 	if (settings->redact && settings->with_source) {
 		return error_remedy(error_new(ERROR_USAGE,
 					      "redaction removes the text that --with-source adds"),

@@ -34,10 +34,10 @@ struct option_spec {
 	const char *help;
 	// Called in command-line order with the group's struct. `value` is NULL if there is none.
 	struct pdata_error *(*parse)(void *group, const char *value);
-	// Makes the value optional: it must then be attached (-z3, --name=3), and is otherwise
-	// this.
+	// Makes the value optional, and stands in for it. A number or a choice may be the next
+	// word; any other value must be attached (--name=value).
 	const char *implied;
-	bool may_be_apart; // An optional value may also be the next word, unless that is an option.
+	bool may_be_apart; // Unless this is set. It then takes any next word but an option.
 };
 
 struct option_group {

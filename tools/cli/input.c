@@ -1,5 +1,6 @@
 #include "tools/cli/input.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <fnmatch.h>
 #include <inttypes.h>
@@ -46,6 +47,8 @@ const struct option_spec lookup_options[] = {
 	 "A cache of binaries laid out like perf's ~/.debug"},
 	{"debuginfod", 0, OPTION_FLAG, AT(objects.debuginfod), NULL,
 	 "Ask the servers in $DEBUGINFOD_URLS for what is missing"},
+	{"demangle", 0, OPTION_NEGATION, AT(objects.no_demangle), NULL,
+	 "Demangle C++ and Rust names (the default)"},
 	{"no-demangle", 0, OPTION_FLAG, AT(objects.no_demangle), NULL,
 	 "Show C++ and Rust names as the linker has them"},
 	{0},
@@ -82,9 +85,23 @@ struct replay_options input_replay_options(const struct input_settings *settings
 	return options;
 }
 
+// These are opened only if a name is wanted of them, so a slip in one could go unnoticed.
+static struct pdata_error *check_lookup_paths(const struct object_options *options)
+{
+	const char *const named[][2] = {{"--symfs", options->symfs},
+					{"--kallsyms", options->kallsyms},
+					{"--vmlinux", options->vmlinux},
+					{"--buildid-dir", options->buildid_dir}};
+	for (size_t i = 0; i < ARRAY_SIZE(named); i++)
+		if (named[i][1] && access(named[i][1], R_OK) < 0)
+			return error_system(errno, "cannot open %s %s", named[i][0], named[i][1]);
+	return NULL;
+}
+
 struct pdata_error *input_open(struct input *input, const struct input_settings *settings,
 			       const struct reader_options *options)
 {
+	TRY(check_lookup_paths(&settings->objects));
 	struct pdata_error *error = reader_open(input_path(settings), options, &input->reader);
 	if (error && error->code == ERROR_SYSTEM && !error->remedy && !settings->path)
 		return error_remedy(error,
@@ -157,6 +174,9 @@ bool input_has_file(const char *path, const char *name, const struct stat *file)
 
 struct pdata_error *input_protect(const struct input_settings *settings, const char *output)
 {
+	if (!output)
+		return error_remedy(error_new(ERROR_USAGE, "no output is named"),
+				    "Name a file with -o FILE, or standard output with -o -.");
 	struct stat out;
 	if ((strcmp(output, "-") == 0 ? fstat(STDOUT_FILENO, &out) : stat(output, &out)) < 0 ||
 	    S_ISCHR(out.st_mode) || S_ISSOCK(out.st_mode) ||

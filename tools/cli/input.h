@@ -64,6 +64,6 @@ bool input_warn_of_faults(const struct input *input);
 
 // Whether a file, called `name` in its own folder, holds the recording at `path` or a part of it.
 bool input_has_file(const char *path, const char *name, const struct stat *file);
-// Refuse an output that is the input itself, which is never changed.
+// Refuse an output that is NULL, or that is the input itself, which is never changed.
 MUST_USE struct pdata_error *input_protect(const struct input_settings *settings,
 					   const char *output);

@@ -144,6 +144,16 @@ static struct pdata_error *store(struct match match, const char *spelling, const
 		      : NULL;
 }
 
+// An optional value may be the next word if that can be nothing else.
+static bool is_optional_value(const struct option_spec *option, const char *word)
+{
+	if (option->kind == OPTION_NUMBER)
+		return parse_number(word, &(uint64_t){0});
+	if (option->kind == OPTION_CHOICE)
+		return parse_choice(option->value, word, &(int){0});
+	return option->may_be_apart && *word != '-';
+}
+
 // `attached` is the value that came in the same word, or NULL.
 static struct pdata_error *apply(struct parser *parser, struct match match, const char *spelling,
 				 const char *attached)
@@ -151,7 +161,8 @@ static struct pdata_error *apply(struct parser *parser, struct match match, cons
 	const struct option_spec *option = match.option;
 	if (!option->value && attached)
 		return error_new(ERROR_USAGE, "%s takes no value", spelling);
-	bool is_apart = option->may_be_apart && *parser->next && **parser->next != '-';
+	bool is_apart =
+		option->implied && *parser->next && is_optional_value(option, *parser->next);
 	const char *value = attached || is_apart ? attached : option->implied;
 	if (option->value && !value) {
 		if (!*parser->next)

@@ -8,8 +8,6 @@
 const struct option_spec preamble_options[] = {
 	{"header", 0, OPTION_FLAG, AT(header), NULL, "Print the recording's header first"},
 	{"header-only", 0, OPTION_FLAG, AT(header_only), NULL, "Print nothing but the header"},
-	{"demangle", 0, OPTION_NEGATION, AT(objects.no_demangle), NULL,
-	 "Demangle C++ and Rust names (the default)"},
 	{"verbose", 'v', OPTION_IGNORED, .help = "Accepted; causes and remedies are always given"},
 	{0},
 };

@@ -13,12 +13,14 @@ enum {
 	HIGHEST_LEVEL = 22,
 };
 
+#define LEVEL_UNCHANGED UINT64_MAX
+
 struct convert_settings {
 	struct input_settings input;
 	const char *output, *for_perf;
 	bool pipe, no_compress;
-	uint64_t level;
-	int order; // An enum byte_order, or ORDER_UNCHANGED.
+	uint64_t level; // 0 for none.
+	int order;	// An enum byte_order, or ORDER_UNCHANGED.
 };
 
 // Each step that is asked for makes a recording of its own from the one before.
@@ -81,7 +83,7 @@ static struct pdata_error *measure_cut(struct conversion *conversion, struct rea
 		}
 	}
 	if (span.first > span.last) {
-		console_warn("the selection matches no sample");
+		console_warn("no sample matches the selection");
 		span.first = 0;
 	}
 	if (!conversion->copy.features[FEATURE_SAMPLE_TIME].present)
@@ -120,9 +122,10 @@ static struct rewrite_options choose_options(struct conversion *conversion, stru
 		options.edit = edit;
 		options.context = conversion;
 	}
-	// Many a perf is built without zstd.
-	if (settings->level || settings->no_compress || settings->for_perf)
+	if (settings->level != LEVEL_UNCHANGED)
 		options.writer.level = (int)settings->level;
+	else if (settings->no_compress || settings->for_perf) // Many a perf is built without zstd.
+		options.writer.level = 0;
 	else if (!options.edit)
 		options.verbatim = true;
 	return options;
@@ -130,12 +133,10 @@ static struct rewrite_options choose_options(struct conversion *conversion, stru
 
 static struct pdata_error *check(const struct convert_settings *settings)
 {
-	if (!settings->output)
-		return error_remedy(error_new(ERROR_USAGE, "there is no output"),
-				    "Name one with -o FILE, or -o - for standard output.");
-	if (settings->level && settings->no_compress)
+	uint64_t level = settings->level == LEVEL_UNCHANGED ? 0 : settings->level;
+	if (level && settings->no_compress)
 		return error_new(ERROR_USAGE, "-z and --no-compress cannot be combined");
-	if (settings->level > HIGHEST_LEVEL)
+	if (level > HIGHEST_LEVEL)
 		return error_new(ERROR_USAGE, "the compression level goes up to %d", HIGHEST_LEVEL);
 	return input_protect(&settings->input, settings->output);
 }
@@ -177,7 +178,7 @@ static const struct option_spec options[] = {
 	{"output", 'o', OPTION_PATH, AT(output), "FILE", "Where to write; - is standard output"},
 	{"pipe", 0, OPTION_FLAG, AT(pipe), NULL, "Write the form that perf uses in pipes"},
 	{"compression-level", 'z', OPTION_NUMBER, AT(level), "N",
-	 "Compress the records with zstd, at level 3 or N", .implied = "3"},
+	 "Compress the records with zstd, at level 3 or N; 0 is none", .implied = "3"},
 	{"no-compress", 0, OPTION_FLAG, AT(no_compress), NULL, "Write the records uncompressed"},
 	{"endian", 0, OPTION_CHOICE, AT(order), "little|big", "The byte order to write"},
 	{"for-perf", 0, OPTION_TEXT, AT(for_perf), "VERSION",
@@ -209,6 +210,7 @@ const struct command convert_command = {
 			 "perf record -o - ./app | pdata convert -i - -o app.data"},
 			{0}},
 	.settings_size = sizeof(struct convert_settings),
-	.defaults = &(const struct convert_settings){.order = ORDER_UNCHANGED},
+	.defaults = &(const struct convert_settings){.level = LEVEL_UNCHANGED,
+						     .order = ORDER_UNCHANGED},
 	.run = run,
 };

@@ -1,5 +1,6 @@
 #include "tools/convert/downgrade.h"
 
+#include "tools/cli/walk.h"
 #include "tools/repair/mend.h"
 
 // The releases that first read each thing.
@@ -121,8 +122,12 @@ static struct pdata_error *downgrade_features(struct downgrader *downgrader, str
 	return shorten_programs(downgrader, to);
 }
 
-static struct pdata_error *keep_deferred(struct downgrader *downgrader, const struct record *record)
+// A deferred stack comes after its samples, so all are gathered first.
+static struct pdata_error *keep_deferred(void *context, const struct record *record)
 {
+	struct downgrader *downgrader = context;
+	if (record->type != RECORD_CALLCHAIN_DEFERRED)
+		return NULL;
 	struct deferred_record deferred;
 	TRY(record_decode(downgrader->from, record, &deferred, NULL));
 	struct list *frames = arena_new(&downgrader->arena, struct list);
@@ -133,21 +138,6 @@ static struct pdata_error *keep_deferred(struct downgrader *downgrader, const st
 	*frames = deferred.callchain;
 	slot->pointer = frames;
 	return NULL;
-}
-
-// A deferred stack comes after its samples, so all are gathered first.
-static struct pdata_error *gather_deferred(struct downgrader *downgrader, struct reader *reader)
-{
-	TRY(reader_rewind(reader));
-	for (;;) {
-		const struct record *record;
-		TRY(reader_next(reader, &record));
-		if (!record)
-			return NULL;
-		if (record->type == RECORD_CALLCHAIN_DEFERRED)
-			TRY(reader_tolerate(reader, record->offset,
-					    keep_deferred(downgrader, record)));
-	}
 }
 
 static bool joins_stacks(const struct downgrader *downgrader, const struct event *event)
@@ -173,7 +163,7 @@ struct pdata_error *downgrade_recording(struct downgrader *downgrader, struct re
 		TRY(recording_add_section(ret, section->kind, section->bytes));
 	TRY(recording_apply_features(ret));
 	TRY(mend_tracing_data(ret));
-	return has_deferred ? gather_deferred(downgrader, reader) : NULL;
+	return has_deferred ? walk_records(reader, keep_deferred, downgrader) : NULL;
 }
 
 // Replace the marker and the cookie that end a call chain with the frames that they stand for.

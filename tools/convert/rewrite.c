@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "format/sections/chunk.h"
+#include "tools/cli/walk.h"
 #include "tools/output/console.h"
 #include "tools/repair/mend.h"
 #include "tools/verify/checks.h"
@@ -26,20 +27,23 @@ static bool is_compressed(const struct record *record)
 	return record->type == RECORD_COMPRESSED || record->type == RECORD_COMPRESSED2;
 }
 
+struct survey {
+	const struct recording *recording;
+	bool compressed;
+};
+
+static struct pdata_error *survey_record(void *context, const struct record *record)
+{
+	struct survey *survey = context;
+	survey->compressed |= is_compressed(record);
+	return record_check(survey->recording, record);
+}
+
 struct pdata_error *rewrite_prepare(struct reader *reader, struct recording *ret)
 {
 	const struct recording *original = reader_recording(reader);
-	bool compressed = false;
-	TRY(reader_rewind(reader));
-	for (;;) {
-		const struct record *record;
-		TRY(reader_next(reader, &record));
-		if (!record)
-			break;
-		compressed |= is_compressed(record);
-		TRY(reader_tolerate(reader, record->offset, record_check(original, record)));
-	}
-
+	struct survey survey = {original};
+	TRY(walk_records(reader, survey_record, &survey));
 	TRY(checks_compare_checksums(reader, &(enum checksum_coverage){0}));
 
 	TRY(recording_copy(ret, original));
@@ -47,7 +51,7 @@ struct pdata_error *rewrite_prepare(struct reader *reader, struct recording *ret
 		if (original->features[bit].damaged || bit == FEATURE_DIR_FORMAT)
 			recording_drop_feature(ret, bit);
 	}
-	if (!compressed || ret->features[FEATURE_COMPRESSED].present)
+	if (!survey.compressed || ret->features[FEATURE_COMPRESSED].present)
 		return NULL;
 	struct compression_feature lost = {.method = COMPRESSION_ZSTD, .level = DEFAULT_LEVEL};
 	return feature_encode(ret, FEATURE_COMPRESSED, &lost);

@@ -4,7 +4,7 @@
 
 #define DIGITS "0123456789"
 #define HEX_DIGITS DIGITS "abcdef"
-#define HASH_LENGTH 16 // Of a BPF tag and of a Rust symbol's hash, in hex digits.
+#define HASH_LENGTH 16 // Of a Rust symbol's hash, in hex digits.
 
 void matching_deinit(struct matching *matching)
 {
@@ -23,11 +23,6 @@ static bool skip_prefix(const char **text, const char *prefix)
 	return true;
 }
 
-static bool starts_with_hash(const char *text)
-{
-	return strspn(text, HEX_DIGITS) == HASH_LENGTH;
-}
-
 // Whether the name ends with what a compiler adds to its copies and pieces of a function.
 static bool is_build_suffix(const char *rest)
 {
@@ -39,16 +34,16 @@ static bool is_build_suffix(const char *rest)
 			return strspn(rest, DIGITS) > 0;
 	}
 	if (skip_prefix(&rest, "::h"))
-		return starts_with_hash(rest) && !rest[HASH_LENGTH];
+		return strspn(rest, HEX_DIGITS) == HASH_LENGTH && !rest[HASH_LENGTH];
 	return strcmp(rest, ".cold") == 0 || skip_prefix(&rest, " [clone .") ||
 	       skip_prefix(&rest, " (.llvm.");
 }
 
 static void put_stable_name(struct buffer *out, const char *name)
 {
-	const char *rest = name;
-	if (skip_prefix(&rest, "bpf_prog_") && starts_with_hash(rest) && rest[HASH_LENGTH] == '_') {
-		buffer_printf(out, "bpf_prog%s", rest + HASH_LENGTH);
+	const char *rest = bpf_bare_name(name);
+	if (rest != name) {
+		buffer_printf(out, "bpf_prog_%s", rest);
 		return;
 	}
 	for (rest = name; *rest && (rest == name || !is_build_suffix(rest));)

@@ -24,17 +24,6 @@ static void describe_memory(const struct recording *recording, struct buffer *te
 		text_size(text, memory.kilobytes * 1024);
 }
 
-static void describe_command(const struct recording *recording, struct buffer *text)
-{
-	struct command_line_feature line;
-	struct item_text word;
-	if (!feature_decode(recording, FEATURE_CMDLINE, &line))
-		return;
-	struct list_items words = list_items(&line.arguments, item_text_layout, NULL);
-	while (list_next(&words, &word))
-		buffer_printf(text, "%s%.*s", text->size ? " " : "", SPAN_ARGS(word.value));
-}
-
 static void describe_date(const struct recording *recording, struct buffer *text)
 {
 	struct clock_data_feature clock;
@@ -59,7 +48,7 @@ static const struct fact {
 } facts[] = {
 	{"File", .describe = describe_file},
 	{"Date", .describe = describe_date},
-	{"Command", .describe = describe_command},
+	{"Command", .describe = feature_put_command_line},
 	{"Host", FEATURE_HOSTNAME},
 	{"Kernel", FEATURE_OSRELEASE},
 	{"Architecture", FEATURE_ARCH},

@@ -3,6 +3,7 @@
 
 #include "format/sections/event.h"
 #include "samples/embed/embed.h"
+#include "tools/cli/walk.h"
 #include "tools/extract/extract.h"
 
 enum {
@@ -71,27 +72,15 @@ static struct pdata_error *write_btf(struct extraction *extraction)
 }
 
 // One file for each of the recorder's trace buffers.
-static struct pdata_error *write_traces(struct extraction *extraction)
+static struct pdata_error *write_trace(void *context, const struct record *record)
 {
-	struct reader *reader = extraction->input.reader;
-	TRY(reader_rewind(reader));
-	for (;;) {
-		const struct record *record;
-		TRY(reader_next(reader, &record));
-		if (!record)
-			return NULL;
-		if (record->type != RECORD_AUXTRACE)
-			continue;
-		struct auxtrace_record trace;
-		struct pdata_error *error =
-			record_decode(extraction->input.recording, record, &trace, NULL);
-		if (error) {
-			TRY(reader_tolerate(reader, record->offset, error));
-			continue;
-		}
-		const char *name = extraction_name(extraction, "aux/%u.bin", trace.idx);
-		TRY(extraction_skip(folder_append(&extraction->folder, name, record->payload)));
-	}
+	struct extraction *extraction = context;
+	if (record->type != RECORD_AUXTRACE)
+		return NULL;
+	struct auxtrace_record trace;
+	TRY(record_decode(extraction->input.recording, record, &trace, NULL));
+	const char *name = extraction_name(extraction, "aux/%u.bin", trace.idx);
+	return extraction_skip(folder_append(&extraction->folder, name, record->payload));
 }
 
 struct pdata_error *extract_blobs(struct extraction *extraction)
@@ -99,5 +88,5 @@ struct pdata_error *extract_blobs(struct extraction *extraction)
 	TRY(write_generated_code(extraction));
 	TRY(write_bytecode(extraction));
 	TRY(write_btf(extraction));
-	return write_traces(extraction);
+	return walk_records(extraction->input.reader, write_trace, extraction);
 }

@@ -1,5 +1,6 @@
 #include "tools/extract/extract.h"
 #include "tools/output/console.h"
+#include "tools/output/text.h"
 
 struct extract_settings {
 	struct input_settings input;
@@ -47,7 +48,7 @@ static void tell_use(struct extraction *extraction, const char *input)
 			     input);
 		return;
 	}
-	console_note("wrote %zu file%s to %s", files, files == 1 ? "" : "s", folder);
+	console_note("wrote %zu file%s to %s", files, plural(files), folder);
 	const char *kallsyms =
 		extraction->has_kallsyms
 			? extraction_name(extraction, " --kallsyms %s/kallsyms", folder)

@@ -1,6 +1,7 @@
 // The embedded objects, laid out as perf's --symfs, --kallsyms and --buildid-dir expect.
 #include <inttypes.h>
 
+#include "format/base/path.h"
 #include "readers/elf/build_id.h"
 #include "readers/file.h"
 #include "tools/extract/elf.h"
@@ -56,9 +57,9 @@ static struct pdata_error *append_lines(struct extraction *extraction, const cha
 // As kallsyms has it: "nf_tables" for ".../nf-tables.ko.xz" and for "[nf_tables]".
 static void put_module_name(struct buffer *out, struct span path)
 {
-	const uint8_t *slash = path.size ? memrchr(path.data, '/', path.size) : NULL;
-	for (size_t at = slash ? slash + 1 - path.data : 0; at < path.size; at++) {
-		uint8_t letter = path.data[at];
+	struct span file = path_base(path);
+	for (size_t at = 0; at < file.size; at++) {
+		uint8_t letter = file.data[at];
 		if (letter == '.' || letter == ']')
 			break;
 		if (letter != '[')

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "tools/output/console.h"
+#include "tools/output/text.h"
 
 enum {
 	LISTED = 8, // Objects or files in one message; JSON has them all.
@@ -174,11 +175,6 @@ static void settle(struct caveats *caveats)
 static double percent(double part, double whole)
 {
 	return whole > 0 ? 100 * part / whole : 0;
-}
-
-static const char *plural(uint64_t count)
-{
-	return count == 1 ? "" : "s";
 }
 
 PRINTF_LIKE(3, 4)

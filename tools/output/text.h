@@ -13,6 +13,12 @@ void text_hex_bytes(struct buffer *out, struct span bytes);
 void text_unsigned_padded(struct buffer *out, uint64_t value, unsigned width, char fill);
 void text_hex_padded(struct buffer *out, uint64_t value, unsigned width, char fill);
 
+// What ends the noun after a count.
+static inline const char *plural(uint64_t count)
+{
+	return count == 1 ? "" : "s";
+}
+
 // Seconds with 6 or 9 decimals.
 void text_seconds(struct buffer *out, uint64_t nanoseconds, unsigned decimals);
 // Such as "1.5 MiB".

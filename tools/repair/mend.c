@@ -67,10 +67,8 @@ static struct pdata_error *add_stand_in(struct formats *formats, const struct ev
 		return error_no_memory();
 	formats->changed = true;
 	TRY(vector_append(&formats->data.files, (struct format_file){system, kept}));
-	console_warn(
-		"the format of the tracepoint %s is lost: its samples keep their raw data, but "
-		"a stand-in without fields describes them",
-		full);
+	console_warn("the format of %s is missing, so a stand-in without fields takes its place",
+		     event->name);
 	return table_set(&formats->ids, id, 1);
 }
 

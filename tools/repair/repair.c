@@ -27,9 +27,6 @@ static struct pdata_error *run(void *opaque, struct invocation *invocation)
 {
 	struct repair_settings *settings = opaque;
 	TRY(input_from_operand(&settings->input, invocation));
-	if (!settings->output)
-		return error_remedy(error_new(ERROR_USAGE, "there is no output"),
-				    "Name one with -o FILE; the input is never changed.");
 	TRY(input_protect(&settings->input, settings->output));
 	AUTO(input_deinit) struct input input = {0};
 	TRY(input_open(&input, &settings->input, &(struct reader_options){.rewindable = true}));

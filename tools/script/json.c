@@ -78,7 +78,7 @@ static void write_registers(struct printer *printer, struct json *json, bool of_
 		struct span name = arch_register_name(printer->script->arch, bit);
 		printer->scratch.size = 0;
 		if (!name.size)
-			buffer_printf(&printer->scratch, "%u", bit);
+			buffer_printf(&printer->scratch, "reg%u", bit);
 		json_key(json, name.size ? name : buffer_span(&printer->scratch));
 		json_address(json, NULL, list_u64(&registers.values, i));
 	}

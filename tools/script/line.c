@@ -50,7 +50,13 @@ static void print_misc(struct buffer *out, const struct record *record)
 
 static void print_time(struct buffer *out, const struct script *script, uint64_t time)
 {
-	time -= MIN(time, script->time_origin);
+	uint64_t origin = script->time_origin;
+	if (script->previous_time) {
+		// What the recorder made up has the time 0.
+		origin = *script->previous_time ?: time;
+		*script->previous_time = time;
+	}
+	time -= MIN(time, origin);
 	uint32_t fraction = time % NSEC_PER_SEC;
 	text_unsigned_padded(out, time / NSEC_PER_SEC, 5, ' ');
 	buffer_put_byte(out, '.');

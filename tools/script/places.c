@@ -13,7 +13,7 @@ struct place {
 	uint64_t offset, address; // As they are to be shown.
 	const struct source_frame *sources;
 	size_t depth;
-	bool has_name;
+	bool has_name, full_paths;
 };
 
 void place_texts_deinit(struct place_texts *texts)
@@ -69,7 +69,7 @@ static void write_source(struct buffer *out, const struct place *place, size_t l
 	const struct source_frame *source = source_at(place, level);
 	buffer_put_string(out, "\n  ");
 	if (source) {
-		text_safe_string(out, basename(source->file));
+		text_safe_string(out, place->full_paths ? source->file : basename(source->file));
 		buffer_put_byte(out, ':');
 		text_unsigned(out, source->line);
 	} else {
@@ -123,7 +123,8 @@ static void write_json(struct buffer *out, const struct place *place, unsigned f
 	json_string(&json, "symbol", function_name(place, inlined, false));
 	if (place->symbol)
 		json_unsigned(&json, "offset", place->address - place->symbol->address);
-	json_string(&json, "dso", place->object ? place->object->path : NULL);
+	json_string(&json, "dso", place->object ? place->object->name : NULL);
+	json_string(&json, "path", place->object ? place->object->path : NULL);
 	write_source_json(&json, source_at(place, inlined));
 	if (!inlined)
 		return;
@@ -156,6 +157,7 @@ bool place_texts_print_new(struct place_texts *texts, struct buffer *out, const 
 {
 	size_t start = out->size;
 	struct place place = look_up(frame, form);
+	place.full_paths = texts->full_paths;
 	if (form & PLACE_JSON)
 		write_json(out, &place, form);
 	else

@@ -21,6 +21,7 @@ struct place_texts {
 	// By form, then by places_word(). A value is start << 32 | size << 1 | has a name.
 	struct table known[PLACE_FORMS];
 	struct buffer text;
+	bool full_paths; // Of source files.
 };
 
 void place_texts_deinit(struct place_texts *texts);

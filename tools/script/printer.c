@@ -16,6 +16,7 @@ static const char *find_kernel_symbol(void *context, uint64_t address, uint64_t 
 struct pdata_error *printer_init(struct printer *printer, const struct script *script)
 {
 	printer->script = script;
+	printer->places.full_paths = script->full_paths;
 	const struct recording *recording = replay_recording(script->replay);
 	vector_for_each(event, &recording->events)
 		if ((*event)->attr.type == ATTR_TYPE_TRACEPOINT)

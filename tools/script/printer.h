@@ -21,8 +21,9 @@ struct script {
 	struct payload_types payload_types;
 	enum arch arch;
 	uint64_t time_origin;
+	uint64_t *previous_time; // With --deltatime, which has one worker; otherwise NULL.
 	unsigned time_decimals;
-	bool inlines, unwound_inlines;
+	bool inlines, unwound_inlines, full_paths;
 };
 
 struct printer {

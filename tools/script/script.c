@@ -1,4 +1,5 @@
 // pdata script: samples in time order, as `perf script` prints them.
+#include "tools/cli/name_lists.h"
 #include "tools/cli/preamble.h"
 #include "tools/output/console.h"
 #include "tools/output/text.h"
@@ -12,7 +13,8 @@ struct script_settings {
 	struct input_settings input;
 	struct field_choice fields;
 	const char *symbols, *dsos;
-	bool json, nanoseconds, relative_time, hide_stacks, inlines, no_inlines;
+	bool json, nanoseconds, relative_time, delta_time, full_paths;
+	bool hide_stacks, inlines, no_inlines;
 	bool show_tasks, show_maps, show_switches, show_lost, show_namespaces, show_cgroups;
 	bool show_bpf, show_pokes;
 };
@@ -21,6 +23,7 @@ struct script_run {
 	const struct script_settings *settings;
 	struct script script;
 	VECTOR(struct printer) printers; // By worker.
+	uint64_t previous_time;
 };
 
 static void script_run_deinit(struct script_run *run)
@@ -80,6 +83,8 @@ static struct pdata_error *prepare(struct script_run *run, struct replay *replay
 	script->time_decimals = settings->nanoseconds ? 9 : 6;
 	script->unwound_inlines = !settings->no_inlines;
 	script->inlines = settings->inlines && !settings->no_inlines;
+	script->previous_time = settings->delta_time ? &run->previous_time : NULL;
+	script->full_paths = settings->full_paths;
 	uint64_t last;
 	if (settings->relative_time)
 		replay_time_range(replay, &script->time_origin, &last);
@@ -93,14 +98,14 @@ static struct pdata_error *prepare(struct script_run *run, struct replay *replay
 
 static bool passes_filters(const struct script_settings *settings, const struct frame *leaf)
 {
-	if (!list_has_word(settings->dsos, leaf->object ? leaf->object->name : "[unknown]"))
+	if (!list_has_object(settings->dsos, leaf->object ? leaf->object->name : "[unknown]"))
 		return false;
 	if (!settings->symbols)
 		return true;
 	struct location location = frame_location(leaf);
 	const struct symbol *symbol = location_symbol(&location);
-	return list_has_word(settings->symbols,
-			     symbol ? symbol_display_name(leaf->object, symbol) : "[unknown]");
+	return list_has_function(settings->symbols,
+				 symbol ? symbol_display_name(leaf->object, symbol) : "[unknown]");
 }
 
 static struct pdata_error *visit_sample(void *context, unsigned worker,
@@ -144,13 +149,26 @@ static struct pdata_error *warn_of_caveats(const struct script_run *run)
 	return caveats_warn(&caveats);
 }
 
+static struct pdata_error *check(const struct script_settings *settings)
+{
+	if (settings->relative_time && settings->delta_time)
+		return error_new(ERROR_USAGE, "--reltime and --deltatime cannot be combined");
+	if (!settings->json)
+		return NULL;
+	if (settings->relative_time || settings->delta_time)
+		return error_new(ERROR_USAGE, "--json gives times only as they were recorded");
+	if (shown_types(settings) || settings->input.header || settings->input.header_only)
+		return error_remedy(error_new(ERROR_USAGE, "--json lists only samples"),
+				    "`pdata dump --json` lists the rest.");
+	return NULL;
+}
+
 static struct pdata_error *run_script(void *context, struct invocation *invocation)
 {
 	struct script_settings *settings = context;
-	if (settings->json &&
-	    (shown_types(settings) || settings->input.header || settings->input.header_only))
-		return error_remedy(error_new(ERROR_USAGE, "--json lists only samples"),
-				    "`pdata dump --json` lists the rest.");
+	TRY(check(settings));
+	if (settings->delta_time) // Each line then depends on the one before.
+		settings->input.threads = 1;
 	TRY(input_from_operand(&settings->input, invocation));
 	AUTO(input_deinit) struct input input = {0};
 	TRY(preamble_open(&input, &settings->input));
@@ -189,6 +207,9 @@ static const struct option_spec output_options[] = {
 	{"json", 0, OPTION_FLAG, AT(json), NULL, "Print one JSON object for each sample"},
 	{"ns", 0, OPTION_FLAG, AT(nanoseconds), NULL, "Show times to the nanosecond"},
 	{"reltime", 0, OPTION_FLAG, AT(relative_time), NULL, "Count times from the first sample"},
+	{"deltatime", 0, OPTION_FLAG, AT(delta_time), NULL, "Count each time from the one before"},
+	{"full-source-path", 0, OPTION_FLAG, AT(full_paths), NULL,
+	 "Show the folders of source files"},
 	{"hide-call-graph", 'G', OPTION_FLAG, AT(hide_stacks), NULL, "Leave stacks out"},
 	{"max-stack", 0, OPTION_NUMBER, AT(input.max_stack), "N", "Keep the innermost N frames"},
 	{"inline", 0, OPTION_FLAG, AT(inlines), NULL,

@@ -1,6 +1,5 @@
 #include "tools/verify/contents.h"
 
-#include "tools/output/console.h"
 #include "tools/verify/coverage.h"
 #include "tools/verify/disclosure.h"
 #include "tools/verify/summary.h"
@@ -12,14 +11,16 @@ struct contents {
 	struct disclosure disclosure;
 };
 
-struct pdata_error *contents_survey(struct reader *reader, struct contents **ret)
+struct pdata_error *contents_survey(struct reader *reader, const struct input_settings *settings,
+				    struct contents **ret)
 {
 	AUTO(contents_guard) struct contents *contents = calloc(1, sizeof(*contents));
 	if (!contents)
 		return error_no_memory();
 	TRY(disclosure_survey(&contents->disclosure, reader));
 
-	struct replay_options options = {.objects.file_only = true, .progress = console_progress};
+	struct replay_options options = input_replay_options(settings, reader);
+	options.objects = (struct object_options){.file_only = true};
 	TRY(reader_rewind(reader));
 	TRY(replay_open(reader, &options, &contents->replay));
 	TRY(profile_build(&contents->profile, contents->replay,
@@ -54,7 +55,8 @@ void contents_print_json(const struct contents *contents, struct json *json)
 	disclosure_print_json(&contents->disclosure, json);
 }
 
-struct pdata_error *contents_print_summary(const struct contents *contents, struct buffer *out)
+struct pdata_error *contents_print_summary(const struct contents *contents, const char *status,
+					   struct buffer *out)
 {
-	return summary_print(&contents->profile, &contents->coverage, out);
+	return summary_print(&contents->profile, &contents->coverage, status, out);
 }

@@ -9,6 +9,7 @@
 #include "readers/tracing_data.h"
 #include "samples/embed/excerpt.h"
 #include "tools/archive/redact/aliases.h"
+#include "tools/cli/walk.h"
 #include "tools/output/text.h"
 
 enum {
@@ -91,8 +92,9 @@ static struct pdata_error *survey_sample(struct survey *survey, const struct rec
 	return NULL;
 }
 
-static struct pdata_error *survey_record(struct survey *survey, const struct record *record)
+static struct pdata_error *survey_record(void *context, const struct record *record)
 {
+	struct survey *survey = context;
 	if (record->type == RECORD_SAMPLE)
 		return survey_sample(survey, record);
 	if (!record_type_layout(record->type)) {
@@ -135,13 +137,8 @@ static struct pdata_error *survey_record(struct survey *survey, const struct rec
 
 static struct pdata_error *survey_command_line(struct survey *survey)
 {
-	struct command_line_feature feature;
-	if (!feature_decode(survey->recording, FEATURE_CMDLINE, &feature))
-		return NULL;
 	AUTO(buffer_deinit) struct buffer line = {0};
-	struct list_items items = list_items(&feature.arguments, item_text_layout, NULL);
-	for (struct item_text argument; list_next(&items, &argument);)
-		buffer_printf(&line, "%s%.*s", line.size ? " " : "", SPAN_ARGS(argument.value));
+	feature_put_command_line(survey->recording, &line);
 	TRY(buffer_check(&line));
 	return count_text(survey, DISCLOSES_command_line, buffer_span(&line));
 }
@@ -246,14 +243,7 @@ struct pdata_error *disclosure_survey(struct disclosure *disclosure, struct read
 	AUTO(survey_deinit) struct survey survey = {disclosure, reader_recording(reader)};
 	TRY(reader_complete(reader));
 	disclosure->removed = redaction_removed(survey.recording);
-	TRY(reader_rewind(reader));
-	for (;;) {
-		const struct record *record;
-		TRY(reader_next(reader, &record));
-		if (!record)
-			break;
-		TRY(reader_tolerate(reader, record->offset, survey_record(&survey, record)));
-	}
+	TRY(walk_records(reader, survey_record, &survey));
 	TRY(survey_features(&survey));
 	return survey_sections(&survey);
 }

@@ -64,7 +64,8 @@ static void print_events(const struct named_profile *named, struct buffer *out)
 			continue;
 		buffer_put_string(out, sampled > 1 ? ", " : "");
 		put_name(out, event->name);
-		buffer_printf(out, " (%" PRIu64 " samples)", event->samples);
+		buffer_printf(out, " (%" PRIu64 " sample%s)", event->samples,
+			      plural(event->samples));
 	}
 	if (sampled > EVENTS_SHOWN)
 		buffer_printf(out, " and %zu more", sampled - EVENTS_SHOWN);
@@ -159,7 +160,7 @@ static struct pdata_error *print_functions(const struct named_profile *named, st
 }
 
 struct pdata_error *summary_print(const struct profile *profile, const struct coverage *coverage,
-				  struct buffer *out)
+				  const char *status, struct buffer *out)
 {
 	AUTO(named_profile_deinit) struct named_profile named = {0};
 	TRY(named_profile_absorb(&named, profile));
@@ -169,6 +170,7 @@ struct pdata_error *summary_print(const struct profile *profile, const struct co
 	print_machine(recording, out);
 	print_events(&named, out);
 	print_losses(replay_losses(profile->replay), out);
+	buffer_printf(out, "| File | %s |\n", status);
 	print_file(recording, coverage, out);
 	TRY(print_functions(&named, out));
 	return buffer_check(out);

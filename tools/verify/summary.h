@@ -3,5 +3,7 @@
 
 #include "tools/verify/coverage.h"
 
+// `status` says whether the file is whole.
 MUST_USE struct pdata_error *summary_print(const struct profile *profile,
-					   const struct coverage *coverage, struct buffer *out);
+					   const struct coverage *coverage, const char *status,
+					   struct buffer *out);

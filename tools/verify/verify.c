@@ -95,9 +95,9 @@ static struct pdata_error *run(void *opaque, struct invocation *invocation)
 	struct findings findings;
 	AUTO(contents_guard) struct contents *contents = NULL;
 	TRY(checks_run(input.reader, &findings));
-	TRY(contents_survey(input.reader, &contents));
+	TRY(contents_survey(input.reader, &settings->input, &contents));
 	if (settings->summary) {
-		TRY(contents_print_summary(contents, console_output()));
+		TRY(contents_print_summary(contents, status_of(input.reader), console_output()));
 		return input_finish(&input, invocation);
 	}
 	(settings->json ? print_json : print_text)(input.reader, &findings, contents,

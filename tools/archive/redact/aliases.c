@@ -1,6 +1,7 @@
 #include "tools/archive/redact/aliases.h"
 
 #include "format/base/buffer.h"
+#include "format/base/path.h"
 #include "format/sections/redaction.h"
 #include "samples/replay/anonymous.h"
 
@@ -99,15 +100,10 @@ static bool is_system_folder(struct span folder)
 	       (prefix_of(folder, system) && !memmem(folder.data, folder.size, "..", strlen("..")));
 }
 
-static struct span folder_of(struct span path)
-{
-	const uint8_t *slash = path.size ? memrchr(path.data, '/', path.size) : NULL;
-	return span_of(path.data, slash ? slash + 1 - path.data : 0);
-}
-
 bool path_is_impersonal(struct span path)
 {
-	return is_stock_name(path) || !folder_of(path).size || is_system_folder(folder_of(path));
+	return is_stock_name(path) || !path_folder(path).size ||
+	       is_system_folder(path_folder(path));
 }
 
 static struct span anonymous_path(struct aliases *aliases, struct span path)
@@ -127,8 +123,8 @@ struct span alias_of_path(struct aliases *aliases, struct span path)
 	if (path_is_anonymous(path))
 		return span_of_string("//anon");
 
-	struct span folder = folder_of(path);
-	struct span file = span_slice(path, folder.size, path.size);
+	struct span folder = path_folder(path);
+	struct span file = path_base(path);
 	uint32_t process;
 	if ((aliases->removed & REDACTED_SYMBOL_NAMES) ||
 	    interner_find(&aliases->processes, span_slice(file, 0, LONGEST_PROCESS_NAME), &process))
@@ -147,7 +143,7 @@ struct span folder_within(struct span name)
 	for (size_t at = 0; at < name.size; at++) {
 		if (name.data[at] == '/' &&
 		    (!at || memchr(before_path, name.data[at - 1], sizeof(before_path))))
-			return folder_of(span_slice(name, at, name.size));
+			return path_folder(span_slice(name, at, name.size));
 	}
 	return span_of(NULL, 0);
 }

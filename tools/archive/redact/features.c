@@ -32,6 +32,31 @@ static bool watches_address(const struct recording *recording, const struct attr
 	return !pmu.size || span_is(pmu, "kprobe") || span_is(pmu, "uprobe");
 }
 
+// `perf probe` makes tracepoints that are named after a program, a function and its variables.
+static bool hides_format(const struct redactor *redactor, const struct format_file *file)
+{
+	static const char probe_field[] = " __probe_";
+	return redactor_removes(redactor, REDACTED_SYMBOL_NAMES | REDACTED_PROCESS_NAMES) &&
+	       memmem(file->text.data, file->text.size, probe_field, strlen(probe_field));
+}
+
+static bool is_format_of(const struct format_file *file, const struct event *event)
+{
+	struct span name;
+	uint64_t id;
+	return event->attr.type == ATTR_TYPE_TRACEPOINT && format_file_identity(file, &name, &id) &&
+	       id == event->attr.config;
+}
+
+static bool hides_tracepoint(const struct redactor *redactor, const struct tracing_data *formats,
+			     const struct event *event)
+{
+	vector_for_each(file, &formats->files)
+		if (is_format_of(file, event))
+			return hides_format(redactor, file);
+	return false;
+}
+
 static struct attr safe_attr(const struct recording *recording, struct attr attr)
 {
 	chain_edit_attr(&attr);
@@ -81,13 +106,16 @@ static void put_event_name(struct redactor *redactor, const struct event *event,
 	}
 }
 
-static struct pdata_error *add_events(struct redactor *redactor)
+static struct pdata_error *add_events(struct redactor *redactor, const struct tracing_data *formats)
 {
 	AUTO(buffer_deinit) struct buffer name = {0};
 	vector_for_each(each, &redactor->original->events) {
 		const struct event *event = *each;
 		name.size = 0;
-		put_event_name(redactor, event, &name);
+		if (hides_tracepoint(redactor, formats, event))
+			buffer_printf(&name, "probe:event_%u", event->index + 1);
+		else
+			put_event_name(redactor, event, &name);
 		struct attr attr = safe_attr(redactor->original, event->attr);
 		TRY(recording_add_event(redactor->output, &attr, event->ids, buffer_string(&name)));
 	}
@@ -107,33 +135,28 @@ static struct pdata_error *copy_feature(struct redactor *redactor, unsigned bit)
 
 static bool some_event_has_format(const struct recording *recording, const struct format_file *file)
 {
-	struct span name;
-	uint64_t id;
-	if (!format_file_identity(file, &name, &id))
-		return false;
 	vector_for_each(event, &recording->events) {
-		if ((*event)->attr.type == ATTR_TYPE_TRACEPOINT && (*event)->attr.config == id)
+		if (is_format_of(file, *event))
 			return true;
 	}
 	return false;
 }
 
 // Not the symbols, the printk strings or the names of processes that perf adds to them.
-static struct pdata_error *copy_tracepoint_formats(struct redactor *redactor)
+static struct pdata_error *copy_tracepoint_formats(struct redactor *redactor,
+						   const struct tracing_data *all)
 {
-	const struct feature *feature = &redactor->original->features[FEATURE_TRACING_DATA];
-	if (!feature->present)
+	if (!redactor->original->features[FEATURE_TRACING_DATA].present)
 		return NULL;
-	AUTO(tracing_data_deinit) struct tracing_data all = {0};
-	TRY(error_forgive(tracing_data_decode(buffer_span(&feature->bytes), &all)));
 	AUTO(tracing_data_deinit)
 	struct tracing_data kept = {
-		.order = all.order,
-		.long_size = all.long_size,
-		.page_size = all.page_size,
+		.order = all->order,
+		.long_size = all->long_size,
+		.page_size = all->page_size,
 	};
-	vector_for_each(file, &all.files) {
-		if (some_event_has_format(redactor->original, file))
+	vector_for_each(file, &all->files) {
+		if (some_event_has_format(redactor->original, file) &&
+		    !hides_format(redactor, file))
 			TRY(vector_append(&kept.files, *file));
 	}
 
@@ -160,13 +183,16 @@ struct pdata_error *redact_build_ids(struct redactor *redactor, const struct rec
 
 struct pdata_error *redact_events_and_features(struct redactor *redactor)
 {
-	TRY(add_events(redactor));
+	const struct feature *tracing = &redactor->original->features[FEATURE_TRACING_DATA];
+	AUTO(tracing_data_deinit) struct tracing_data formats = {0};
+	TRY(error_forgive(tracing_data_decode(buffer_span(&tracing->bytes), &formats)));
+	TRY(add_events(redactor, &formats));
 	for (size_t i = 0; i < ARRAY_SIZE(safe_features); i++)
 		TRY(copy_feature(redactor, safe_features[i]));
 	// perf on a host of the other byte order reads no feature unless this one is there.
 	TRY(feature_set_text(redactor->output, FEATURE_HOSTNAME,
 			     span_of_string(REDACTED_HOST_NAME)));
-	TRY(copy_tracepoint_formats(redactor));
+	TRY(copy_tracepoint_formats(redactor, &formats));
 	TRY(feature_describe_events(redactor->output));
 	return recording_apply_features(redactor->output);
 }

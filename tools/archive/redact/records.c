@@ -3,6 +3,7 @@
 
 #include "samples/replay/anonymous.h"
 #include "tools/archive/redact/redactor.h"
+#include "tools/cli/walk.h"
 
 // Older recorders stretch the kernel's map and the last module's to the end of all addresses.
 #define LONGEST_KERNEL_MAP MIB(128)
@@ -94,8 +95,9 @@ static struct pdata_error *survey_map(struct redactor *redactor, struct placemen
 			      add_saturating(map.size, path_is_anonymous(map.path)));
 }
 
-static struct pdata_error *survey_record(struct redactor *redactor, const struct record *record)
+static struct pdata_error *survey_record(void *context, const struct record *record)
 {
+	struct redactor *redactor = context;
 	if (record->type != RECORD_MMAP && record->type != RECORD_MMAP2 &&
 	    record->type != RECORD_KSYMBOL && record->type != RECORD_COMM)
 		return NULL;
@@ -117,15 +119,7 @@ static struct pdata_error *survey_record(struct redactor *redactor, const struct
 
 struct pdata_error *redactor_survey_records(struct redactor *redactor)
 {
-	struct reader *reader = redactor->input.reader;
-	TRY(reader_rewind(reader));
-	for (;;) {
-		const struct record *record;
-		TRY(reader_next(reader, &record));
-		if (!record)
-			return NULL;
-		TRY(reader_tolerate(reader, record->offset, survey_record(redactor, record)));
-	}
+	return walk_records(redactor->input.reader, survey_record, redactor);
 }
 
 // An address outside all maps becomes one that is outside all moved maps. It is not 0, which
