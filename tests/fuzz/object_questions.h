@@ -35,6 +35,22 @@ static inline void fuzzed_object_deinit(struct fuzzed_object *fuzzed)
 	recording_deinit(&fuzzed->recording);
 }
 
+static inline const struct symbol *symbol_at_offset(struct object *object, uint64_t offset)
+{
+	uint64_t address;
+	return object_address(object, offset, &address) ? object_symbol(object, address) : NULL;
+}
+
+static inline void check_stretch(struct object *object, uint64_t offset)
+{
+	struct stretch offsets = {offset, offset & ~UINT64_C(0xfff), offset | 0xfff};
+	const struct symbol *symbol = object_symbol_around(object, &offsets);
+	uint64_t length = offsets.last - offsets.first;
+	for (int part = 0; part <= 4; part++)
+		if (symbol_at_offset(object, offsets.first + length * part / 4) != symbol)
+			abort();
+}
+
 static inline void ask_at(struct object *object, uint64_t address)
 {
 	const struct symbol *symbol = object_symbol(object, address);
@@ -42,6 +58,7 @@ static inline void ask_at(struct object *object, uint64_t address)
 		abort();
 	if (symbol)
 		symbol_display_name(object, symbol);
+	check_stretch(object, address);
 	const struct source_frame *frames;
 	object_frames(object, address, &frames);
 	object_code(object, address, 16);
@@ -66,7 +83,8 @@ static inline struct pdata_error *ask_about(void *context, const struct symbol *
 
 static inline void ask_everything(struct object *object)
 {
-	must(object_visit_names(object, ask_about, &(struct asking){object}));
+	must(object_visit_names(object, span_of_string("a"), ask_about, &(struct asking){object}));
+	must(object_visit_names(object, span_of(NULL, 0), ask_about, &(struct asking){object}));
 	for (enum object_need need = NEED_NAMES; need <= NEED_UNWIND; need++)
 		if (!object_shortfall(object, need).cause)
 			abort();

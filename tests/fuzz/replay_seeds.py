@@ -1,6 +1,8 @@
 """Small recordings with each kind of record and stack that replay heeds."""
 
+import os
 import struct
+import subprocess
 import sys
 from pathlib import Path
 
@@ -43,6 +45,8 @@ def main(folder: Path) -> None:
     }
     for name, content in seeds.items():
         (folder / name).write_bytes(content)
+    cut = ["convert", "tests/fixtures/bpf.data", "--time", "50%-52%", "-o", str(folder / "bpf")]
+    subprocess.run([os.environ["PDATA"], *cut], check=True)
 
 
 if __name__ == "__main__":
