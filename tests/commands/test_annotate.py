@@ -1,3 +1,5 @@
+import base64
+import gzip
 import os
 import re
 import shutil
@@ -88,6 +90,19 @@ def test_lines_are_addr2lines(program, recording):
     assert inlined
     assert "[scramble, inlined at annotated.c:" in listing(recording, "hot_loop")
     assert "annotated.c" not in listing(recording, "hot_loop", "--no-source")
+
+
+def test_inlined_operators_are_named_as_in_the_source(tmp_path):
+    program = compile_program("operators.cpp", tmp_path / "operators", compiler="g++")
+    made = recording_of(program)
+    made.sample(MAP_BASE + symbols(program)["main"][0])
+    path = made.write(tmp_path / "perf.data")
+    names = set(re.findall(r"  \[(.*), inlined at", listing(path, "main")))
+    assert names == {"operator()", "operator<<", "operator_count"}
+
+    page = pdata("export", "--format", "html", path).stdout
+    listings = gzip.decompress(base64.b64decode(re.findall(r"H4sI[\w+/=]+", page)[-1]))
+    assert b'"sink::operator_count"' in listings and b'"_Z' not in listings
 
 
 def test_targets_are_named_in_a_function_without_samples(program, recording):

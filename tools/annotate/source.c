@@ -1,5 +1,6 @@
 #include "tools/annotate/source.h"
 
+#include <ctype.h>
 #include <inttypes.h>
 
 #include "tools/output/console.h"
@@ -42,14 +43,26 @@ void source_put_line(struct buffer *out, const struct instruction *instruction)
 	console_style(out, STYLE_PLAIN);
 }
 
+// "operator<<" for "operator<< <int>", and the empty span for a name that is no operator's.
+static struct span operator_name(const char *name)
+{
+	size_t size = strlen("operator");
+	if (strncmp(name, "operator", size) != 0 || isalnum((uint8_t)name[size]) ||
+	    name[size] == '_')
+		return span_of(name, 0);
+	size += strspn(name + size, "<");
+	size += strcspn(name + size, "<");
+	return span_of(name, size - (name[size - 1] == ' '));
+}
+
 // "insert" for "std::map<int, int>::insert<Pair>".
 static struct span unqualified(const char *name)
 {
 	const char *start = name;
 	size_t depth = 0;
 	for (const char *each = name; *each; each++) {
-		if (!depth && strncmp(each, "operator", strlen("operator")) == 0 && each == start)
-			return span_of(start, strcspn(start, " "));
+		if (each == start && operator_name(start).size)
+			return operator_name(start);
 		if (*each == '<' || *each == '(')
 			depth++;
 		else if (depth && (*each == '>' || *each == ')'))

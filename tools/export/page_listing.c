@@ -21,7 +21,7 @@ static struct pdata_error *line_of(struct lines *lines, const struct instruction
 				   int64_t *ret)
 {
 	*ret = -1;
-	if (!instruction->depth || !instruction->frames->file)
+	if (!instruction_line(instruction))
 		return NULL;
 	lines->key.size = 0;
 	buffer_put_uint(&lines->key, sizeof(uint32_t), instruction->frames->line);
@@ -54,7 +54,7 @@ static struct pdata_error *put_instructions(struct json *json, const struct anno
 	return NULL;
 }
 
-static void put_lines(struct json *json, const struct lines *lines)
+static void put_lines(struct json *json, struct object *object, const struct lines *lines)
 {
 	json_open_array(json, "lines");
 	vector_for_each(first, &lines->firsts) {
@@ -63,7 +63,9 @@ static void put_lines(struct json *json, const struct lines *lines)
 		json_string(json, NULL, frame->file);
 		json_unsigned(json, NULL, frame->line);
 		json_string(json, NULL, (*first)->source);
-		json_string(json, NULL, (*first)->depth > 1 ? frame->function : NULL);
+		bool is_inlined = (*first)->depth > 1 && frame->function;
+		json_string(json, NULL,
+			    is_inlined ? object_display_name(object, frame->function) : NULL);
 		json_close_array(json);
 	}
 	json_close_array(json);
@@ -83,7 +85,7 @@ struct pdata_error *page_add_listing(struct page *page, uint32_t body,
 	json_string(&json, "cause", annotation->no_code.cause);
 	json_string(&json, "remedy", annotation->no_code.remedy);
 	TRY(put_instructions(&json, annotation, &lines));
-	put_lines(&json, &lines);
+	put_lines(&json, annotation->object, &lines);
 	json_close_object(&json);
 	json_end_line(&json);
 	return buffer_check(&page->listings);

@@ -253,10 +253,13 @@ static void describe_unresolved(const struct caveats *caveats, struct buffer *ou
 		if (count < LISTED && is_noticeable(caveats, each))
 			shown[count++] = each;
 	}
-	buffer_printf(out, "no symbol for %" PRIu64 " sample%s (%.2f%%)", samples, plural(samples),
-		      percent((double)samples, (double)caveats->samples));
+	buffer_put_string(out, "no symbol for ");
+	if (samples)
+		buffer_printf(out, "%" PRIu64 " sample%s (%.2f%%)%s", samples, plural(samples),
+			      percent((double)samples, (double)caveats->samples),
+			      callers ? " and " : "");
 	if (callers)
-		buffer_printf(out, " and %" PRIu64 " caller%s", callers, plural(callers));
+		buffer_printf(out, "%" PRIu64 " caller%s", callers, plural(callers));
 	buffer_put_string(out, count ? ":" : "");
 
 	// Objects that want the same remedy have it once, after the last of them.
