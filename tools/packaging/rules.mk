@@ -76,7 +76,12 @@ RELEASE := pdata-$(VERSION)
 
 dist:
 	@mkdir -p $(BUILD)
+ifneq ($(wildcard .git),)
 	git archive --prefix=$(RELEASE)/ -o $(BUILD)/$(RELEASE).tar.gz HEAD
+else
+	tar czf $(BUILD)/$(RELEASE).tar.gz --exclude=./build --exclude=./$(BUILD) \
+		--transform='s,^\.,$(RELEASE),S' .
+endif
 
 # The packages appear in $(BUILD)/deb.
 deb: dist
