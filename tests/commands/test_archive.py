@@ -178,6 +178,16 @@ def test_the_same_input_gives_the_same_private_bytes(made, tmp_path, options):
         assert stat.S_IMODE(one.stat().st_mode) == 0o600
 
 
+@pytest.mark.parametrize("kind, options", [("fp", []), ("dwarf", ["--redact"])])
+def test_a_selection_keeps_only_its_samples(made, tmp_path, kind, options):
+    whole = made[kind][1]
+    times = [words[0].rstrip(":") for words in perf_lines(whole, "time", "--ns")]
+    window = "--time", f"{times[10]},{times[39]}"
+    part = archive(whole, tmp_path / "part.data", *window, *options)
+    assert perf_lines(part, "time", "--ns") == perf_lines(whole, "time", "--ns")[10:40]
+    assert folded_stacks(part, "--file-only") == folded_stacks(whole, "--file-only", *window)
+
+
 def test_an_archive_can_go_through_pipes(made):
     _, archived, views = made["dwarf"]
     stream = pdata("archive", "-", "-o", "-", input=archived.read_bytes(), text=False).stdout

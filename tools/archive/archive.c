@@ -3,6 +3,7 @@
 #include <sys/stat.h>
 
 #include "format/sections/redaction.h"
+#include "samples/replay/batch.h"
 #include "tools/archive/chains.h"
 #include "tools/capture/live/live.h"
 #include "tools/convert/rewrite.h"
@@ -21,6 +22,7 @@ enum {
 struct archive {
 	const struct archive_settings *settings;
 	struct input input;
+	struct record_filter filter;
 	struct live *live;
 	struct profile profile;
 	struct embedding embedding;
@@ -37,6 +39,7 @@ static void archive_deinit(struct archive *archive)
 	buffer_deinit(&archive->chain);
 	embedding_deinit(&archive->embedding);
 	profile_deinit(&archive->profile);
+	record_filter_deinit(&archive->filter);
 	input_deinit(&archive->input);
 	live_destroy(archive->live);
 }
@@ -46,6 +49,9 @@ static struct pdata_error *build_profile(struct archive *archive)
 	struct input *input = &archive->input;
 	struct replay_options options =
 		input_replay_options(&archive->settings->input, input->reader);
+	// A sample that reads its group stays for any member's sake, and then stands for them all.
+	if (recording_reads_counters(input->recording))
+		options.selection.events = NULL;
 	if (archive->live)
 		live_connect(archive->live, &options.objects);
 	TRY(reader_rewind(input->reader));
@@ -75,6 +81,7 @@ static struct pdata_error *read_input(struct archive *archive)
 	struct input *input = &archive->input;
 	TRY(input_open(input, settings, &(struct reader_options){.rewindable = true}));
 	TRY(reader_complete(input->reader));
+	TRY(record_filter_init(&archive->filter, input->reader, settings));
 	if (!settings->objects.file_only)
 		TRY(live_create_for(input->recording, input_path(settings), &archive->live));
 	TRY(build_profile(archive));
@@ -103,6 +110,10 @@ static struct pdata_error *add_note(struct recording *recording, const char *tex
 static struct pdata_error *write_output(struct archive *archive, struct recording *recording,
 					struct rewrite_options options)
 {
+	if (archive->filter.active) {
+		options.cut = &archive->filter;
+		TRY(cut_measure(options.cut, archive->input.reader, recording, &(bool){0}));
+	}
 	TRY(mend_features(recording));
 	TRY(add_note(recording, archive->settings->note));
 	options.writer = (struct writer_options){

@@ -54,14 +54,14 @@ const struct command archive_command = {
 		"names of every frame, the code of every sampled function, lines, inline frames and "
 		"unwind rows. Binaries that were replaced or are in a container are found while a "
 		"process still maps them. The running kernel is read only if it is the boot that "
-		"was recorded. Archiving an archive adds what was missing and removes nothing."
-		"\n\n"
+		"was recorded. Archiving an archive adds what was missing and removes nothing. A selection keeps only its samples, as in convert.\n\n"
 		"--redact keeps only what is known to be safe. The host name, command lines, "
 		"folders in paths, registers, stack bytes, raw payloads, cgroups, namespaces, source "
 		"text and the real address layout all go. The profile stays the same.",
 	.groups = (const struct option_group[]){{"Output", output_options},
 						{"Redaction", redaction_options},
 						INPUT_GROUP(struct archive_settings),
+						SELECTION_GROUP(struct archive_settings),
 						LOOKUP_GROUP(struct archive_settings),
 						{0}},
 	.examples = (const struct example[]){{"Make perf.data explain itself anywhere",

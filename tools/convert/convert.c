@@ -1,7 +1,7 @@
 // pdata convert: the same recording in another container.
 #include <unistd.h>
 
-#include "tools/cli/record_filter.h"
+#include "tools/convert/cut.h"
 #include "tools/convert/downgrade.h"
 #include "tools/convert/rewrite.h"
 #include "tools/convert/swap.h"
@@ -41,54 +41,14 @@ static void conversion_deinit(struct conversion *conversion)
 	recording_deinit(&conversion->swapped);
 }
 
-// A cut takes only what is about one moment. All that describes processes and code stays.
-static bool is_subject_to_cut(uint32_t type)
-{
-	return type == RECORD_SAMPLE || type == RECORD_SWITCH || type == RECORD_SWITCH_CPU_WIDE;
-}
-
 static struct pdata_error *edit(void *context, const struct record **record)
 {
 	struct conversion *conversion = context;
-	bool taken = true;
-	if (is_subject_to_cut((*record)->type))
-		TRY(record_filter_takes(&conversion->filter, *record, &taken, &(uint64_t){0}));
-	if (!taken)
-		*record = NULL;
-	if (*record && conversion->downgrader.from)
+	if (conversion->downgrader.from)
 		TRY(downgrade_record(&conversion->downgrader, record));
 	if (*record && conversion->swapper.from)
 		TRY(swap_record(&conversion->swapper, record));
 	return NULL;
-}
-
-// Make SAMPLE_TIME true of the samples that a cut leaves.
-static struct pdata_error *measure_cut(struct conversion *conversion, struct reader *reader)
-{
-	struct sample_time_feature span = {.first = UINT64_MAX};
-	TRY(reader_rewind(reader));
-	for (;;) {
-		const struct record *record;
-		TRY(reader_next(reader, &record));
-		if (!record)
-			break;
-		bool taken = false;
-		uint64_t time;
-		if (record->type == RECORD_SAMPLE)
-			TRY(error_forgive(
-				record_filter_takes(&conversion->filter, record, &taken, &time)));
-		if (taken) {
-			span.first = MIN(span.first, time);
-			span.last = MAX(span.last, time);
-		}
-	}
-	if (span.first > span.last) {
-		console_warn("no sample matches the selection");
-		span.first = 0;
-	}
-	if (!conversion->copy.features[FEATURE_SAMPLE_TIME].present)
-		return NULL;
-	return feature_encode(&conversion->copy, FEATURE_SAMPLE_TIME, &span);
 }
 
 static struct pdata_error *plan(struct conversion *conversion, struct reader *reader,
@@ -97,8 +57,11 @@ static struct pdata_error *plan(struct conversion *conversion, struct reader *re
 	TRY(rewrite_prepare(reader, &conversion->copy));
 	*ret = &conversion->copy;
 	TRY(record_filter_init(&conversion->filter, reader, &settings->input));
+	bool has_samples = true;
 	if (conversion->filter.active)
-		TRY(measure_cut(conversion, reader));
+		TRY(cut_measure(&conversion->filter, reader, *ret, &has_samples));
+	if (!has_samples)
+		console_warn("no sample matches the selection");
 	if (settings->for_perf) {
 		conversion->downgrader.from = *ret;
 		*ret = &conversion->older;
@@ -118,7 +81,8 @@ static struct rewrite_options choose_options(struct conversion *conversion, stru
 {
 	struct rewrite_options options = rewrite_options_like(reader, &conversion->copy);
 	options.writer.pipe = settings->pipe;
-	if (conversion->filter.active || conversion->downgrader.from || conversion->swapper.from) {
+	options.cut = conversion->filter.active ? &conversion->filter : NULL;
+	if (conversion->downgrader.from || conversion->swapper.from) {
 		options.edit = edit;
 		options.context = conversion;
 	}
@@ -126,7 +90,7 @@ static struct rewrite_options choose_options(struct conversion *conversion, stru
 		options.writer.level = (int)settings->level;
 	else if (settings->no_compress || settings->for_perf) // Many a perf is built without zstd.
 		options.writer.level = 0;
-	else if (!options.edit)
+	else if (!options.edit && !options.cut)
 		options.verbatim = true;
 	return options;
 }

@@ -88,6 +88,11 @@ static struct pdata_error *copy_record(const struct copy *copy, const struct rec
 		if (fault)
 			return reader_tolerate(copy->reader, record->offset, fault);
 	}
+	bool kept = true;
+	if (copy->options->cut)
+		TRY(cut_keeps(copy->options->cut, record, &kept));
+	if (!kept)
+		return NULL;
 	if (copy->options->edit)
 		TRY(copy->options->edit(copy->options->context, &record));
 	return record ? writer_put_record(copy->writer, record) : NULL;

@@ -6,14 +6,15 @@
 //	TRY(rewrite_to_path(reader, &copy, path, &options));
 #pragma once
 
-#include "readers/container/reader.h"
+#include "tools/convert/cut.h"
 #include "writers/writer.h"
 
 struct rewrite_options {
 	struct writer_options writer;
 	// Copy compressed records as they are where that is possible, instead of compressing their
-	// contents again. Not with `edit`.
+	// contents again. Not with `cut` or `edit`.
 	bool verbatim;
+	const struct record_filter *cut; // NULL keeps all.
 	// Optional. Sees each record to be copied, and may set it to another, or to NULL to leave
 	// it out. Those that have a record_layout() are sure to decode.
 	struct pdata_error *(*edit)(void *context, const struct record **record);
