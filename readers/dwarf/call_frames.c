@@ -2,6 +2,7 @@
 
 #include "readers/dwarf/constants.h"
 #include "readers/symbols/sort.h"
+#include "readers/symbols/symbol.h"
 
 // What every entry starts with.
 struct entry_header {
@@ -166,12 +167,4 @@ const struct frame_entry *call_frames_find(const struct call_frames *frames, uin
 	size_t rank = vector_rank(&frames->entries, address, address);
 	const struct frame_entry *entry = rank ? &frames->entries.items[rank - 1] : NULL;
 	return entry && range_holds(entry->address, entry->size, address) ? entry : NULL;
-}
-
-void call_frames_narrow(const struct call_frames *frames, struct stretch *stretch)
-{
-	size_t rank = vector_rank(&frames->entries, address, stretch->address);
-	for (size_t i = rank ? rank - 1 : 0; i <= rank && i < frames->entries.count; i++)
-		stretch_cut(stretch, frames->entries.items[i].address,
-			    frames->entries.items[i].size);
 }

@@ -9,7 +9,6 @@
 #include "format/base/cursor.h"
 #include "format/base/vector.h"
 #include "format/sections/unwind_row.h"
-#include "readers/symbols/symbol.h"
 
 struct frame_entry {
 	uint64_t address, size;
@@ -33,8 +32,6 @@ MUST_USE struct pdata_error *call_frames_index(struct call_frames *frames);
 void call_frames_deinit(struct call_frames *frames);
 
 const struct frame_entry *call_frames_find(const struct call_frames *frames, uint64_t address);
-// Shorten a stretch to where call_frames_find() has one answer.
-void call_frames_narrow(const struct call_frames *frames, struct stretch *stretch);
 // False if no entry covers the address, or its instructions are damaged.
 bool call_frames_row(const struct call_frames *frames, uint64_t address, struct unwind_row *ret);
 

@@ -291,6 +291,15 @@ struct pdata_error *elf_section_read(struct elf_file *file, struct elf_section *
 	return NULL;
 }
 
+struct pdata_error *elf_section_peek(const struct elf_file *file, const struct elf_section *section,
+				     uint64_t offset, size_t most, struct buffer *out)
+{
+	if (!section || section->flags & SHF_COMPRESSED || offset >= section->size)
+		return NULL;
+	TRY(check_range(file, section->offset, section->size));
+	return append_range(file, section->offset + offset, MIN(most, section->size - offset), out);
+}
+
 static bool locate_in(struct segment part, uint64_t address, uint64_t size, uint64_t *offset)
 {
 	*offset = part.offset + (address - part.address);

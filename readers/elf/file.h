@@ -57,6 +57,11 @@ struct elf_section *elf_section_at(const struct elf_file *file, size_t index);
 MUST_USE struct pdata_error *elf_section_read(struct elf_file *file, struct elf_section *section,
 					      struct span *ret);
 
+// Append up to `most` bytes from an offset in a section; none if it is compressed or NULL.
+MUST_USE struct pdata_error *elf_section_peek(const struct elf_file *file,
+					      const struct elf_section *section, uint64_t offset,
+					      size_t most, struct buffer *out);
+
 // The bytes at an address, kept likewise; empty unless the file has them all.
 MUST_USE struct pdata_error *elf_read_memory(struct elf_file *file, uint64_t address, uint64_t size,
 					     struct span *ret);

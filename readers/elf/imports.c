@@ -5,6 +5,7 @@
 #include "readers/elf/symbols.h"
 
 #define ARM64_BTI_C 0xd503245f
+#define PEEK_COST 32 // Reading this many symbols in bulk takes as long as peeking at one.
 
 void elf_imports_deinit(struct elf_imports *imports)
 {
@@ -39,9 +40,12 @@ static struct pdata_error *add_slots(struct elf_file *file, struct elf_section *
 {
 	const struct elf_section *const tables[] = {elf_section_named(file, ".got"),
 						    elf_section_named(file, ".got.plt")};
+	// A program that exports all its functions has megabytes of names, and imports only a few.
+	struct elf_section *names = elf_section_at(file, section->link);
+	bool peeks = names && !names->is_loaded && names->size / PEEK_COST > section->size;
 	struct elf_symbols symbols;
 	struct span bytes;
-	TRY(elf_symbols_open(file, elf_section_at(file, section->link), &symbols));
+	TRY(elf_symbols_open(file, peeks ? NULL : names, &symbols));
 	TRY(elf_section_read(file, section, &bytes));
 	struct cursor c = cursor_over(bytes, file->order);
 	for (struct elf_relocation relocation;
@@ -49,6 +53,8 @@ static struct pdata_error *add_slots(struct elf_file *file, struct elf_section *
 		if (!is_in_got(tables, relocation.place))
 			continue;
 		const char *name = elf_symbols_get(&symbols, relocation.symbol).name;
+		if (peeks)
+			TRY(elf_symbol_peek_name(file, names, relocation.symbol, &name));
 		if (!relocation.symbol) {
 			const struct symbol *target =
 				symbol_table_find(functions, relocation.addend);

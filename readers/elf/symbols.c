@@ -47,6 +47,28 @@ struct elf_symbol elf_symbols_get(const struct elf_symbols *symbols, size_t inde
 	return symbol;
 }
 
+struct pdata_error *elf_symbol_peek_name(struct elf_file *file, struct elf_section *section,
+					 size_t index, const char **ret)
+{
+	enum {
+		LONG_NAME = 1024
+	};
+	AUTO(buffer_deinit) struct buffer entry = {0};
+	AUTO(buffer_deinit) struct buffer text = {0};
+	TRY(elf_section_peek(file, section, (uint64_t)index * symbol_size(file), 4, &entry));
+	if (entry.size == 4)
+		TRY(elf_section_peek(file, elf_section_at(file, section->link),
+				     load_u32(entry.data, file->order), LONG_NAME, &text));
+	if (text.size && memchr(text.data, '\0', text.size)) {
+		*ret = arena_copy(&file->arena, span_of_string((const char *)text.data));
+		return *ret ? NULL : error_no_memory();
+	}
+	struct elf_symbols symbols;
+	TRY(elf_symbols_open(file, section, &symbols));
+	*ret = elf_symbols_get(&symbols, index).name;
+	return NULL;
+}
+
 bool elf_next_relocation(const struct elf_file *file, const struct elf_section *section,
 			 struct cursor *c, struct elf_relocation *ret)
 {

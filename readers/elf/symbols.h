@@ -26,6 +26,11 @@ MUST_USE struct pdata_error *elf_symbols_open(struct elf_file *file, struct elf_
 // An index past the end gives a nameless, undefined symbol.
 struct elf_symbol elf_symbols_get(const struct elf_symbols *symbols, size_t index);
 
+// One symbol's name, kept as long as the file, as a rule without reading the table that it is in.
+MUST_USE struct pdata_error *elf_symbol_peek_name(struct elf_file *file,
+						  struct elf_section *section, size_t index,
+						  const char **ret);
+
 struct elf_relocation {
 	uint64_t place;
 	uint32_t type, symbol;

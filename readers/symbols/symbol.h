@@ -42,3 +42,12 @@ static inline void stretch_cut(struct stretch *stretch, uint64_t start, uint64_t
 			stretch->last = MIN(stretch->last, edges[i] - 1);
 	}
 }
+
+// The same for all of a sorted vector of ranges, of which the last to start is the one that counts.
+#define stretch_cut_all(stretch, ranges) \
+	do { \
+		size_t rank_ = vector_rank((ranges), address, (stretch)->address); \
+		for (size_t i_ = rank_ ? rank_ - 1 : 0; i_ <= rank_ && i_ < (ranges)->count; i_++) \
+			stretch_cut((stretch), (ranges)->items[i_].address, \
+				    (ranges)->items[i_].size); \
+	} while (0)

@@ -1,7 +1,8 @@
 #include "samples/profile/places.h"
 
 enum {
-	BLOCK_SIZE = 512,
+	BLOCK_SIZE = 256,
+	AT_ONCE = 32,
 };
 
 void places_deinit(struct places *places)
@@ -101,30 +102,34 @@ struct pdata_error *places_insert(struct places *places, struct location locatio
 	return vector_append(&places->wide, *ret);
 }
 
+// The look-ups of several frames wait for memory side by side.
+static struct pdata_error *add_some_frames(struct places *places, const struct frame *frames,
+					   size_t count, uint32_t *ret)
+{
+	uint64_t keys[AT_ONCE], blocks[AT_ONCE];
+	for (size_t i = 0; i < count; i++) {
+		blocks[i] = block_key(places, frame_location(&frames[i]));
+		keys[i] = blocks[i] ?: places_key(places, frame_location(&frames[i]));
+		table_prefetch(blocks[i] ? &places->by_block : &places->by_word, keys[i]);
+	}
+	for (size_t i = 0; i < count; i++) {
+		if (blocks[i] && likely(find_part(places, blocks[i], frames[i].offset, &ret[i])))
+			continue;
+		const struct table_slot *slot =
+			blocks[i] ? NULL : table_find(&places->by_word, keys[i]);
+		if (likely(slot))
+			ret[i] = slot->value;
+		else
+			TRY(places_add(places, frame_location(&frames[i]), &ret[i]));
+	}
+	return NULL;
+}
+
 struct pdata_error *places_add_frames(struct places *places, const struct frame *frames,
 				      size_t depth, uint32_t *ret)
 {
-	enum {
-		AT_ONCE = 32
-	};
-	uint64_t keys[AT_ONCE];
-	for (size_t first = 0; first < depth; first += AT_ONCE) {
-		size_t count = MIN(depth - first, AT_ONCE);
-		for (size_t i = 0; i < count; i++) {
-			keys[i] = places_key(places, frame_location(&frames[first + i]));
-			table_prefetch(&places->by_word, keys[i]);
-			uint64_t block = block_key(places, frame_location(&frames[first + i]));
-			if (block)
-				table_prefetch(&places->by_block, block);
-		}
-		for (size_t i = 0; i < count; i++) {
-			const struct table_slot *slot = table_find(&places->by_word, keys[i]);
-			if (likely(slot))
-				ret[first + i] = slot->value;
-			else
-				TRY(places_insert(places, frame_location(&frames[first + i]),
-						  &ret[first + i]));
-		}
-	}
+	for (size_t first = 0; first < depth; first += AT_ONCE)
+		TRY(add_some_frames(places, frames + first, MIN(depth - first, AT_ONCE),
+				    ret + first));
 	return NULL;
 }

@@ -4,6 +4,7 @@
 
 #include "format/base/interner.h"
 #include "samples/profile/places.h"
+#include "samples/replay/preload.h"
 
 enum {
 	CACHE_LINES = 128, // What workers must not share.
@@ -233,7 +234,7 @@ static struct pdata_error *count_sample(void *context, unsigned worker,
 	TRY(vector_reserve(&sheet->trace, 1 + sample->depth));
 	TRY(places_add_frames(&sheet->places, sample->frames, sample->depth,
 			      sheet->trace.items + 1));
-	TRY(places_add(&sheet->places, frame_location(&sample->leaf), sheet->trace.items));
+	TRY(places_add_frames(&sheet->places, &sample->leaf, 1, sheet->trace.items));
 	TRY(add_trace(sheet, 1 + sample->depth, &row->code));
 	row->code |= IS_TRACE;
 	return add_row(sheet, row);
@@ -353,6 +354,13 @@ static struct pdata_error *take_sheet(struct profile *profile, struct sheet *mer
 	return NULL;
 }
 
+static struct pdata_error *ask_if_wanted(const void *context, const struct replayed_sample *sample)
+{
+	const struct profile_options *options = context;
+	bool wanted;
+	return options->wants(options->context, sample->leaf.object, &wanted);
+}
+
 struct pdata_error *profile_build(struct profile *profile, struct replay *replay,
 				  const struct profile_options *options)
 {
@@ -366,6 +374,8 @@ struct pdata_error *profile_build(struct profile *profile, struct replay *replay
 	while (builder.sheet_count < replay_workers(replay))
 		builder.sheets[builder.sheet_count++] = blank;
 
+	TRY(options->wants ? replay_preload(replay, ask_if_wanted, options)
+			   : replay_preload_names(replay, options->stacks));
 	TRY(replay_run(replay, &(struct visitor){.stacks = options->stacks,
 						 .context = &builder,
 						 .sample = count_sample}));

@@ -54,7 +54,7 @@ struct profile_options {
 	bool merge_functions;
 
 	// Optional, and only without `stacks`. Samples in an object that it does not want are
-	// counted as if nothing was mapped. Each worker asks it once about each sampled object.
+	// counted as if nothing was mapped. Every worker asks it about each sampled object.
 	struct pdata_error *(*wants)(const void *context, struct object *object, bool *ret);
 	const void *context;
 };

@@ -259,7 +259,7 @@ static void narrow(void *state, struct stretch *stretch)
 	symbol_table_narrow(&source->imports.stubs, stretch);
 	symbol_table_narrow(&source->functions, stretch);
 	if (!symbol_table_holds(&source->functions, stretch->address))
-		call_frames_narrow(&source->eh_frame, stretch);
+		stretch_cut_all(stretch, &source->eh_frame.entries);
 }
 
 static struct pdata_error *list_stubs(struct elf_source *source, struct symbol_table *table)

@@ -11,6 +11,11 @@ static const struct symbol *map_symbol(void *map, uint64_t address)
 	return jit_map_find(map, address);
 }
 
+static void map_narrow(void *map, struct stretch *stretch)
+{
+	stretch_cut_all(stretch, &((const struct jit_map *)map)->symbols);
+}
+
 static size_t map_symbols(void *state, struct span word, const struct symbol **ret)
 {
 	const struct jit_map *map = state;
@@ -29,6 +34,7 @@ static struct pdata_error *add_map(struct object_state *state, struct buffer *te
 {
 	static const struct object_source answers = {
 		.symbol = map_symbol,
+		.narrow = map_narrow,
 		.symbols = map_symbols,
 		.destroy = map_destroy,
 	};

@@ -137,24 +137,21 @@ struct sieve {
 	struct table *answers;
 };
 
-static struct pdata_error *sift(const struct sieve *sieve, struct object *object, bool *ret)
+static struct pdata_error *wants(const void *context, struct object *object, bool *ret)
 {
+	const struct sieve *sieve = context;
+	pthread_mutex_lock(sieve->lock);
 	const struct table_slot *answer = table_find(sieve->answers, object->index);
 	*ret = answer ? answer->value : is_listed(sieve->query->dsos, object);
+	pthread_mutex_unlock(sieve->lock);
 	if (answer || !sieve->query->name)
 		return NULL;
 
 	AUTO(search_deinit) struct search search = {sieve->query};
 	TRY(search_object(&search, object));
 	*ret = search.fit != FIT_NONE;
-	return table_set(sieve->answers, object->index, *ret);
-}
-
-static struct pdata_error *wants(const void *context, struct object *object, bool *ret)
-{
-	const struct sieve *sieve = context;
 	pthread_mutex_lock(sieve->lock);
-	struct pdata_error *error = sift(sieve, object, ret);
+	struct pdata_error *error = table_set(sieve->answers, object->index, *ret);
 	pthread_mutex_unlock(sieve->lock);
 	return error;
 }

@@ -114,21 +114,32 @@ static void fit_columns(struct columns *columns, size_t room)
 	}
 }
 
+static void widen_for(const struct report *report, struct columns *columns,
+		      const struct entry *entry, size_t most)
+{
+	for (size_t i = 0; i < columns->keys->count; i++) {
+		if (columns->widths[i] >= most)
+			continue;
+		struct span text =
+			cell_text(&columns->cell, report->profile, entry, columns->keys->items[i]);
+		columns->measured.size = 0;
+		size_t needed = text.size ? text_safe(&columns->measured, text) : 0;
+		columns->widths[i] = MAX(columns->widths[i], needed);
+	}
+}
+
 static void measure_columns(const struct report *report, struct columns *columns)
 {
 	size_t most = report->width ?: WIDEST_PADDING;
-	for (size_t i = 0; i < columns->keys->count; i++) {
-		enum sort_key key = columns->keys->items[i];
-		size_t width = strlen(titles[key]);
-		for (size_t rank = 0; rank < report->shown && width < most; rank++) {
-			struct span text = cell_text(&columns->cell, report->profile,
-						     ranked(report, rank), key);
-			columns->measured.size = 0;
-			size_t needed = text.size ? text_safe(&columns->measured, text) : 0;
-			width = MAX(width, needed);
-		}
-		columns->widths[i] = MIN(width, most);
-	}
+	for (size_t i = 0; i < columns->keys->count; i++)
+		columns->widths[i] = strlen(titles[columns->keys->items[i]]);
+	// The order of the list is that of memory, and so much the faster.
+	bool shows_all = report->shown == report->entries.list.count;
+	for (size_t i = 0; i < report->shown; i++)
+		widen_for(report, columns,
+			  shows_all ? &report->entries.list.items[i] : ranked(report, i), most);
+	for (size_t i = 0; i < columns->keys->count; i++)
+		columns->widths[i] = MIN(columns->widths[i], most);
 	if (report->width)
 		fit_columns(columns, report->width - MIN(report->width, numbers_width(report)));
 }

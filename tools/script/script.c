@@ -1,4 +1,5 @@
 // pdata script: samples in time order, as `perf script` prints them.
+#include "samples/replay/preload.h"
 #include "tools/cli/name_lists.h"
 #include "tools/cli/preamble.h"
 #include "tools/output/console.h"
@@ -185,8 +186,13 @@ static struct pdata_error *run_script(void *context, struct invocation *invocati
 		.record = visit_record,
 		.emit = emit,
 	};
-	vector_for_each(style, &run.script.styles)
+	bool always_names = true;
+	vector_for_each(style, &run.script.styles) {
 		visitor.stacks |= style->with_stack;
+		always_names &= (style->fields & PRINT_SYM) && (style->fields & PRINT_IP);
+	}
+	if (always_names && !settings->dsos)
+		TRY(replay_preload_names(input.replay, visitor.stacks));
 	console_start_pager();
 	TRY(replay_run(input.replay, &visitor));
 	TRY(warn_of_caveats(&run));

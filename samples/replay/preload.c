@@ -1,0 +1,100 @@
+#include "samples/replay/preload.h"
+
+#include <stdatomic.h>
+
+#include "format/base/team.h"
+#include "samples/replay/state.h"
+
+enum {
+	PROBES = 32,
+};
+
+struct preload {
+	struct replay *replay;
+	struct pdata_error *(*load)(const void *context, const struct replayed_sample *sample);
+	const void *context;
+
+	atomic_uint claimed; // Probes.
+	struct object *_Atomic taken[PROBES];
+	struct pdata_error *errors[PROBES];
+};
+
+static bool take(struct preload *preload, struct object *object)
+{
+	for (size_t i = 0; i < PROBES; i++) {
+		struct object *holder = NULL;
+		if (atomic_compare_exchange_strong(&preload->taken[i], &holder, object))
+			return true;
+		if (holder == object)
+			break;
+	}
+	return false;
+}
+
+static struct pdata_error *probe(struct preload *preload, struct resolver *resolver,
+				 struct batch *batch, size_t number)
+{
+	const struct scene *scene = &preload->replay->scene;
+	const struct extents *extents = &preload->replay->survey.extents;
+	batch_clear(batch);
+	TRY(extents_load(extents, &extents->list.items[extents->list.count / PROBES * number],
+			 BIT(RECORD_SAMPLE), batch));
+	if (!batch->entries.count)
+		return NULL;
+	const struct batch_entry *entry = batch->entries.items;
+	struct record record = batch_record(batch, entry, extents->recording->order);
+	const struct replayed_sample *sample;
+	TRY(resolver_resolve(resolver, &record, scene_moment(scene, &entry->order), false,
+			     &sample));
+	if (!sample || !sample->leaf.object || !take(preload, sample->leaf.object))
+		return NULL;
+	return preload->load(preload->context, sample);
+}
+
+static void work(void *context, unsigned worker)
+{
+	struct preload *preload = context;
+	AUTO(batch_deinit) struct batch batch = {0};
+	for (size_t number; (number = preload->claimed++) < PROBES;)
+		preload->errors[number] =
+			probe(preload, preload->replay->resolvers.items[worker], &batch, number);
+}
+
+struct pdata_error *replay_preload(
+	struct replay *replay,
+	struct pdata_error *(*load)(const void *context, const struct replayed_sample *sample),
+	const void *context)
+{
+	// A sample that reads counters may stand for no event, so its object may never be needed.
+	if (replay_workers(replay) == 1 || replay->survey.extents.list.count < PROBES ||
+	    recording_reads_counters(replay_recording(replay)))
+		return NULL;
+	struct preload preload = {replay, load, context};
+	team_run(MIN(replay_workers(replay), PROBES), work, &preload);
+	struct pdata_error *first = NULL;
+	for (size_t i = 0; i < PROBES; i++) {
+		if (first)
+			error_destroy(preload.errors[i]);
+		else
+			first = preload.errors[i];
+	}
+	return first;
+}
+
+static struct pdata_error *load_names(const void *stacks, const struct replayed_sample *sample)
+{
+	struct object *object = sample->leaf.object;
+	uint64_t address;
+	if (!object_address(object, sample->leaf.offset, &address))
+		return NULL;
+	object_symbol(object, address);
+	if (*(const bool *)stacks && sample->fields->stack_user.size &&
+	    object_is_mapped_file(object))
+		object_unwind_row(object, address);
+	return NULL;
+}
+
+struct pdata_error *replay_preload_names(struct replay *replay, bool stacks)
+{
+	return replay_preload(replay, load_names, &stacks);
+}
