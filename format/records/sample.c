@@ -121,6 +121,8 @@ void sample_plan_init(struct sample_plan *plan, const struct attr *attr)
 			plan->steps[plan->step_count++] = field;
 		}
 	}
+	plan->has_usual_head = plan->ip && plan->pid && plan->time && !plan->step_count &&
+			       attr->sample_type <= SAMPLE_KNOWN;
 	if (attr->flags & ATTR_SAMPLE_ID_ALL)
 		plan_trailer(plan, attr);
 }

@@ -113,6 +113,7 @@ struct sample_plan {
 	uint8_t identifier, ip, pid, time, addr, id, stream_id, cpu, period;
 	uint8_t fixed_size;
 	bool callchain_next; // The call chain follows at once, and is not among the steps.
+	bool has_usual_head; // An ip, a thread and a time, and no steps.
 	uint8_t step_count;
 	const struct field *steps[24];
 
@@ -121,6 +122,27 @@ struct sample_plan {
 };
 
 void sample_plan_init(struct sample_plan *plan, const struct attr *attr);
+
+// Decode only the ip, the thread, the time, the CPU and the period, in this host's byte order, and
+// leave the other fields as they are. False unless that is enough to tell that sample_decode()
+// would succeed.
+static inline bool sample_decode_head(const struct sample_plan *plan, struct span bytes,
+				      struct sample *ret)
+{
+	const uint8_t *at = bytes.data;
+	size_t size = plan->fixed_size + (plan->callchain_next ? sizeof(uint64_t) : 0);
+	if (!plan->has_usual_head || bytes.size < size ||
+	    (plan->callchain_next &&
+	     load_u64(at + plan->fixed_size, ORDER_HOST) > (bytes.size - size) / sizeof(uint64_t)))
+		return false;
+	ret->ip = load_u64(at + plan->ip, ORDER_HOST);
+	ret->pid = (int32_t)load_u32(at + plan->pid, ORDER_HOST);
+	ret->tid = (int32_t)load_u32(at + plan->pid + 4, ORDER_HOST);
+	ret->time = load_u64(at + plan->time, ORDER_HOST);
+	ret->cpu = plan->cpu ? (int32_t)load_u32(at + plan->cpu, ORDER_HOST) : 0;
+	ret->period = plan->period ? load_u64(at + plan->period, ORDER_HOST) : 0;
+	return true;
+}
 
 struct event;
 struct record;

@@ -1,7 +1,7 @@
 #include "samples/profile/places.h"
 
 enum {
-	BLOCK_SIZE = 256,
+	BLOCK_SIZE = 512,
 	AT_ONCE = 32,
 };
 

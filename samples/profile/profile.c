@@ -202,10 +202,19 @@ static struct pdata_error *count_leaf(const struct profile_options *options, str
 	bool wanted = true;
 	if (options->wants)
 		TRY(is_wanted(options, sheet, leaf->object, &wanted));
-	struct frame *waiting = &sheet->waiting_leaves[sheet->waiting_count++];
+	size_t at = sheet->waiting_count;
+	struct frame *waiting = &sheet->waiting_leaves[at];
+	struct sheet_row *row = &sheet->waiting[at];
+	if (!wanted && at && !waiting[-1].object && waiting[-1].mode == leaf->mode &&
+	    row[-1].setting == row->setting) {
+		row[-1].samples++;
+		row[-1].period = add_saturating(row[-1].period, row->period);
+		return NULL;
+	}
 	waiting->object = wanted ? leaf->object : NULL;
 	waiting->offset = wanted ? leaf->offset : 0;
 	waiting->mode = leaf->mode;
+	sheet->waiting_count++;
 	return sheet->waiting_count == MOST_WAITING ? count_waiting(sheet) : NULL;
 }
 
@@ -377,6 +386,7 @@ struct pdata_error *profile_build(struct profile *profile, struct replay *replay
 	TRY(options->wants ? replay_preload(replay, ask_if_wanted, options)
 			   : replay_preload_names(replay, options->stacks));
 	TRY(replay_run(replay, &(struct visitor){.stacks = options->stacks,
+						 .heads_only = true,
 						 .context = &builder,
 						 .sample = count_sample}));
 	TRY(merge_sheets(&builder));

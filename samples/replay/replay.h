@@ -98,8 +98,9 @@ struct replayed_record {
 
 // What to do with each selected sample. Workers visit batches of samples side by side.
 struct visitor {
-	bool in_order;	     // Batches, and the samples in each, follow time instead of the file.
-	bool stacks;	     // Otherwise call chains are not even read.
+	bool in_order;	 // Batches, and the samples in each, follow time instead of the file.
+	bool stacks;	 // Otherwise call chains are not even read.
+	bool heads_only; // Without stacks, `fields` may hold only what sample_decode_head() gives.
 	uint64_t side_types; // A bit for each type of kernel record that `record` is to get.
 	void *context;
 

@@ -84,7 +84,8 @@ void resolver_start(struct resolver *resolver, const struct batch *batch,
 	resolver->sequence = batch->number << 32;
 }
 
-static struct view *view_of(struct resolver *resolver, int32_t pid, int32_t tid, uint64_t moment)
+static inline struct view *view_of(struct resolver *resolver, int32_t pid, int32_t tid,
+				   uint64_t moment)
 {
 	struct view *view = &resolver->views[(uint32_t)tid % VIEWS];
 	if (!view_is_of(view, pid, tid, moment))
@@ -92,21 +93,14 @@ static struct view *view_of(struct resolver *resolver, int32_t pid, int32_t tid,
 	return view;
 }
 
-// `reading` is NULL for an ordinary sample. Leaves *ret alone unless the sample is selected.
-static struct pdata_error *resolve_sample(struct resolver *resolver, uint64_t moment,
-					  const struct reading *reading,
-					  const struct replayed_sample **ret)
+// The fields have been decoded for `taker`. `reading` is NULL for an ordinary sample.
+// Leaves *ret alone unless the sample is selected.
+__attribute__((always_inline)) static inline struct pdata_error *
+resolve_decoded(struct resolver *resolver, const struct event *taker, uint64_t moment,
+		const struct reading *reading, const struct replayed_sample **ret)
 {
 	const struct scene *scene = resolver->scene;
-	struct sample *fields = &resolver->fields;
-	const struct event *taker;
-	struct pdata_error *damage =
-		sample_decode(scene->machine.recording, &resolver->record, fields, &taker);
-	if (unlikely(damage))
-		return scene_tolerate(scene, &resolver->record, damage);
-	if (!taker->plan.pid)
-		fields->pid = fields->tid = -1;
-
+	const struct sample *fields = &resolver->fields;
 	const struct event *event = reading ? reading->event : taker;
 	if (!event ||
 	    (scene->selector.is_active && !selector_takes(&scene->selector, event, fields->pid,
@@ -135,6 +129,22 @@ static struct pdata_error *resolve_sample(struct resolver *resolver, uint64_t mo
 	}
 	*ret = sample;
 	return NULL;
+}
+
+static struct pdata_error *resolve_sample(struct resolver *resolver, uint64_t moment,
+					  const struct reading *reading,
+					  const struct replayed_sample **ret)
+{
+	const struct scene *scene = resolver->scene;
+	struct sample *fields = &resolver->fields;
+	const struct event *taker;
+	struct pdata_error *damage =
+		sample_decode(scene->machine.recording, &resolver->record, fields, &taker);
+	if (unlikely(damage))
+		return scene_tolerate(scene, &resolver->record, damage);
+	if (!taker->plan.pid)
+		fields->pid = fields->tid = -1;
+	return resolve_decoded(resolver, taker, moment, reading, ret);
 }
 
 // Not inlined, so that samples do not pay for its large frame.
@@ -216,11 +226,39 @@ struct pdata_error *resolver_resolve(struct resolver *resolver, const struct rec
 	return resolve_sample(resolver, moment, NULL, ret);
 }
 
+// Visit samples for as long as their heads are all that has to be decoded.
+static struct pdata_error *visit_heads(struct resolver *resolver)
+{
+	const struct scene *scene = resolver->scene;
+	const struct batch *batch = resolver->batch;
+	const struct visitor *visitor = resolver->visitor;
+	struct record *record = &resolver->record;
+	for (; resolver->next_entry < batch->entries.count; resolver->next_entry++) {
+		const struct batch_entry *entry = &batch->entries.items[resolver->next_entry];
+		frame_record(record, batch->bytes.data + entry->at, ORDER_HOST);
+		record->offset = entry->offset;
+		const struct event *event = record_event(scene->machine.recording, record);
+		if (record->type != RECORD_SAMPLE || !event ||
+		    !sample_decode_head(&event->plan, record->bytes, &resolver->fields))
+			break;
+		const struct replayed_sample *sample = NULL;
+		TRY(resolve_decoded(resolver, event, scene_moment(scene, &entry->order), NULL,
+				    &sample));
+		if (sample)
+			TRY(visitor->sample(visitor->context, resolver->worker, sample,
+					    resolver->out));
+	}
+	return NULL;
+}
+
 struct pdata_error *resolver_visit(struct resolver *resolver, const struct batch *batch,
 				   const struct visitor *visitor, unsigned worker,
 				   struct buffer *out)
 {
 	resolver_start(resolver, batch, visitor, worker, out);
+	if (visitor->heads_only && !visitor->stacks && !batch->readings.count &&
+	    resolver->scene->machine.recording->order == ORDER_HOST)
+		TRY(visit_heads(resolver));
 	for (;;) {
 		const struct replayed_sample *sample;
 		TRY(resolver_next(resolver, &sample));

@@ -48,8 +48,8 @@ static struct pdata_error *run_script(struct replay *replay)
 	TRY(printer_init(&printer, &script));
 	uint64_t types = BIT(RECORD_MMAP) | BIT(RECORD_MMAP2) | BIT(RECORD_COMM) |
 			 BIT(RECORD_NAMESPACES) | BIT(RECORD_KSYMBOL) | BIT(RECORD_TEXT_POKE);
-	return replay_run(replay, &(struct visitor){true, true, types, &printer, print_both_ways,
-						    print_other});
+	return replay_run(replay, &(struct visitor){true, true, false, types, &printer,
+						    print_both_ways, print_other});
 }
 
 static struct pdata_error *run_report(const struct profile *profile)
@@ -116,5 +116,8 @@ FUZZ(input)
 	TRY(profile_build(&profile, replay, &(struct profile_options){true, true, 10}));
 	TRY(run_report(&profile));
 	TRY(run_annotate(&profile));
+	AUTO(profile_deinit) struct profile flat = {0};
+	TRY(profile_build(&flat, replay, &(struct profile_options){.merge_functions = true}));
+	TRY(run_report(&flat));
 	return run_live(reader);
 }
