@@ -85,8 +85,9 @@ void extents_pass(struct extents *extents, const struct record *record)
 static struct pdata_error *put_extent(struct extents *extents, struct record_extent extent)
 {
 	TRY(extents_finish(extents));
-	const struct record_extent *last = extents->list.count ? vector_last(&extents->list) : NULL;
-	extent.position = last ? last->position + last->size : 0;
+	if (extents->list.count)
+		extent.position =
+			vector_last(&extents->list)->position + vector_last(&extents->list)->size;
 	return vector_append(&extents->list, extent);
 }
 
