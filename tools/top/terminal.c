@@ -18,10 +18,6 @@ enum {
 	SEQUENCE_MILLISECONDS = 30
 };
 
-// Those that end the process unless they are caught. The command handles INT, TERM and HUP.
-static const int fatal_signals[] = {SIGABRT, SIGALRM, SIGBUS,  SIGFPE,	SIGILL, SIGPIPE,
-				    SIGQUIT, SIGSEGV, SIGUSR1, SIGUSR2, SIGXCPU};
-
 static struct termios original;
 static volatile sig_atomic_t entered, disturbed;
 
@@ -44,7 +40,7 @@ static bool hand_back(void)
 
 static void handle(int number, void (*handler)(int))
 {
-	sigaction(number, &(struct sigaction){.sa_handler = handler, .sa_flags = SA_NODEFER}, NULL);
+	sigaction(number, &(struct sigaction){.sa_handler = handler}, NULL);
 }
 
 // Returns only from a stop, once the process is continued.
@@ -53,7 +49,12 @@ static void pass_on(int number)
 	int saved_errno = errno;
 	if (entered)
 		hand_back();
+	// Left blocked, it would come back to this handler for ever.
+	sigset_t own;
+	sigemptyset(&own);
+	sigaddset(&own, number);
 	handle(number, SIG_DFL);
+	pthread_sigmask(SIG_UNBLOCK, &own, NULL);
 	raise(number);
 	handle(number, pass_on);
 	if (entered)
@@ -67,6 +68,16 @@ static void note_resize(int number)
 	disturbed = true;
 }
 
+// Whether it would end or suspend the process, as things are. Ctrl-Z is the only stop that can come
+// while the terminal is ours.
+static bool would_strand_terminal(int number)
+{
+	struct sigaction action;
+	return number != SIGCHLD && number != SIGCONT && number != SIGURG && number != SIGTTIN &&
+	       number != SIGTTOU && sigaction(number, NULL, &action) == 0 &&
+	       action.sa_handler == SIG_DFL;
+}
+
 bool terminal_is_usable(void)
 {
 	const char *type = getenv("TERM");
@@ -77,10 +88,10 @@ struct pdata_error *terminal_enter(void)
 {
 	if (tcgetattr(STDIN_FILENO, &original) != 0)
 		return error_system(errno, "cannot read the terminal's settings");
-	for (size_t i = 0; i < ARRAY_SIZE(fatal_signals); i++)
-		handle(fatal_signals[i], pass_on);
-	handle(SIGTSTP, pass_on);
 	handle(SIGWINCH, note_resize);
+	for (int number = 1; number <= SIGRTMAX; number++)
+		if (would_strand_terminal(number))
+			handle(number, pass_on);
 	entered = true;
 	return take_over() ? NULL : error_system(errno, "cannot set up the terminal");
 }
