@@ -1,4 +1,5 @@
 // The text of instructions, from Zydis, capstone or pdata's own tables, whichever knows them.
+// One thread at a time may use any of them: capstone 4 sorts a global table at its first use.
 #pragma once
 
 #include "format/base/buffer.h"

@@ -1,5 +1,5 @@
 # The libraries that pdata uses. An optional one is used if it is found, unless HAVE_NAME says
-# otherwise.
+# otherwise. The header named for Zydis is one that came with version 4.
 
 REQUIRED := ELF ZSTD ZLIB XXHASH
 OPTIONAL := BPF DW CAPSTONE ZYDIS TRACEEVENT IBERTY IPT LZMA
@@ -12,7 +12,7 @@ XXHASH     := xxhash.h                  libxxhash-dev
 BPF        := bpf/libbpf.h              libbpf-dev         -lbpf
 DW         := elfutils/libdw.h          libdw-dev          -ldw
 CAPSTONE   := capstone/capstone.h       libcapstone-dev    -lcapstone
-ZYDIS      := Zydis/Zydis.h             libzydis-dev       -lZydis
+ZYDIS      := Zydis/Disassembler.h      libzydis-dev       -lZydis
 TRACEEVENT := traceevent/event-parse.h  libtraceevent-dev  -ltraceevent
 IBERTY     := libiberty/demangle.h      libiberty-dev      -liberty
 IPT        := intel-pt.h                libipt-dev         -lipt

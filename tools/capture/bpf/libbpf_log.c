@@ -5,6 +5,11 @@
 #include <bpf/libbpf.h>
 #include <pthread.h>
 
+// Earlier releases report failures by other means than NULL and errno.
+#if !defined(LIBBPF_MAJOR_VERSION) || LIBBPF_MAJOR_VERSION < 1
+#error "pdata needs libbpf 1.0 or later; `make HAVE_BPF=0` leaves it out"
+#endif
+
 static _Thread_local struct buffer *thread_log;
 
 PRINTF_LIKE(2, 0)
