@@ -18,7 +18,7 @@ struct pdata_error *replay_open_live(const struct recording *recording,
 
 struct pdata_error *replay_push(struct replay *replay, const struct record *record)
 {
-	// Deferred chains are kept for good, which a run without end cannot afford.
+	// A capture never asks for deferred chains, and the machine would keep them for good.
 	uint64_t types =
 		(MACHINE_RECORD_TYPES | BIT(RECORD_SAMPLE)) & ~BIT(RECORD_CALLCHAIN_DEFERRED);
 	if (!types_have(types, record->type))

@@ -231,6 +231,13 @@ def test_the_commands_status_is_passed_on(output, script, status):
     pdata("verify", output)
 
 
+def test_the_status_is_passed_on_though_sigchld_was_ignored(output):
+    def ignore():
+        signal.signal(signal.SIGCHLD, signal.SIG_IGN)
+
+    capture(output, *CLOCK, "sh", "-c", "exit 42", status=42, preexec_fn=ignore)
+
+
 def test_the_command_inherits_nothing_of_the_capture(output):
     script = "ls /proc/$$/fd; grep -E 'SigIgn|SigBlk' /proc/self/status; ulimit -n"
     assert capture(output, *CLOCK, "sh", "-c", script).stdout == run("sh", "-c", script).stdout
@@ -254,6 +261,12 @@ def test_a_link_at_the_output_is_not_followed(output, tmp_path, exists):
     capture(output, *CLOCK, "true")
     assert not output.is_symlink()
     assert other.read_text() == "precious" if exists else not other.exists()
+
+
+def test_a_link_to_a_device_is_refused_and_left(output):
+    output.symlink_to("/dev/null")
+    assert "is a link" in capture(output, *CLOCK, "true", status=1).stderr
+    assert list(output.parent.iterdir()) == [output] and output.is_symlink()
 
 
 def test_a_fifo_gets_a_stream(workload, output, tmp_path):

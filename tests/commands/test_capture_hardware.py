@@ -249,6 +249,28 @@ def test_what_an_older_kernel_refuses_is_left_out(intel):
     assert "LOST" not in attr and "build_id" not in attr and "mmap2: 1" in attr
 
 
+def test_a_kernel_that_takes_no_pmu_in_a_generic_event_chooses_by_the_cpu(hybrid):
+    hybrid.write("refusals", f"{errno.ENOENT} 8 {0xFFFFFFFF << 32}")
+    hybrid.capture("-e", "instructions")
+    assert [(event.type, event.config, event.cpu) for event in hybrid.opened()] == [
+        (0, 1, cpu) for cpu in range(4)
+    ]
+
+
+def test_a_clock_that_a_counter_cannot_use(intel):
+    intel.write("refusals", f"{errno.EINVAL} 40 {1 << 25}")
+    assert "only -k monotonic" in intel.capture("-k", "realtime", status=1).stderr
+
+
+@pytest.mark.parametrize("flags, warned", [(("-a",), [2, 4]), (("-C", "1-2"), [2]), ((), [4])])
+def test_a_cpu_without_events_that_comes_online_is_warned_of(intel, flags, warned):
+    online = intel.folder / "sys/devices/system/cpu/online"
+    script = f"set_online() {{ echo $1 >{online}~; mv {online}~ {online}; }}; "
+    script += "set_online 0-1,3; sleep 1; set_online 0-4"
+    stderr = intel.capture(*flags, command=("sh", "-c", script)).stderr
+    assert [int(cpu) for cpu in re.findall(r"CPU (\d+) has come online", stderr)] == warned
+
+
 def test_precision_is_as_high_as_the_processor_has(intel):
     intel.write("refusals", f"{errno.EOPNOTSUPP} 40 {2 << 15}")
     intel.capture("-e", "cycles:P")

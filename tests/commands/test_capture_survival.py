@@ -2,6 +2,7 @@
 
 import os
 import random
+import re
 import resource
 import signal
 import subprocess
@@ -95,11 +96,24 @@ def test_killed_at_a_random_moment(workload, output, tmp_path, seed):
     assert perf_functions(output)["spin"] > 100
 
 
-def test_a_closed_pipe_ends_it_quietly(workload):
-    with capturing("-", *CLOCK, workload, "spin:9999999", stdout=subprocess.PIPE) as process:
+def test_a_closed_pipe_ends_it_and_its_command_quietly(workload):
+    script = f"{workload} spin:9999999 & echo $!; wait"
+    with capturing("-", *CLOCK, "sh", "-c", script, stdout=subprocess.PIPE) as process:
+        grandchild = int(process.stderr.readline())
         assert os.read(process.stdout.fileno(), 8) in (b"PERFILE2", b"2ELIFREP")
         process.stdout.close()
-        assert process.wait() == 0 and process.stderr.read() == ""
+        assert process.wait() == 0
+        until(lambda: has_gone(grandchild))
+        assert process.stderr.read() == ""
+
+
+def test_a_signal_ends_the_wait_for_a_fifos_reader(output):
+    os.mkfifo(output)
+    with capturing(output, *CLOCK, "true") as process:
+        status = Path(f"/proc/{process.pid}/status")
+        until(lambda: re.search(r"SigCgt:\t\w*[4-7c-f]\w{3}\n", status.read_text()))  # SIGTERM
+        until(lambda: process.terminate() or process.poll() is not None)
+        assert process.returncode == 1 and "Interrupted" in process.stderr.read()
 
 
 def test_a_full_disk_keeps_what_was_written(workload, output, tmp_path):

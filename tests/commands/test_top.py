@@ -1,13 +1,18 @@
 """top on a process of our own, as a script would use it and in a real terminal."""
 
+import contextlib
 import os
+import platform
 import re
 import shlex
 import signal
 import subprocess
 import time
+from itertools import islice
+from pathlib import Path
 
 import pytest
+from capturing import background, until
 from support import PDATA, compile_program, need, pdata, run
 
 SAMPLING = ["-e", "cpu-clock:u", "--no-bpf-event"]
@@ -35,6 +40,15 @@ def samples(text):
     return sum(int(row[1]) for row in ROW.findall(text))
 
 
+@contextlib.contextmanager
+def tables_of(pid):
+    command = [PDATA, "top", *SAMPLING, "-p", pid, "--delay", 0.1]
+    with background(*command, stdout=subprocess.PIPE) as top:
+        yield iter(lambda: "".join(iter(top.stdout.readline, "\n")), "")
+        top.terminate()
+        assert top.wait() == 0
+
+
 def test_a_command_leaves_its_table(program):
     rows = ROW.findall(pdata("top", *SAMPLING, "--delay", 500, "--", program, 300).stdout)
     assert [row[2:] for row in rows[:2]] == [("annotated", "hot_loop"), ("annotated", "warm_loop")]
@@ -53,17 +67,43 @@ def test_stdio_prints_a_table_for_each_refresh(busy):
 
 
 def test_old_samples_decay_and_are_forgotten(busy):
-    command = [PDATA, "top", *SAMPLING, "-p", str(busy), "--delay", "0.1"]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as top:
-        tables = iter(lambda: "".join(iter(top.stdout.readline, "\n")), "")
+    with tables_of(busy) as tables:
         next(table for table in tables if samples(table) > 50)
         os.kill(busy, signal.SIGSTOP)
         counts = []
         while count := samples(next(tables)):
             counts.append(count)
-        top.terminate()
     assert len(counts) > 8 and counts[-1] < max(counts)
-    assert top.returncode == 0
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="the generated code is x86-64")
+@pytest.mark.parametrize("how", ["appended", "replaced", "dumped"])
+def test_generated_code_gets_the_names_that_are_written_later(tmp_path, how):
+    program = compile_program("archived.c", tmp_path / "archived")
+    step, name = ("jitdump", "tier_01") if how == "dumped" else ("jit", "generated loop")
+    with background(program, f"{step}:600000", cwd=tmp_path) as target:
+        path = (
+            tmp_path / f"jit-{target.pid}.dump"
+            if how == "dumped"
+            else Path(f"/tmp/perf-{target.pid}.map")
+        )
+        until(lambda: path.exists() and name.encode() in path.read_bytes())
+        other = b"1000 10 other\n"
+        first, last = {
+            "appended": (other, other + path.read_bytes()),
+            "replaced": (other, path.read_bytes()),
+            "dumped": (path.read_bytes()[:40], path.read_bytes()),
+        }[how]
+        try:
+            path.write_bytes(first)
+            with tables_of(target.pid) as tables:
+                next(table for table in tables if re.search(r"JIT.*\[unknown\]", table))
+                with path.open("r+b") as file:
+                    file.write(last)
+                table = next(table for table in islice(tables, 300) if name in table)
+            assert not re.search(r"JIT.*\[unknown\]", table)
+        finally:
+            path.unlink()
 
 
 class Terminal:
@@ -146,7 +186,9 @@ def test_keys(terminal, busy):
     assert terminal.check_restored() == 0
 
 
-@pytest.mark.parametrize("name, status", [("SIGINT", 0), ("SIGTERM", 0), ("SIGABRT", 134)])
+@pytest.mark.parametrize(
+    "name, status", [("SIGINT", 0), ("SIGTERM", 0), ("SIGABRT", 134), ("SIGTRAP", 133)]
+)
 def test_a_signal_restores_the_terminal(terminal, busy, name, status):
     os.kill(terminal.start_top(busy), getattr(signal, name))
     assert terminal.check_restored() == status

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import cache
 
 import pytest
+from containers import features
 from support import pdata, pdata_json, pdata_json_lines, perf
 
 pytestmark = pytest.mark.guest
@@ -28,7 +29,9 @@ bpf_workload code:__task_pid_nr_ns >functions.truth
 $capture -F 999 --no-code -o no_code.data -- bpf_workload spin:600
 pdata archive -i no_code.data -o archived.data
 echo 2 >/proc/sys/kernel/kptr_restrict
-$capture -F 999 -o kptr.data -- bpf_workload load:other_entry spin:600
+harden=/proc/sys/net/core/bpf_jit_harden
+$capture -F 999 -o kptr.data -- sh -c "echo 2 >$harden; exec bpf_workload load:other_entry spin:600"
+echo 0 >$harden
 echo 0 >/proc/sys/kernel/kptr_restrict
 touch /tmp/unload
 wait
@@ -43,7 +46,8 @@ killed=$!
 $capture -F 399 --switch-output=signal -o switched.data -- $(until_done 5) &
 switched=$!
 await /tmp/1 /tmp/2 /tmp/3 /tmp/4 /tmp/5
-TRUTH=1 bpf_workload load:hot_main load:on_entry spin:400 load:on_return spin:400 \
+TRUTH=1 bpf_workload load:xdp_count drop:xdp_count \
+    load:hot_main load:on_entry spin:400 load:on_return spin:400 \
     touch:/tmp/half await:/tmp/switched load:xdp_pass drop:xdp_pass flood:20 spin:800 \
     drop:on_entry load:other_entry spin:400 drop:on_return $patching_steps \
     load:on_return burst:10 drop:on_return load:on_entry burst:10 drop:on_entry \
@@ -221,6 +225,16 @@ def test_a_later_file_of_a_series_starts_with_what_is_loaded(out):
         "mix",
         "trampoline",
     }
+
+
+def test_a_later_file_of_a_series_has_no_btf_of_programs_that_have_gone(out):
+    def btf_ids(name):
+        named = features(out / f"{name}.data")
+        used = {each["info"]["btf_id"] for each in named["BPF_PROG_INFO"]["programs"]}
+        return {each["id"] for each in named["BPF_BTF"]["blobs"]}, used - {"0"}
+
+    stored, used = btf_ids("switched")
+    assert stored == used and stored < btf_ids("file")[0]
 
 
 def test_a_program_that_is_patched_has_a_version_for_each_state(out, machine):

@@ -29,7 +29,10 @@ try old_style -e evt=bpf-output// -e /in/old_style.bpf.o/maps:channel:event=evt/
 try no_map -e evt=bpf-output// -e /in/writes.bpf.o/maps:chanel:event=evt/
 try no_type -e 'evt=bpf-output/type=struct other/' -e /in/writes.bpf.o/maps:channel:event=evt/
 try no_pin -e bpf-output/name=evt,pinned=/sys/fs/bpf/channel/
-grep -c "bpf_prog_.*on_write" /proc/kallsyms >left || true
+programs='grep -c "bpf_prog_.*on_write" /proc/kallsyms'
+pdata capture -o killed.data -e evt=bpf-output// -e /in/writes.bpf.o/maps:channel:event=evt/ \
+    sh -c "$programs >loaded; kill -9 \\$PPID" || true
+for i in $(seq 20); do eval "$programs" >left || break; done
 
 pin_channel
 try pinned -a -e "bpf-output/name=evt,pinned=/sys/fs/bpf/channel,$typed/"
@@ -90,7 +93,8 @@ def test_the_arguments_for_clang_compile_the_program(out):
     assert compiled.startswith(b"\x7fELF") and b".BTF" in compiled and b"on_write" in compiled
 
 
-def test_nothing_stays_loaded(out):
+def test_nothing_stays_loaded_even_after_sigkill(out):
+    assert int((out / "loaded").read_text()) > 0
     assert (out / "left").read_text() == "0\n"
 
 

@@ -2,6 +2,7 @@
 
 import lzma
 import re
+import signal
 from collections import Counter
 
 import guest
@@ -50,6 +51,12 @@ for i in $(seq 50); do pidof sleep >/dev/null && usleep 100000; done
 pidof sleep >children.after || true
 cat /sys/kernel/debug/kprobes/list /sys/kernel/tracing/?probe_events >probes.after
 
+writes="-e syscalls:sys_enter_write sh -c"
+steps='captured write:50; sleep 1; kill -9 $PPID'
+try killed_plain $quick $writes "$steps" &
+try killed_compressed $quick -z $writes "$steps"
+wait
+
 calls="-e syscalls:sys_enter_getppid:u"
 try one_cpu $quick $calls -C 1 captured cpu:0 call:10 cpu:1 call:25
 mkdir /sys/fs/cgroup/box
@@ -64,7 +71,7 @@ try system -a -g -F 499 dd if=/dev/zero of=/dev/null bs=1M count=600
 online=/sys/devices/system/cpu/cpu1/online
 try unplugged $quick -a -F 499 sh -c "echo 0 >$online; captured spin:200"
 try offline $quick -F 499 captured spin:200
-echo 1 >$online
+try replugged $quick -a -F 499 sh -c "echo 1 >$online; captured spin:200"
 kill $spinner
 
 try module -F 1999 \
@@ -81,6 +88,8 @@ try user captured spin:200
 try user_all -a true
 try user_probe -e kprobe:vfs_read true
 try user_other -p 1 true
+try user_namespaces --namespaces true
+try user_physical --phys-data true
 ulimit -l 0
 echo 64 >/proc/sys/kernel/perf_event_mlock_kb
 try little_memory -m 1M captured spin:200
@@ -151,11 +160,23 @@ def test_a_killed_capture_leaves_no_probe_and_no_child(out):
     assert (out / "probes.after").read_text() == (out / "children.after").read_text() == ""
 
 
+def sizes_written(script):
+    return [int(size, 16) for size in re.findall(r"sys_enter_write: .* count: (\w+)", script)]
+
+
+@pytest.mark.parametrize("name", ["killed_plain", "killed_compressed"])
+def test_a_killed_capture_keeps_its_tracepoints_formats(out, name, tmp_path):
+    assert outcome(out, name)[0] == 128 + signal.SIGKILL
+    path, repaired = out / f"{name}.data", tmp_path / "repaired.data"
+    assert sizes_written(pdata("script", "-i", path, status=3).stdout) == list(range(1, 51))
+    pdata("repair", "-i", path, "-o", repaired)
+    assert sizes_written(perf("script", "-f", "-i", repaired).stdout) == list(range(1, 51))
+
+
 def test_a_filter_keeps_exactly_the_matching_events(out):
     path = recording(out, "filtered")
     text = perf("script", "-f", "-i", path).stdout
-    sizes = [int(size, 16) for size in re.findall(r"sys_enter_write: .* count: (\w+)", text)]
-    assert sizes == [91, 92, 93, 94, 96, 97, 98, 99, 100, 91, 92]
+    assert sizes_written(text) == [91, 92, 93, 94, 96, 97, 98, 99, 100, 91, 92]
     assert text.count("sys_enter_getppid") == text.count("sys_exit_getppid") == 7
     assert "count > 90 && count != 95" in pdata("dump", "--header", path).stdout
 
@@ -193,6 +214,12 @@ def test_a_module_that_is_loaded_meanwhile(out):
 @pytest.mark.parametrize("name", ["unplugged", "offline"])
 def test_a_cpu_going_offline(out, name):
     assert perf_counts(recording(out, name), "comm")["captured"] > 20
+    assert "online" not in outcome(out, name)[1]
+
+
+def test_a_cpu_coming_online_is_warned_of(out):
+    assert set(perf_counts(recording(out, "replugged"), "cpu")) == {"[000]"}
+    assert outcome(out, "replugged")[1].count("CPU 1 has come online, and is not sampled") == 1
 
 
 def test_a_flood_of_bpf_loads(out):
@@ -229,6 +256,8 @@ def test_little_locked_memory_gives_smaller_buffers(out):
         ("user_all", 1, "perf_event_paranoid=0"),
         ("user_probe", 1, "Probes need root"),
         ("user_other", 1, "another user's"),
+        ("user_namespaces", 1, "--namespaces needs root"),
+        ("user_physical", 1, "perf_event_paranoid=1"),
         ("no_memory", 1, "ulimit -l"),
         ("forbidden", 1, "perf_event_paranoid=2"),
     ],

@@ -24,7 +24,7 @@
 static struct event {
 	struct perf_event_attr attr;
 	int cpu;
-	atomic_bool stalled;
+	atomic_int enables_awaited;
 	struct perf_event_mmap_page *page;
 	uint8_t *aux;
 } events[1024]; // By descriptor, which is also the id.
@@ -90,8 +90,8 @@ int kernel_control_event(int fd, unsigned long request, uintptr_t argument)
 {
 	if (request == PERF_EVENT_IOC_ID)
 		*(uint64_t *)argument = fd;
-	if (request == PERF_EVENT_IOC_ENABLE)
-		events[fd].stalled = false;
+	if (request == PERF_EVENT_IOC_ENABLE && events[fd].enables_awaited)
+		events[fd].enables_awaited--;
 	if (request == PERF_EVENT_IOC_SET_FILTER)
 		LOG("{\"call\":\"filter\",\"fd\":%d,\"text\":\"%s\"}\n", fd,
 		    (const char *)argument);
@@ -115,7 +115,8 @@ static void report_burst(struct event *event, uint64_t offset, uint64_t size, bo
 	__atomic_store_n(&event->page->data_head, head + header.size, __ATOMIC_RELEASE);
 }
 
-// As the kernel does, stop when the buffer is full, until the event is enabled again.
+// As the kernel does, stop when the buffer is full, until the event is enabled again. The kernel
+// may disable it only after its reader has first tried that, and here it always does.
 static void play_burst(struct event *event, int fd)
 {
 	struct perf_event_mmap_page *page = event->page;
@@ -124,10 +125,11 @@ static void play_burst(struct event *event, int fd)
 		uint64_t at = head % page->aux_size;
 		got = read(fd, event->aux + at, page->aux_size - MAX(at, head - start));
 	}
-	event->stalled = head - start == page->aux_size;
-	report_burst(event, start, head - start, event->stalled);
+	bool is_full = head - start == page->aux_size;
+	event->enables_awaited = is_full ? 2 : 0;
+	report_burst(event, start, head - start, is_full);
 	__atomic_store_n(&page->aux_head, head, __ATOMIC_RELEASE);
-	while (event->stalled || __atomic_load_n(&page->aux_tail, __ATOMIC_ACQUIRE) != head)
+	while (event->enables_awaited || __atomic_load_n(&page->aux_tail, __ATOMIC_ACQUIRE) != head)
 		usleep(1000);
 }
 

@@ -19,6 +19,7 @@ struct cpu_buffer {
 	struct ring ring;
 	VECTOR(const struct counter *) writers; // The ring is mapped through the first.
 	size_t hung_up; // How many of them, from the first, have seen their threads exit.
+	bool had_trace; // At the last drain.
 };
 
 // Zeroed, there are none.

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "tools/capture/host/files.h"
+#include "tools/capture/host/signals.h"
 #include "tools/capture/series.h"
 #include "tools/capture/session.h"
 #include "tools/capture/workload.h"
@@ -49,18 +50,6 @@ static void on_switch(int number)
 	switch_asked = true;
 }
 
-static void handle_signals(void)
-{
-	struct sigaction action = {.sa_handler = on_stop, .sa_flags = SA_RESTART}, hangup;
-	sigaction(SIGINT, &action, NULL);
-	sigaction(SIGTERM, &action, NULL);
-	// nohup ignores this one, and means it.
-	if (sigaction(SIGHUP, NULL, &hangup) == 0 && hangup.sa_handler != SIG_IGN)
-		sigaction(SIGHUP, &action, NULL);
-	action.sa_handler = on_switch;
-	sigaction(SIGUSR2, &action, NULL);
-}
-
 static void run_deinit(struct run *run)
 {
 	series_deinit(&run->series);
@@ -85,7 +74,10 @@ static struct pdata_error *begin_file(struct run *run)
 
 static struct pdata_error *begin(struct run *run)
 {
+	// Opening a FIFO waits for its reader, and a signal must end that.
+	signals_handle_stops(on_stop, 0);
 	TRY(begin_file(run));
+	signals_handle_stops(on_stop, SA_RESTART);
 	struct pdata_error *error = session_start(run->session);
 	if (error)
 		destination_withdraw(recorder_destination(run->recorder));
@@ -201,7 +193,8 @@ struct pdata_error *capture_run(const struct capture_plan *plan, char **command,
 	AUTO(run_deinit)
 	struct run run = {plan, .series = {plan->recorder.path, plan->switching.most_files}};
 	TRY(session_open(&plan->capture, command, &run.session));
-	handle_signals();
+	sigaction(SIGUSR2, &(struct sigaction){.sa_handler = on_switch, .sa_flags = SA_RESTART},
+		  NULL);
 	if (!command[0] && !plan->duration_ns && !plan->recorder.quiet && isatty(STDERR_FILENO))
 		console_note("capturing; press Ctrl-C to stop");
 	TRY(explain(&run, begin(&run) ?: record(&run) ?: finish(&run)));

@@ -4,6 +4,7 @@
 
 #include "tools/capture/events/tracefs.h"
 #include "tools/capture/host/features.h"
+#include "tools/capture/host/items.h"
 #include "tools/capture/tracers/tracer.h"
 
 enum {

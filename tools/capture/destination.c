@@ -107,6 +107,14 @@ struct pdata_error *destination_place(struct destination *destination)
 	return NULL;
 }
 
+struct pdata_error *destination_check(const struct destination *destination)
+{
+	int copy = fcntl(destination->fd, F_DUPFD_CLOEXEC, 0);
+	if (copy >= 0 && close(copy) && errno != EINTR)
+		return error_system(errno, "cannot write %s", destination->name);
+	return NULL;
+}
+
 void destination_withdraw(struct destination *destination)
 {
 	if (destination->is_stream || destination->temporary)

@@ -22,6 +22,9 @@ MUST_USE struct pdata_error *destination_open(struct destination *destination, c
 // Give the file its name. What had that name, be it a link, is kept as PATH.old.
 MUST_USE struct pdata_error *destination_place(struct destination *destination);
 
+// NFS may report that a write has failed only when a descriptor is closed. This asks it.
+MUST_USE struct pdata_error *destination_check(const struct destination *destination);
+
 // Undo placing, for a capture that could not start.
 void destination_withdraw(struct destination *destination);
 

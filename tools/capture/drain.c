@@ -144,12 +144,15 @@ static struct pdata_error *drain_trace(struct drain *drain, struct cpu_buffer *b
 		.tid = buffer->writers.items[0]->tid,
 		.cpu = buffer->cpu,
 	};
+	// The kernel disables a tracer whose buffer is full, but only after it has published the
+	// bytes. Enabling it now may thus come too early, so the next drain does it again.
+	bool may_be_disabled = (bytes->size || buffer->had_trace) && !drain->is_over;
+	vector_for_each(writer, &buffer->writers)
+		if (may_be_disabled && (*writer)->event->kind == EVENT_TRACER)
+			kernel_control_event((*writer)->fd, PERF_EVENT_IOC_ENABLE, 0);
+	buffer->had_trace = bytes->size;
 	if (!bytes->size)
 		return buffer_check(bytes);
-	// The kernel disables a tracer whose buffer is full. Now there is room again.
-	vector_for_each(writer, &buffer->writers)
-		if ((*writer)->event->kind == EVENT_TRACER && !drain->is_over)
-			kernel_control_event((*writer)->fd, PERF_EVENT_IOC_ENABLE, 0);
 
 	drain->totals.trace_bytes += bytes->size;
 	drain->has_news = true;

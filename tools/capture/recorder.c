@@ -228,6 +228,7 @@ struct pdata_error *recorder_finish(struct recorder *recorder, const struct capt
 		TRY(feature_encode(&recorder->main.recording, FEATURE_SAMPLE_TIME, &times));
 	AUTO(error_guard) struct pdata_error *failure = embed(recorder, name);
 	TRY(writer_finish(recorder->main.writer));
+	TRY(destination_check(&recorder->destination));
 	warn_of_gaps(totals);
 	if (!recorder->options.quiet)
 		report(recorder, totals, name);

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "tools/capture/host/files.h"
+#include "tools/capture/host/signals.h"
 
 // As perf names them: the local time, to a hundredth of a second.
 static struct pdata_error *add_name(struct series *series)
@@ -63,7 +64,7 @@ struct pdata_error *series_add(struct series *series, struct recorder **recorder
 	TRY(move(series->path, series->unfinished));
 	series->recorder = HAND_OVER(*recorder);
 	series->totals = *totals;
-	if (pthread_create(&series->thread, NULL, finish, series) == 0)
+	if (thread_start_without_signals(finish, series, &series->thread) == 0)
 		return NULL;
 	struct pdata_error *error = finish(series);
 	recorder_destroy(HAND_OVER(series->recorder));

@@ -1,5 +1,7 @@
 #include "tools/capture/session.h"
 
+#include <signal.h>
+
 #include "tools/capture/bpf/watcher.h"
 #include "tools/capture/description.h"
 #include "tools/capture/drain.h"
@@ -9,10 +11,12 @@
 #include "tools/capture/host/kernel_maps.h"
 #include "tools/capture/host/processes.h"
 #include "tools/capture/workload.h"
+#include "tools/output/console.h"
 
 // A reader takes no record to be older than the round before last. The kernel stamps a record
 // before it publishes it, so rounds must be longer than any pause between the two.
 #define SHORTEST_ROUND_NS (NSEC_PER_SEC / 50)
+#define CPU_CHECK_INTERVAL_NS (NSEC_PER_SEC / 10)
 
 enum {
 	COMM_LENGTH = 15,
@@ -31,6 +35,8 @@ struct session {
 	struct kernel_maps kernel_maps;
 	struct bpf_watcher *watcher; // NULL unless the kernel is sampled.
 	struct drain drain;
+	struct cpus known_cpus; // Those that have their events, or have been warned of.
+	uint64_t cpu_check_time;
 	uint64_t round_start;
 	uint64_t round_sample_time; // Of the newest sample when the round began.
 	uint64_t lost_before;	    // In earlier recordings of the session.
@@ -45,6 +51,7 @@ static struct pdata_error *open_events(struct session *session)
 {
 	struct event_list *list = &session->list;
 	TRY(events_configure(list, session->settings, &session->target));
+	session->known_cpus = cpus_online();
 	TRY(counters_open(&session->counters, list, &session->target));
 	TRY(buffers_map(&session->buffers, &session->counters,
 			buffer_sizes_choose(session->settings, list)));
@@ -97,6 +104,8 @@ struct pdata_error *session_open(const struct capture_settings *settings, char *
 		return error_no_memory();
 	session->settings = settings;
 	session->target.cgroup_fd = -1;
+	// If this is ignored, the kernel throws away the status of the command and of clang.
+	signal(SIGCHLD, SIG_DFL);
 	// First, so that the command inherits none of what follows.
 	if (command && command[0])
 		TRY(workload_fork(&session->workload, command, settings->keeps_stdout));
@@ -253,8 +262,30 @@ static struct pdata_error *end_round(struct session *session, const struct captu
 	return sink_encode(sink, RECORD_FINISHED_ROUND, &(struct nothing){0}, span_of(NULL, 0));
 }
 
+// A CPU that goes offline loses its CPU-wide events for good, and the kernel gives no sign of it.
+// A thread's events last.
+static void check_cpus(struct session *session)
+{
+	uint64_t now = host_time(CLOCK_MONOTONIC);
+	if (now - session->cpu_check_time < CPU_CHECK_INTERVAL_NS && !session->drain.is_over)
+		return;
+	session->cpu_check_time = now;
+	struct cpus online = cpus_online();
+	cpus_for_each(cpu, &online) {
+		bool is_wanted = !session->settings->cpus || cpus_has(&session->target.cpus, cpu);
+		if (is_wanted && !cpus_has(&session->known_cpus, cpu))
+			console_warn(
+				"CPU %d has come online, and is not sampled; start again to include it",
+				cpu);
+		cpus_add(&session->known_cpus, cpu);
+	}
+	if (session->target.cpu_wide)
+		session->known_cpus = online;
+}
+
 struct pdata_error *session_drain(struct session *session, const struct capture_sink *sink)
 {
+	check_cpus(session);
 	TRY(drain_buffers(&session->drain, &session->buffers, sink));
 	TRY(drain_watcher(session, sink));
 	// Samples that wait for a snapshot are older than all of this, so no round can end.

@@ -4,7 +4,7 @@
 //	then session_wait and session_drain until session_ended,
 //	then session_stop, session_drain, session_report_losses and session_close.
 //
-// A session leaves signals to its caller, and calls a sink only on the caller's thread.
+// A session leaves signals but SIGCHLD to its caller, and calls a sink only on the caller's thread.
 #pragma once
 
 #include "tools/capture/settings.h"

@@ -82,8 +82,6 @@ struct pdata_error *workload_fork(struct workload *workload, char **command, boo
 	AUTO_CLOSE int ours = sockets[0];
 	AUTO_CLOSE int theirs = sockets[1];
 
-	// If this is ignored, the kernel throws the status away.
-	signal(SIGCHLD, SIG_DFL);
 	pid_t pid = fork();
 	if (pid < 0)
 		return cannot_run(command[0], errno);

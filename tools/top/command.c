@@ -2,6 +2,7 @@
 #include <unistd.h>
 
 #include "tools/capture/host/files.h"
+#include "tools/capture/host/signals.h"
 #include "tools/cli/input.h"
 #include "tools/output/console.h"
 #include "tools/top/browser.h"
@@ -92,7 +93,7 @@ static struct pdata_error *refresh(struct top *top)
 	browser->seconds = now - top->refreshed_at;
 	top->refreshed_at = now;
 
-	TRY(heat_merge(&top->sampler.heat, &top->sampler.fresh, browser->zeroing ? 0 : DECAY));
+	TRY(sampler_merge(&top->sampler, browser->zeroing ? 0 : DECAY));
 	if (top->interactive) {
 		TRY(browser_update(browser));
 		TRY(draw(top));
@@ -151,9 +152,7 @@ static struct pdata_error *start(struct top *top, char **command)
 		.zeroing = settings->zero,
 	};
 
-	static const int endings[] = {SIGINT, SIGTERM, SIGHUP};
-	for (size_t i = 0; i < ARRAY_SIZE(endings); i++)
-		sigaction(endings[i], &(struct sigaction){.sa_handler = note_interrupt}, NULL);
+	signals_handle_stops(note_interrupt, SA_RESTART);
 	TRY(sampler_start(&top->sampler));
 	TRY(session_start(top->session));
 	top->refreshed_at = seconds_now();

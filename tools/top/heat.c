@@ -40,7 +40,9 @@ static void name_spots(struct heat *heat)
 		if (!spot->looked_up && spot->object &&
 		    object_address(spot->object, spot->offset, &spot->address))
 			spot->symbol = object_symbol(spot->object, spot->address);
-		spot->looked_up = true;
+		// Generated code may yet be given a name.
+		spot->looked_up =
+			spot->symbol || !spot->object || spot->object->identity.kind != OBJECT_JIT;
 	}
 }
 

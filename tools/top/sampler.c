@@ -5,6 +5,8 @@ enum {
 	ALLOWED_GROWTH = 1000
 };
 
+#define JIT_BYTES_PER_OBJECT KIB(64)
+
 static struct pdata_error *put_records(void *context, struct span records)
 {
 	struct sampler *sampler = context;
@@ -55,7 +57,8 @@ static struct pdata_error *advance(struct sampler *sampler)
 
 static size_t size_of(const struct sampler *sampler)
 {
-	return objects_count(replay_objects(sampler->replay)) + sampler->recording.sections.count;
+	return objects_count(replay_objects(sampler->replay)) + sampler->recording.sections.count +
+	       sampler->jit_growth;
 }
 
 struct pdata_error *sampler_start(struct sampler *sampler)
@@ -82,6 +85,7 @@ void sampler_deinit(struct sampler *sampler)
 	recording_deinit(&sampler->recording);
 	sampler->replay = NULL;
 	sampler->live = NULL;
+	sampler->jit_growth = 0;
 	sampler->recording = (struct recording){0};
 }
 
@@ -90,6 +94,29 @@ struct pdata_error *sampler_pump(struct sampler *sampler)
 	struct capture_sink sink = sink_of(sampler);
 	TRY(session_drain(sampler->session, &sink));
 	return advance(sampler);
+}
+
+// A sample in generated code without a name is the sign that its process has written more.
+static struct pdata_error *update_generated_code(struct sampler *sampler)
+{
+	AUTO(table_deinit) struct table updated = {0};
+	vector_for_each(spot, &sampler->fresh.spots) {
+		struct object *object = spot->object;
+		if (!object || object->identity.kind != OBJECT_JIT ||
+		    table_find(&updated, object->index) || object_symbol(object, spot->offset))
+			continue;
+		size_t added = 0;
+		TRY(table_set(&updated, object->index, true));
+		TRY(live_update_generated(sampler->live, object, &added));
+		sampler->jit_growth += added ? 1 + added / JIT_BYTES_PER_OBJECT : 0;
+	}
+	return NULL;
+}
+
+struct pdata_error *sampler_merge(struct sampler *sampler, double decay)
+{
+	TRY(update_generated_code(sampler));
+	return heat_merge(&sampler->heat, &sampler->fresh, decay);
 }
 
 bool sampler_is_bloated(const struct sampler *sampler)

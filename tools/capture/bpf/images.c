@@ -99,6 +99,8 @@ static struct pdata_error *report(struct images *images, struct watched_image *i
 	image->reported = true;
 	if (status != CODE_PRESENT)
 		image->reads_left = 0;
+	if (journal_is_full(images->journal))
+		return NULL;
 	return journal_add_section(images->journal, image->owner, SECTION_IMAGE, &bytes);
 }
 

@@ -1,5 +1,11 @@
 #include "tools/capture/bpf/journal.h"
 
+#include "format/limits.h"
+
+// A flood of loads must not make a recording that readers refuse.
+#define LIMIT_JOURNAL_SIZE (LIMIT_METADATA_SIZE / 2)
+#define LIMIT_JOURNAL_SECTIONS (LIMIT_SECTIONS / 4)
+
 enum entry_kind {
 	ENTRY_RECORD,
 	ENTRY_FEATURE,
@@ -25,6 +31,22 @@ void journal_deinit(struct journal *journal)
 	table_deinit(&journal->released);
 }
 
+// Call with the lock held.
+static void count(struct journal *journal, const struct journal_entry *entry)
+{
+	journal->size += entry->kind == ENTRY_RECORD ? 0 : entry->bytes.size;
+	journal->sections += entry->kind == ENTRY_SECTION;
+}
+
+bool journal_is_full(struct journal *journal)
+{
+	pthread_mutex_lock(&journal->lock);
+	bool is_full =
+		journal->size >= LIMIT_JOURNAL_SIZE || journal->sections >= LIMIT_JOURNAL_SECTIONS;
+	pthread_mutex_unlock(&journal->lock);
+	return is_full;
+}
+
 static struct pdata_error *add(struct journal *journal, struct journal_entry entry)
 {
 	void *copy = malloc(entry.bytes.size);
@@ -36,6 +58,7 @@ static struct pdata_error *add(struct journal *journal, struct journal_entry ent
 	// A record that went to the previous file is news to this one.
 	entry.written &= entry.id.time > journal->rewind_time;
 	journal->has_news |= !entry.written;
+	count(journal, &entry);
 	struct pdata_error *error = vector_append(&journal->entries, entry);
 	pthread_mutex_unlock(&journal->lock);
 	if (error)
@@ -173,8 +196,11 @@ struct pdata_error *journal_write(struct journal *journal, const struct notices 
 void journal_rewind(struct journal *journal)
 {
 	pthread_mutex_lock(&journal->lock);
-	vector_for_each(entry, &journal->entries)
+	journal->size = journal->sections = 0;
+	vector_for_each(entry, &journal->entries) {
 		entry->written = false;
+		count(journal, entry);
+	}
 	journal->has_news = true;
 	journal->rewind_time = journal->newest_time;
 	pthread_mutex_unlock(&journal->lock);

@@ -11,13 +11,14 @@ struct journal {
 	VECTOR(struct journal_entry) entries;
 	struct table released; // Owners whose entries go once they have been written.
 	bool has_news;
-	uint64_t newest_time; // Of the kernel's records that have been written.
-	uint64_t rewind_time; // The same at the last rewind.
+	size_t size, sections; // Of the features and sections that the current file gets.
+	uint64_t newest_time;  // Of the kernel's records that have been written.
+	uint64_t rewind_time;  // The same at the last rewind.
 };
 
 void journal_deinit(struct journal *journal);
 
-// Each entry has an owner: a number that stands for one program or one symbol, and is never
+// Each entry has an owner: a number that stands for one program, BTF or symbol, and is never
 // reused. Owner 0 is never released. All bytes are copied.
 
 // A record that was made up.
@@ -32,10 +33,13 @@ MUST_USE struct pdata_error *journal_add_section(struct journal *journal, uint64
 						 uint32_t kind, const struct buffer *bytes);
 MUST_USE struct pdata_error *journal_release(struct journal *journal, uint64_t owner);
 
+// Whether the current file should get no more features and sections.
+bool journal_is_full(struct journal *journal);
+
 // Write the entries that are new, and then `notices`, with the trailer of `event`.
 MUST_USE struct pdata_error *journal_write(struct journal *journal, const struct notices *notices,
 					   const struct capture_sink *sink,
 					   const struct event *event);
 
-// Make every entry new again.
+// Start another file: make every entry new again.
 void journal_rewind(struct journal *journal);

@@ -1,12 +1,8 @@
 #include "tools/capture/bpf/listing.h"
 
-#include <stdio.h>
-#include <unistd.h>
+#include <errno.h>
 
 #include "tools/capture/host/files.h"
-#include "tools/capture/host/kernel.h"
-
-DEFINE_GUARD(stream_guard, FILE, fclose)
 
 // The kernel has one dispatcher, which it enters through this static call.
 static const char dispatcher_name[] = "bpf_dispatcher_xdp";
@@ -44,15 +40,14 @@ static struct pdata_error *take_line(struct listing *listing, const char *line)
 
 struct pdata_error *listing_read(struct listing *listing)
 {
-	int fd = kernel_open_path("/proc/kallsyms");
-	if (fd < 0)
-		return NULL;
-	AUTO(stream_guard) FILE *stream = fdopen(fd, "r");
-	if (!stream) {
-		close(fd);
-		return error_no_memory();
-	}
+	char block[KIB(16)];
+	AUTO(stream_guard) FILE *stream = host_open_stream("/proc/kallsyms");
+	if (!stream)
+		return errno == ENOMEM ? error_no_memory() : NULL;
 
+	// stdio would take a quarter of a page at a time from a file of /proc, and this has
+	// megabytes.
+	setvbuf(stream, block, _IOFBF, sizeof(block));
 	char line[1024];
 	uint64_t call_site = 0;
 	while (fgets_unlocked(line, sizeof(line), stream)) {

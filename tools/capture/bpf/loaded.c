@@ -176,6 +176,13 @@ static struct pdata_error *read_contents(int fd, struct loaded_program *loaded)
 	}
 	if (!get_info(fd, raw, BPF_INFO_SIZE))
 		return NULL;
+	// Many kernels stop where they withhold a hardened program's bytecode, and the later arrays
+	// only look as if they were filled in.
+	if (!info->xlated_prog_insns) {
+		info->xlated_prog_len = 0;
+		if (!get_info(fd, raw, BPF_INFO_SIZE))
+			return NULL;
+	}
 
 	struct bpf_contents *contents = &loaded->program.contents;
 	contents->info = decode_info(raw);

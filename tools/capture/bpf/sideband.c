@@ -173,7 +173,7 @@ bool sideband_wait(struct sideband *sideband, uint64_t timeout)
 	if (ppoll(sideband->waits.items, sideband->waits.count,
 		  timeout == UINT64_MAX ? NULL : &limit, NULL) < 0)
 		return true;
-	// The event of a CPU that has gone offline would be ready for ever.
+	// An event that the kernel has given up would be ready for ever.
 	vector_for_each(wait, &sideband->waits)
 		if (wait->revents & (POLLHUP | POLLERR))
 			wait->fd = -1;

@@ -1,13 +1,7 @@
 #include "tools/capture/bpf/tracker.h"
 
-#include "format/limits.h"
-
-// A flood of loads must not make a recording that readers refuse.
-#define LIMIT_DESCRIBED_SIZE (LIMIT_METADATA_SIZE / 2)
-#define LIMIT_DESCRIBED_PROGRAMS (LIMIT_SECTIONS / 4)
-
-// A program's owner in the journal is its id, and those of symbols come after all of them.
-#define FIRST_SYMBOL_OWNER BIT(32)
+// A program's owner in the journal is its id, and the others come after all of those.
+#define FIRST_OTHER_OWNER BIT(32)
 
 struct live_symbol {
 	uint64_t owner, from;
@@ -20,7 +14,7 @@ void tracker_init(struct tracker *tracker, struct journal *journal, struct kerne
 	*tracker = (struct tracker){
 		journal,
 		.images = {journal, &tracker->targets, memory},
-		.last_owner = FIRST_SYMBOL_OWNER,
+		.last_owner = FIRST_OTHER_OWNER,
 		.stale = true,
 	};
 	if (memory)
@@ -104,25 +98,43 @@ static struct pdata_error *add_symbol(struct tracker *tracker, struct listed_sym
 static struct pdata_error *read_program(struct tracker *tracker, uint32_t id,
 					struct loaded_program *ret)
 {
-	bool wanted = tracker->images.memory && tracker->described_size < LIMIT_DESCRIBED_SIZE;
-	return loaded_program_read(id, wanted ? CODE_PRESENT : CODE_OMITTED, &tracker->targets,
-				   ret);
+	return loaded_program_read(id, tracker->images.memory ? CODE_PRESENT : CODE_OMITTED,
+				   &tracker->targets, ret);
 }
 
 static struct pdata_error *describe_program(struct tracker *tracker,
 					    const struct loaded_program *loaded)
 {
 	uint32_t id = loaded->program.id, btf_id = loaded->program.contents.info.btf_id;
-	AUTO(buffer_deinit) struct buffer btf = {.order = ORDER_HOST};
-	if (loaded->entry.size && !table_find(&tracker->btfs, btf_id)) {
+	TRY(table_set(&tracker->programs, id, btf_id));
+	if (journal_is_full(tracker->journal))
+		return NULL;
+	if (btf_id && loaded->entry.size && !table_find(&tracker->btfs, btf_id)) {
+		AUTO(buffer_deinit) struct buffer btf = {.order = ORDER_HOST};
 		loaded_program_put_btf(loaded, &btf);
-		TRY(table_set(&tracker->btfs, btf_id, true));
+		TRY(table_set(&tracker->btfs, btf_id, ++tracker->last_owner));
+		TRY(journal_add_feature(tracker->journal, tracker->last_owner, FEATURE_BPF_BTF,
+					&btf));
 	}
-	tracker->described_size += loaded->entry.size + btf.size;
-	tracker->described_count++;
-	TRY(journal_add_feature(tracker->journal, 0, FEATURE_BPF_BTF, &btf));
 	TRY(journal_add_feature(tracker->journal, id, FEATURE_BPF_PROG_INFO, &loaded->entry));
 	return journal_add_section(tracker->journal, id, SECTION_PROGRAM, &loaded->section);
+}
+
+// A BTF goes with the last of its programs.
+static struct pdata_error *forget_program(struct tracker *tracker, uint32_t id)
+{
+	const struct table_slot *program = table_find(&tracker->programs, id);
+	const struct table_slot *btf = program ? table_find(&tracker->btfs, program->value) : NULL;
+	table_remove(&tracker->programs, id);
+	TRY(journal_release(tracker->journal, id));
+	if (!btf)
+		return NULL;
+	table_for_each(other, &tracker->programs)
+		if (other->value == btf->key)
+			return NULL;
+	uint64_t owner = btf->value;
+	table_remove(&tracker->btfs, btf->key);
+	return journal_release(tracker->journal, owner);
 }
 
 static struct pdata_error *note_ksymbol(struct tracker *tracker, const struct notice *notice,
@@ -141,15 +153,12 @@ static struct pdata_error *note_ksymbol(struct tracker *tracker, const struct no
 static struct pdata_error *note_program(struct tracker *tracker, const struct notice *notice,
 					const struct bpf_event_record *record)
 {
-	if (record->subtype == BPF_EVENT_UNLOAD) {
-		table_remove(&tracker->programs, record->id);
-		return journal_release(tracker->journal, record->id);
-	}
+	// Some kernels before 6.2 clear the id before they report an unload.
+	if (record->subtype == BPF_EVENT_UNLOAD)
+		return record->id ? forget_program(tracker, record->id) : NULL;
 	TRY(journal_remember(tracker->journal, record->id, notice));
-	if (table_find(&tracker->programs, record->id) ||
-	    tracker->described_count >= LIMIT_DESCRIBED_PROGRAMS)
+	if (table_find(&tracker->programs, record->id) || journal_is_full(tracker->journal))
 		return NULL;
-	TRY(table_set(&tracker->programs, record->id, true));
 	AUTO(loaded_program_deinit) struct loaded_program loaded = {0};
 	TRY(read_program(tracker, record->id, &loaded));
 	return describe_program(tracker, &loaded);
@@ -258,7 +267,6 @@ static struct pdata_error *survey_program(struct tracker *tracker, uint32_t id)
 	struct bpf_event_record load = {
 		.subtype = BPF_EVENT_LOAD, .id = id, .tag = loaded.program.contents.info.tag};
 	TRY(make_up(tracker, id, tracker->gap_end, RECORD_BPF_EVENT, &load));
-	TRY(table_set(&tracker->programs, id, true));
 	return describe_program(tracker, &loaded);
 }
 

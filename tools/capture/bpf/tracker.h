@@ -8,10 +8,10 @@ struct tracker {
 	struct attach_targets targets;
 	struct images images;
 
-	struct table symbols;	     // By address.
-	struct table programs, btfs; // The ids that have been described.
+	struct table symbols;  // By address.
+	struct table programs; // From the id of each that has been described to that of its BTF.
+	struct table btfs;     // From an id to its owner in the journal.
 	uint64_t last_owner;
-	size_t described_size, described_count;
 
 	// The tables may be wrong: nothing has been surveyed yet, or records were lost in this gap.
 	bool stale;

@@ -4,13 +4,15 @@
 #include <stdatomic.h>
 
 #include "tools/capture/bpf/tracker.h"
-#include "tools/capture/host/thread.h"
+#include "tools/capture/host/signals.h"
+#include "tools/output/console.h"
 
 struct bpf_watcher {
 	struct sideband sideband;
 	struct journal journal;
 	struct kernel_memory *memory;
 	struct notices for_recording;
+	bool was_full;
 
 	struct tracker tracker; // The thread's, while that runs.
 	pthread_t thread;
@@ -95,6 +97,11 @@ struct pdata_error *bpf_watcher_drain(struct bpf_watcher *watcher, const struct 
 				      const struct event *event)
 {
 	TRY(atomic_exchange(&watcher->failure, NULL));
+	if (!watcher->was_full && journal_is_full(&watcher->journal)) {
+		watcher->was_full = true;
+		console_warn(
+			"the recording holds as much BPF code as it can, so what is loaded from now on has only names; --switch-output gives each file the same room");
+	}
 	TRY(sideband_take(&watcher->sideband, FOR_RECORDING, &watcher->for_recording));
 	return journal_write(&watcher->journal, &watcher->for_recording, sink, event);
 }

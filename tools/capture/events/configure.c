@@ -33,7 +33,7 @@ static struct pdata_error *apply_filter(struct event_list *list, struct capture_
 		"A --filter applies to the event just before it.");
 }
 
-static bool is_traced(const struct capture_event *event)
+static bool is_tracepoint(const struct capture_event *event)
 {
 	return event->kind == EVENT_TRACEPOINT;
 }
@@ -51,7 +51,8 @@ static struct pdata_error *add_argument(struct event_list *list,
 				 argument->text);
 	struct capture_event *event = vector_last(&list->events);
 	TRY(apply_filter(list, event, argument->filter));
-	for (; event > &list->events.items[first] && is_traced(event) && is_traced(event - 1);
+	for (;
+	     event > &list->events.items[first] && is_tracepoint(event) && is_tracepoint(event - 1);
 	     event--)
 		TRY(apply_filter(list, event - 1, argument->filter));
 	return NULL;

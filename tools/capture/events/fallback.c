@@ -1,6 +1,7 @@
 #include "tools/capture/events/fallback.h"
 
 #include <errno.h>
+#include <linux/perf_event.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
@@ -48,6 +49,13 @@ static bool ask_lesser_pmu(struct capture_event *event)
 	return true;
 }
 
+// arm64 kernels before 6.6 take no PMU in a generic event, and choose it by the event's CPU.
+static bool leave_pmu_unnamed(struct attr *attr)
+{
+	return (attr->type == ATTR_TYPE_HARDWARE || attr->type == ATTR_TYPE_HW_CACHE) &&
+	       clear(&attr->config, ~(uint64_t)UINT32_MAX);
+}
+
 // Before Linux 6.12, an event whose samples hold counts cannot be inherited.
 static bool stop_inheriting(struct event_list *list, const struct capture_event *event)
 {
@@ -77,7 +85,7 @@ static struct pdata_error *leave_kernel(struct event_list *list, struct capture_
 static bool can_use_clock(const struct capture_event *event)
 {
 	const struct attr *attr = &event->attr;
-	return attr->type == ATTR_TYPE_HARDWARE && attr->config == HARDWARE_CYCLES &&
+	return attr->type == ATTR_TYPE_HARDWARE && attr->config == HARDWARE_CYCLES && !event->pmu &&
 	       !attr->branch_sample_type;
 }
 
@@ -109,6 +117,8 @@ struct pdata_error *fallback_apply(struct event_list *list, struct capture_event
 		return NULL;
 	if ((errnum == EINVAL || errnum == EOPNOTSUPP) && ask_lesser_pmu(event))
 		return NULL;
+	if (errnum == ENOENT && event->pmu && leave_pmu_unnamed(&event->attr))
+		return NULL;
 	if (is_absence(errnum) && can_use_clock(event)) {
 		concessions->no_cycles = true;
 		return use_clock(list, event);
@@ -135,7 +145,11 @@ static struct pdata_error *advise_on_denial(struct pdata_error *error,
 					    const struct target *target)
 {
 	int level = paranoia();
-	int needed = event->attr.flags & ATTR_EXCLUDE_KERNEL ? 2 : 1;
+	const struct attr *attr = &event->attr;
+	bool shows_kernel =
+		!(attr->flags & ATTR_EXCLUDE_KERNEL) || attr->sample_type & SAMPLE_PHYS_ADDR ||
+		attr->branch_sample_type & (PERF_SAMPLE_BRANCH_KERNEL | PERF_SAMPLE_BRANCH_HV);
+	int needed = shows_kernel ? 1 : 2;
 	if (target->cpu_wide || event->is_sifted)
 		needed = 0;
 	if (event->kind == EVENT_TRACEPOINT)
@@ -148,6 +162,8 @@ static struct pdata_error *advise_on_denial(struct pdata_error *error,
 				    "lockdown or a security module may also forbid this.");
 	if (event->kind == EVENT_PROBE)
 		return error_remedy(error, "Probes need root.");
+	if (attr->flags & ATTR_NAMESPACES)
+		return error_remedy(error, "--namespaces needs root, or CAP_PERFMON.");
 	if (level > needed)
 		return error_remedy(
 			error,
@@ -166,6 +182,13 @@ static struct pdata_error *advise_on_probe(struct pdata_error *error, const stru
 				    "The kernel cannot probe the instruction at that offset.");
 	return error_remedy(error, "Name a function in /proc/kallsyms that is not on the kprobe "
 				   "blacklist, and an offset at which an instruction starts.");
+}
+
+// All but software events may fire in an NMI, where the kernel can read only these two clocks.
+static bool has_unsafe_clock(const struct attr *attr)
+{
+	return attr->flags & ATTR_USE_CLOCKID && attr->type != ATTR_TYPE_SOFTWARE &&
+	       attr->clockid != CLOCK_MONOTONIC && attr->clockid != CLOCK_MONOTONIC_RAW;
 }
 
 static struct pdata_error *advise_on_attr(struct pdata_error *error,
@@ -230,11 +253,19 @@ struct pdata_error *refusal_explain(const struct capture_event *event, const str
 				    "Ask for fewer frames, or raise kernel.perf_event_max_stack.");
 	case EBUSY:
 		return error_remedy(error, "Another program has this PMU to itself.");
+	case EINVAL:
+		if (has_unsafe_clock(&event->attr))
+			return error_remedy(
+				error,
+				"This kind of event takes only -k monotonic or monotonic_raw.");
+		break;
+	case ENFILE:
 	case ENOMEM:
 	case ESRCH:
 		return error;
 	default:
-		return event->kind == EVENT_PROBE ? advise_on_probe(error, &event->probe)
-						  : advise_on_attr(error, event);
+		break;
 	}
+	return event->kind == EVENT_PROBE ? advise_on_probe(error, &event->probe)
+					  : advise_on_attr(error, event);
 }

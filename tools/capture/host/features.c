@@ -4,6 +4,7 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
+#include "tools/capture/host/items.h"
 #include "tools/capture/host/kernel.h"
 
 static struct pdata_error *set_text(struct recording *recording, unsigned bit, const char *text)

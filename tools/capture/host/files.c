@@ -75,6 +75,24 @@ struct pdata_error *host_read_all(struct buffer *out, const char *path, ...)
 	return file_read_all(fd, whole, LIMIT_HOST_FILE_SIZE, out);
 }
 
+bool host_read_text(struct buffer *out, const char *path, ...)
+{
+	FORMAT_PATH(whole, path);
+	out->size = 0;
+	AUTO(error_guard) struct pdata_error *error = host_read_all(out, "%s", whole);
+	buffer_string(out);
+	return !error && !out->failed;
+}
+
+FILE *host_open_stream(const char *path)
+{
+	AUTO_CLOSE int fd = kernel_open_path(path);
+	FILE *stream = fd >= 0 ? fdopen(fd, "r") : NULL;
+	if (stream)
+		fd_hand_over(&fd);
+	return stream;
+}
+
 void host_names_deinit(struct host_names *names)
 {
 	vector_deinit(&names->all);

@@ -1,6 +1,7 @@
 // Reading the small text files of /sys and /proc. Paths are given as printf formats.
 #pragma once
 
+#include <stdio.h>
 #include <time.h>
 
 #include "format/arch.h"
@@ -22,6 +23,13 @@ PRINTF_LIKE(1, 2) bool host_exists(const char *path, ...);
 // Append a whole file.
 MUST_USE PRINTF_LIKE(2, 3) struct pdata_error *host_read_all(struct buffer *out, const char *path,
 							     ...);
+
+// Replace `out` with a whole file, followed by a NUL that `size` leaves out. False on any failure.
+PRINTF_LIKE(2, 3) bool host_read_text(struct buffer *out, const char *path, ...);
+
+// For a long file of which only some lines matter. NULL on failure, with errno set.
+FILE *host_open_stream(const char *path);
+DEFINE_GUARD(stream_guard, FILE, fclose)
 
 // Zeroed, it is empty.
 struct host_names {

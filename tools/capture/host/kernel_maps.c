@@ -38,14 +38,12 @@ static struct pdata_error *send_build_id(const char *notes_path, const char *nam
 	return sink->add_feature(sink->context, FEATURE_BUILD_ID, buffer_span(&entry));
 }
 
-DEFINE_GUARD(stream_guard, FILE, fclose)
-
 // On x86, the size of the kernel's code in physical memory is that from _text to _etext.
 // Gives 0 elsewhere, and to those who may not know.
 static uint64_t text_size(void)
 {
 	AUTO(stream_guard)
-	FILE *regions = host_arch() == ARCH_X86_64 ? fopen("/proc/iomem", "re") : NULL;
+	FILE *regions = host_arch() == ARCH_X86_64 ? host_open_stream("/proc/iomem") : NULL;
 	for (char line[256], *rest; regions && fgets(line, sizeof(line), regions);) {
 		uint64_t first = strtoull(line, &rest, 16);
 		if (first && strstr(rest, " : Kernel code\n"))
@@ -60,7 +58,7 @@ static struct kernel_map find_text(void)
 {
 	struct kernel_map text = {0};
 	uint64_t size = text_size();
-	AUTO(stream_guard) FILE *symbols = fopen("/proc/kallsyms", "re");
+	AUTO(stream_guard) FILE *symbols = host_open_stream("/proc/kallsyms");
 	for (char line[1024]; symbols && !text.end && fgets(line, sizeof(line), symbols);) {
 		const char *name = strrchr(line, ' ');
 		if (!name || name[1] != '_')

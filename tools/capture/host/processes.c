@@ -1,6 +1,5 @@
 #include "tools/capture/host/processes.h"
 
-#include <inttypes.h>
 #include <limits.h>
 #include <stdio.h>
 #include <sys/mman.h>
@@ -8,13 +7,15 @@
 
 #include "readers/file.h"
 #include "tools/capture/host/files.h"
+#include "tools/capture/host/process_files.h"
 #include "tools/capture/host/vdso.h"
 #include "tools/cli/options.h"
 
-static int32_t status_number(const char *status, const char *key)
+int32_t task_status_number(const char *status, const char *label)
 {
-	const char *line = strstr(status, key);
-	return line ? (int32_t)strtol(line + strlen(key), NULL, 10) : 0;
+	const char *line = strstr(status, label);
+	const char *tab = line ? memrchr(line, '\t', strcspn(line + 1, "\n") + 1) : NULL;
+	return tab ? (int32_t)strtoul(tab, NULL, 10) : 0;
 }
 
 bool task_read_status(int32_t tid, struct task_status *ret)
@@ -22,8 +23,8 @@ bool task_read_status(int32_t tid, struct task_status *ret)
 	struct host_text file;
 	if (!host_read(&file, "/proc/%d/status", tid))
 		return false;
-	ret->pid = status_number(file.text, "\nTgid:");
-	ret->parent = status_number(file.text, "\nPPid:");
+	ret->pid = task_status_number(file.text, "\nTgid:");
+	ret->parent = task_status_number(file.text, "\nPPid:");
 	// The name in the status file is escaped.
 	if (!host_read(&file, "/proc/%d/comm", tid))
 		return false;
@@ -83,17 +84,14 @@ static struct pdata_error *describe_thread(struct process_describer *describer, 
 // which takes privileges, or else by its name if that still leads to the same inode.
 static struct build_id read_build_id(const struct mmap2_record *map)
 {
-	char path[PATH_MAX + 64];
-	AUTO_CLOSE int fd = -1;
-	snprintf(path, sizeof(path), "/proc/%d/map_files/%" PRIx64 "-%" PRIx64, map->pid,
-		 map->start, map->start + map->len);
-	error_destroy(file_open_regular(path, &fd, NULL));
-	if (fd >= 0)
-		return build_id_of_file(fd);
+	AUTO_CLOSE int mapped = process_open_map(map->pid, map->start, map->start + map->len);
+	if (mapped >= 0)
+		return build_id_of_file(mapped);
 
+	char path[PATH_MAX];
+	snprintf(path, sizeof(path), "%.*s", SPAN_ARGS(map->filename));
+	AUTO_CLOSE int fd = process_open_path(map->pid, path);
 	struct stat status;
-	snprintf(path, sizeof(path), "/proc/%d/root%.*s", map->pid, SPAN_ARGS(map->filename));
-	error_destroy(file_open_regular(path, &fd, NULL));
 	if (fd >= 0 && fstat(fd, &status) == 0 && status.st_ino == map->ino)
 		return build_id_of_file(fd);
 	return (struct build_id){0};
@@ -114,7 +112,7 @@ static struct pdata_error *find_build_id(struct process_describer *describer,
 }
 
 // START-END rwxp OFFSET MAJOR:MINOR INODE NAME
-static bool parse_map(char *line, struct mmap2_record *map)
+bool process_parse_map(char *line, struct mmap2_record *map)
 {
 	map->start = strtoull(line, &line, 16);
 	if (*line != '-')
@@ -141,7 +139,7 @@ static struct pdata_error *describe_map(struct process_describer *describer, int
 					char *line)
 {
 	struct mmap2_record map = {.pid = pid, .tid = pid};
-	if (!parse_map(line, &map))
+	if (!process_parse_map(line, &map))
 		return NULL;
 	uint16_t misc = MODE_USER;
 	if (!(map.prot & PROT_EXEC)) {

@@ -3,6 +3,7 @@
 
 #include "format/base/interner.h"
 #include "format/recording.h"
+#include "format/records/record.h"
 #include "readers/elf/build_id.h"
 
 struct task_status {
@@ -12,6 +13,12 @@ struct task_status {
 
 // False if the thread has gone.
 bool task_read_status(int32_t tid, struct task_status *ret);
+
+// The last number on the line of /proc/PID/status that has a label such as "\nUid:"; or 0.
+int32_t task_status_number(const char *status, const char *label);
+
+// A line of /proc/PID/maps, from which the filename is borrowed. Sets no process or thread.
+bool process_parse_map(char *line, struct mmap2_record *map);
 
 // The id that an entry of /proc stands for, or 0.
 int32_t task_id_of_name(const char *name);

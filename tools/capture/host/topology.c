@@ -1,6 +1,7 @@
 // The CPU_TOPOLOGY, NUMA_TOPOLOGY and CACHE features.
 #include "format/base/interner.h"
 #include "tools/capture/host/features.h"
+#include "tools/capture/host/items.h"
 
 #define CPU_FOLDER "/sys/devices/system/cpu/cpu%d"
 #define CACHE_FOLDER CPU_FOLDER "/cache/index%d"

@@ -16,7 +16,7 @@ enum {
 
 void boot_id_read(struct buffer *out)
 {
-	bool known = system_file_read(out, "/proc/sys/kernel/random/boot_id");
+	bool known = host_read_text(out, "/proc/sys/kernel/random/boot_id");
 	out->size = known ? strcspn(buffer_string(out), "\n") : 0;
 }
 

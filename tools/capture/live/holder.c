@@ -6,9 +6,10 @@
 #include <sys/stat.h>
 
 #include "format/base/interner.h"
+#include "format/sections/checksums.h"
 #include "readers/file.h"
 #include "samples/replay/anonymous.h"
-#include "tools/capture/host/thread.h"
+#include "tools/capture/host/signals.h"
 #include "tools/capture/live/processes.h"
 
 #define LIMIT_QUEUED_MAPS_SIZE MIB(64)
@@ -27,10 +28,18 @@ struct held_file {
 	struct buffer copy; // Of a file that may be overwritten in place, as `cp` does.
 };
 
+// How much of a process's files its object has been given.
+struct jit_progress {
+	size_t map_size; // Of whole lines.
+	uint64_t map_checksum;
+	off_t dump_size;
+};
+
 struct held_process {
 	struct jit_home home;
 	int map, dump;
 	const char *dump_path;
+	struct jit_progress given;
 };
 
 // A process's root folder, through which to reach the files of its neighbours that have exited.
@@ -373,36 +382,82 @@ static struct pdata_error *add_file(struct holder *holder, struct object *object
 	return fd < 0 ? NULL : object_add_elf(object, fd, object->path);
 }
 
+static struct pdata_error *read_jit_map(const struct object *object, int fd, struct buffer *text)
+{
+	return fd < 0 || lseek(fd, 0, SEEK_SET)
+		       ? NULL
+		       : file_read_all(fd, object->path, LIMIT_JIT_MAP_SIZE, text);
+}
+
 struct pdata_error *add_jit_map_file(struct object *object, int fd)
 {
-	if (fd < 0 || lseek(fd, 0, SEEK_SET))
-		return NULL;
 	AUTO(buffer_deinit) struct buffer text = {0};
-	TRY(file_read_all(fd, object->path, LIMIT_JIT_MAP_SIZE, &text));
-	return object_add_jit_map(object, buffer_span(&text));
+	TRY(read_jit_map(object, fd, &text));
+	return fd < 0 ? NULL : object_add_jit_map(object, buffer_span(&text));
 }
 
-static struct pdata_error *add_generated(const struct holder *holder, struct object *object)
+static struct pdata_error *add_new_dump(struct held_process *process, struct object *object,
+					size_t *added)
 {
-	const struct held_process *process = find_process(holder, object->identity.pid);
-	if (!process)
+	struct stat status;
+	if (process->dump < 0 || fstat(process->dump, &status) ||
+	    status.st_size == process->given.dump_size)
 		return NULL;
-	if (process->dump >= 0)
-		TRY(error_forgive(object_add_jitdump(object, process->dump, process->dump_path)));
+	process->given.dump_size = status.st_size;
+	*added += status.st_size;
+	return error_forgive(object_add_jitdump(object, process->dump, process->dump_path));
+}
+
+static struct pdata_error *add_new_lines(struct held_process *process, struct object *object,
+					 size_t *added)
+{
 	// Some runtimes replace their map instead of adding to it.
 	AUTO_CLOSE int newest = jit_home_open_map(&process->home);
-	return add_jit_map_file(object, newest >= 0 ? newest : process->map);
+	AUTO(buffer_deinit) struct buffer file = {0};
+	TRY(read_jit_map(object, newest >= 0 ? newest : process->map, &file));
+	if (!file.size)
+		return NULL;
+	struct jit_progress *given = &process->given;
+	struct span text = buffer_span(&file);
+	const uint8_t *newline = memrchr(text.data, '\n', text.size);
+	struct span lines = span_slice(text, 0, newline ? newline + 1 - text.data : 0);
+	// Later on, a last line without its end is one that is still being written.
+	if (given->map_size &&
+	    checksum_of(span_slice(lines, 0, given->map_size)) == given->map_checksum)
+		text = span_slice(lines, given->map_size, lines.size);
+	given->map_size = lines.size;
+	given->map_checksum = checksum_of(lines);
+	*added += text.size;
+	return text.size ? object_add_jit_map(object, text) : NULL;
 }
 
-struct pdata_error *holder_add_sources(struct holder *holder, struct object *object)
+// This works on a copy, since the holder's lock is to be taken after an object's.
+struct pdata_error *holder_add_generated(struct holder *holder, struct object *object,
+					 size_t *added)
 {
+	struct held_process copy = {0};
 	pthread_mutex_lock(&holder->lock);
 	work_off_queue(holder);
 	struct pdata_error *error = HAND_OVER(holder->error);
-	if (!error && object->identity.kind == OBJECT_JIT)
-		error = add_generated(holder, object);
-	else if (!error)
-		error = add_file(holder, object);
+	struct held_process *process = find_process(holder, object->identity.pid);
+	if (process)
+		copy = *process;
+	pthread_mutex_unlock(&holder->lock);
+	if (error || !process)
+		return error;
+
+	error = add_new_dump(&copy, object, added) ?: add_new_lines(&copy, object, added);
+	pthread_mutex_lock(&holder->lock);
+	find_process(holder, object->identity.pid)->given = copy.given;
+	pthread_mutex_unlock(&holder->lock);
+	return error;
+}
+
+struct pdata_error *holder_add_file(struct holder *holder, struct object *object)
+{
+	pthread_mutex_lock(&holder->lock);
+	work_off_queue(holder);
+	struct pdata_error *error = HAND_OVER(holder->error) ?: add_file(holder, object);
 	pthread_mutex_unlock(&holder->lock);
 	return error;
 }

@@ -11,8 +11,13 @@ void holder_destroy(struct holder *holder);
 // Queue the maps among these records for the holder's thread.
 MUST_USE struct pdata_error *holder_notice(struct holder *holder, struct span records);
 
-// Give a file or a process's generated code what was held for it.
-MUST_USE struct pdata_error *holder_add_sources(struct holder *holder, struct object *object);
+// Give an OBJECT_FILE what was held for it.
+MUST_USE struct pdata_error *holder_add_file(struct holder *holder, struct object *object);
+
+// Give an OBJECT_JIT what its process has written since the last call, and add the bytes that this
+// took to *added.
+MUST_USE struct pdata_error *holder_add_generated(struct holder *holder, struct object *object,
+						  size_t *added);
 
 // Add the names in an open perf-PID.map, if `fd` is not -1. The descriptor stays open.
 MUST_USE struct pdata_error *add_jit_map_file(struct object *object, int fd);

@@ -45,7 +45,7 @@ static struct span symbols(struct running_kernel *kernel)
 	pthread_mutex_lock(&kernel->lock);
 	if (!kernel->symbols_read) {
 		kernel->symbols_read = true;
-		if (!system_file_read(&kernel->symbols, "/proc/kallsyms"))
+		if (!host_read_text(&kernel->symbols, "/proc/kallsyms"))
 			kernel->symbols_refusal = "/proc/kallsyms could not be read";
 		else if (!symbol_address(buffer_span(&kernel->symbols), span_of_string("_stext")))
 			kernel->symbols_refusal = "kernel.kptr_restrict hid the kernel's addresses";
@@ -68,7 +68,7 @@ const char *running_kernel_doubt(struct running_kernel *kernel,
 	if (kernel->certain)
 		return NULL;
 	AUTO(buffer_deinit) struct buffer notes = {0};
-	if (identity->build_id.size && system_file_read(&notes, "/sys/kernel/notes") &&
+	if (identity->build_id.size && host_read_text(&notes, "/sys/kernel/notes") &&
 	    !notes_match(&notes, identity->build_id))
 		return "it is of another build of the kernel";
 
@@ -97,11 +97,11 @@ static bool module_is_running(const struct object *object)
 
 	const struct object_identity *identity = &object->identity;
 	AUTO(buffer_deinit) struct buffer text = {0};
-	if (!system_file_read(&text, "/sys/module/%s/sections/.text", name) ||
+	if (!host_read_text(&text, "/sys/module/%s/sections/.text", name) ||
 	    strtoull(buffer_string(&text), NULL, 16) - identity->start >= identity->size)
 		return false;
 	return !identity->build_id.size ||
-	       (system_file_read(&text, "/sys/module/%s/notes/.note.gnu.build-id", name) &&
+	       (host_read_text(&text, "/sys/module/%s/notes/.note.gnu.build-id", name) &&
 		notes_match(&text, identity->build_id));
 }
 

@@ -91,10 +91,7 @@ static struct pdata_error *scan_once(struct live *live)
 static int open_running(const struct process_map *map)
 {
 	int fd = process_open_map(map->pid, map->start, map->end);
-	if (fd >= 0)
-		return fd;
-	AUTO_CLOSE int root = process_open_root(map->pid);
-	return open_in_root(root, map->path);
+	return fd >= 0 ? fd : process_open_path(map->pid, map->path);
 }
 
 // A file that was replaced, or is in a container, can be had from any process that still maps it.
@@ -159,10 +156,10 @@ static struct pdata_error *add_sources(struct live *live, struct object *object)
 {
 	switch (object->identity.kind) {
 	case OBJECT_FILE:
-		return live->holder ? holder_add_sources(live->holder, object)
+		return live->holder ? holder_add_file(live->holder, object)
 				    : add_running_file(live, object);
 	case OBJECT_JIT:
-		return live->holder ? holder_add_sources(live->holder, object)
+		return live->holder ? holder_add_generated(live->holder, object, &(size_t){0})
 				    : add_running_generator(live, object);
 	case OBJECT_VDSO:
 		return add_own_vdso(live, object);
@@ -184,6 +181,11 @@ void live_connect(struct live *live, struct object_options *options)
 {
 	options->add_live_sources = offer_sources;
 	options->live_context = live;
+}
+
+struct pdata_error *live_update_generated(struct live *live, struct object *object, size_t *added)
+{
+	return error_forgive(holder_add_generated(live->holder, object, added));
 }
 
 static bool kernel_is_running(struct live *live, struct objects *objects)

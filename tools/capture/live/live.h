@@ -28,6 +28,11 @@ MUST_USE struct pdata_error *live_notice(struct live *live, struct span records)
 // before destroying `live`.
 void live_connect(struct live *live, struct object_options *options);
 
+// While a recording is being made: give an OBJECT_JIT the names and code that its process has
+// written since it last got any, and add the bytes that this took to *added. What it knew wins.
+MUST_USE struct pdata_error *live_update_generated(struct live *live, struct object *object,
+						   size_t *added);
+
 // Why this is not known to be the recorded boot, or NULL if it is.
 const char *live_doubt(const struct live *live);
 

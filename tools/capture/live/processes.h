@@ -1,25 +1,14 @@
-// Reaching the files of running processes through /proc, whatever container they are in.
-// A function that gives a descriptor gives -1 where it cannot.
+// What running processes have mapped, and where those that generate code leave its names.
 #pragma once
 
 #include <sys/types.h>
 
-#include "format/base/buffer.h"
 #include "samples/symbols/object.h"
-
-// The whole of a file in /proc or /sys, followed by a NUL that `size` leaves out.
-PRINTF_LIKE(2, 3) bool system_file_read(struct buffer *out, const char *format, ...);
+#include "tools/capture/host/files.h"
+#include "tools/capture/host/process_files.h"
 
 // Seconds since 1970.
 int64_t boot_time(void);
-
-// An O_PATH descriptor.
-int process_open_root(int32_t pid);
-
-// These open for reading, and only a regular file. No link leads out of `root`.
-int open_in_root(int root, const char *path);
-int process_open_map(int32_t pid, uint64_t start, uint64_t end);
-int process_open_program(int32_t pid);
 
 // Whether an open file has the identity's build id or, if that has none, its inode.
 bool file_has_identity(int fd, const struct object_identity *identity);
@@ -55,5 +44,5 @@ struct jit_home {
 // False if the process has gone. The folder is the caller's to close.
 bool jit_home_find(int32_t pid, struct jit_home *ret);
 
-// Its perf-PID.map, unless that is another user's or was left by an earlier process.
+// Its perf-PID.map; or -1, also if that is another user's or was left by an earlier process.
 int jit_home_open_map(const struct jit_home *home);
