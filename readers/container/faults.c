@@ -9,21 +9,33 @@ const struct faults *reader_faults(const struct reader *reader)
 	return &reader->faults;
 }
 
+static bool comes_after(const struct fault *fault, uint64_t offset, const char *message)
+{
+	return (COMPARE(fault->offset, offset) ?: strcmp(fault->message, message)) > 0;
+}
+
+// Threads find faults in any order, so a fault may displace one that lies later in the file.
 static struct pdata_error *keep(struct reader *reader, uint64_t offset, const char *message)
 {
+	struct faults *faults = &reader->faults;
 	struct table_slot *slot =
 		table_insert(&reader->faults_seen, checksum_of(span_of_string(message)));
 	if (!slot)
 		return error_no_memory();
-	if (slot->value++ || reader->faults.total++ >= LIMIT_FAULTS_KEPT)
+	if (slot->value++)
 		return NULL;
+	faults->total++;
+	if (faults->kept.count == LIMIT_FAULTS_KEPT) {
+		if (!comes_after(vector_last(&faults->kept), offset, message))
+			return NULL;
+		free(faults->kept.items[--faults->kept.count].message);
+	}
 	AUTO_FREE char *copy = strdup(message);
 	if (!copy)
 		return error_no_memory();
-	TRY(vector_append(&reader->faults.kept, (struct fault){offset, NULL}));
-	// Threads find faults in any order.
-	struct fault *place = vector_last(&reader->faults.kept);
-	for (; place > reader->faults.kept.items && place[-1].offset > offset; place--)
+	TRY(vector_append(&faults->kept, (struct fault){offset, NULL}));
+	struct fault *place = vector_last(&faults->kept);
+	for (; place > faults->kept.items && comes_after(&place[-1], offset, message); place--)
 		*place = place[-1];
 	*place = (struct fault){offset, HAND_OVER(copy)};
 	return NULL;

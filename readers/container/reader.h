@@ -65,7 +65,7 @@ struct fault {
 	char *message; // Names the file, the offset and the cause.
 };
 
-// The first LIMIT_FAULTS_KEPT faults found so far; `total` counts them all.
+// Of the faults found so far, the first LIMIT_FAULTS_KEPT in the file; `total` counts them all.
 struct faults {
 	VECTOR(struct fault) kept;
 	uint64_t total;

@@ -73,3 +73,14 @@ def test_an_event_that_comes_late_has_its_samples(tmp_path):
     (tmp_path / "pipe").write_bytes(start + b"".join(recording.records))
     events = pdata_json("dump", "--stats", tmp_path / "pipe")["events"]
     assert [event["samples"] for event in events] == [20000, 40000]
+
+
+def test_the_first_faults_are_the_ones_shown(tmp_path):
+    recording = Recording()
+    for time in range(60000):
+        recording.sample(0x1000, time=time)
+        if time % 3 == 0:
+            recording.record(9, recording.pack("Q", 1))
+    path = recording.write(tmp_path / "file")
+    alone, together = (pdata("report", "-i", path, "--threads", n, status=3) for n in (1, 8))
+    assert "and 19990 more faults" in alone.stderr and together.stderr == alone.stderr
