@@ -3,6 +3,7 @@
 Every difference must be of a kind that is shown, by something other than pdata, to be perf's.
 """
 
+import ctypes
 import functools
 import re
 import shutil
@@ -141,12 +142,20 @@ def difference(theirs, ours):
     return None
 
 
+def fix_addresses():
+    """perf keeps a process's maps through an exec, and unwinds by each library's lowest.
+
+    Without random addresses that is the right one, since cc1plus maps more than gcc does.
+    """
+    no_randomize = 0x40000
+    ctypes.CDLL(None).personality(no_randomize)
+
+
 @pytest.mark.parametrize("method", ["fp", "dwarf"])
 def test_names_and_stacks_agree_with_perf(workload, method, tmp_path):
     rate = "10000" if method == "fp" else "2000"
-    path = record(
-        tmp_path / "perf.data", "-F", rate, "--call-graph", method, *workload, cwd=tmp_path
-    )
+    words = ["-F", rate, "--call-graph", method, *workload]
+    path = record(tmp_path / "perf.data", *words, cwd=tmp_path, preexec_fn=fix_addresses)
     theirs, ours = stacks(perf, path), stacks(pdata, path)
     assert len(theirs) == len(ours) > 20
     leaves = Counter(difference(their[:1], our[:1]) for their, our in zip(theirs, ours))
