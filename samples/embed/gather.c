@@ -140,8 +140,13 @@ static struct pdata_error *keep_function(struct gatherer *gatherer, struct objec
 		 (struct place){walk.code.address, bytes.size, .bytes = bytes}));
 	for (struct flow flow; flow_next(&walk, &flow);) {
 		TRY(keep_lines(gatherer, object, flow.address, flow.bytes.size));
-		if (flow.refers != REFERS_NOWHERE)
+		struct place mask = {flow.address, flow.bytes.size};
+		if (object_masked(object, mask.address, mask.size, &mask.name)) {
+			mask.name = mask.name ?: "";
+			TRY(keep(gatherer, object, PLACES_MASKS, mask));
+		} else if (flow.refers != REFERS_NOWHERE) {
 			TRY(keep_target(gatherer, object, &flow));
+		}
 	}
 	return NULL;
 }

@@ -4,6 +4,7 @@
 
 #include "readers/dwarf/call_frames.h"
 #include "readers/dwarf/lines.h"
+#include "readers/elf/blanks.h"
 #include "readers/elf/imports.h"
 #include "readers/elf/symbols.h"
 #include "samples/symbols/search.h"
@@ -14,6 +15,7 @@ enum part {
 	PART_MINI_DEBUG_INFO,
 	PART_VARIABLES,
 	PART_IMPORTS,
+	PART_BLANKS,
 	PART_EH_FRAME,
 	PART_DEBUG_FRAME,
 	PART_LINES,
@@ -26,7 +28,7 @@ struct elf_source {
 	struct elf_file *roles[ROLE_COUNT], *mini_debug_info;
 	uint64_t shift; // From the files' addresses to the object's; for the kernel and modules.
 
-	struct symbol_table functions, variables, mentions;
+	struct symbol_table functions, variables, mentions, blanks;
 	struct elf_imports imports;
 	struct table unnamed; // Symbols by address.
 	struct call_frames eh_frame, debug_frame;
@@ -338,6 +340,26 @@ static struct span answer_code(void *state, uint64_t address, uint64_t size)
 	return code;
 }
 
+static bool answer_masked(void *state, uint64_t address, uint64_t size, const char **target_name)
+{
+	struct elf_source *source = state;
+	struct elf_file *binary = source->roles[ROLE_CODE];
+	struct symbol_table *blanks = &source->blanks;
+	if (!binary || binary->type != ET_REL || !size)
+		return false;
+	if (is_first_try(source, PART_BLANKS) &&
+	    !state_succeeds(source->owner,
+			    elf_read_blanks(binary, source->shift, functions(source), blanks)))
+		blanks->entries.count = 0;
+	size_t rank =
+		vector_rank(&blanks->entries, symbol.address, add_saturating(address, size - 1));
+	const struct symbol *last = rank ? &blanks->entries.items[rank - 1].symbol : NULL;
+	if (!last || last->address < address)
+		return false;
+	*target_name = *last->name ? last->name : NULL;
+	return true;
+}
+
 static struct pdata_error *load_lines(struct elf_source *source)
 {
 	struct elf_file *file = file_for(source, ROLE_LINES);
@@ -443,6 +465,7 @@ static void destroy(void *state)
 	symbol_table_deinit(&source->functions);
 	symbol_table_deinit(&source->variables);
 	symbol_table_deinit(&source->mentions);
+	symbol_table_deinit(&source->blanks);
 	elf_imports_deinit(&source->imports);
 	table_deinit(&source->unnamed);
 	call_frames_deinit(&source->eh_frame);
@@ -462,6 +485,7 @@ struct pdata_error *elf_add_files(struct object_state *state)
 		.narrow = narrow,
 		.symbols = answer_symbols,
 		.code = answer_code,
+		.masked = answer_masked,
 		.frames = answer_frames,
 		.data_name = answer_data_name,
 		.unwind_row = answer_unwind_row,

@@ -286,7 +286,7 @@ struct span object_code(struct object *object, uint64_t address, uint64_t size)
 	return span_of(NULL, 0);
 }
 
-// Only a recording can mask code, so this loads no stage that is not loaded already.
+// Whatever gives the code has been loaded already, so this loads no further stage.
 bool object_masked(struct object *object, uint64_t address, uint64_t size, const char **target_name)
 {
 	struct object_state *state = state_of(object);
@@ -294,10 +294,20 @@ bool object_masked(struct object *object, uint64_t address, uint64_t size, const
 	if (state->next_stage == STAGE_EMBEDDED)
 		state_load_stage(state);
 	*target_name = NULL;
-	vector_for_each(link, &state->chain)
-		if (link->source->masked &&
-		    link->source->masked(link->state, address, size, target_name))
-			return true;
+	for (size_t at = 0; at < state->chain.count; at++) {
+		struct link link = state->chain.items[at];
+		const char *name;
+		if (!link.source->masked || !link.source->masked(link.state, address, size, &name))
+			continue;
+		// An earlier source may have the code as it ran, with nothing missing.
+		while (at--) {
+			link = state->chain.items[at];
+			if (link.source->code && link.source->code(link.state, address, size).size)
+				return false;
+		}
+		*target_name = name;
+		return true;
+	}
 	return false;
 }
 

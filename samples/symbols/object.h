@@ -174,8 +174,8 @@ const char *object_display_name(struct object *object, const char *name);
 
 // All `size` bytes, or the empty span.
 struct span object_code(struct object *object, uint64_t address, uint64_t size);
-// Whether redaction masked an address within these bytes of code, and the name of what it pointed
-// to, or NULL.
+// Whether an address is missing from these bytes of code, because redaction masked it or a module's
+// file leaves it to the kernel; and the name of what it points to, or NULL.
 bool object_masked(struct object *object, uint64_t address, uint64_t size,
 		   const char **target_name);
 // Innermost first; the last is in the symbol itself. 0 where there is no line information.

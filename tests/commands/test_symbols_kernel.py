@@ -8,7 +8,7 @@ import struct
 import pytest
 from builder import KERNEL, Recording
 from naming import build_id, complaints, names, symbols
-from support import ROOT, need, pdata, pdata_json, run, shared
+from support import ROOT, compile_program, need, pdata, pdata_json, run, shared
 
 TEXT = 0xFFFFFFFF81000000
 MODULE = 0xFFFFFFFFC0100000
@@ -192,6 +192,29 @@ def test_module_files_are_laid_out_as_the_kernel_does(tmp_path, suffix, pack):
     expected = run("addr2line", "-e", module, "-j", ".text", hex(symbols(module)["second"])).stdout
     expected += run("addr2line", "-e", module, "-j", ".text.unlikely", "0").stdout
     assert source_lines(recording, tmp_path) == re.findall(r":(\d+)", expected)
+
+
+@pytest.mark.parametrize(
+    "compiler, arch", [("gcc", "x86_64"), ("aarch64-linux-gnu-gcc", "aarch64")]
+)
+def test_what_a_module_file_leaves_blank_is_named(tmp_path, compiler, arch):
+    flags = ["-r", "-nostdlib", "-fno-pie", "-Wl,--build-id"]
+    module = compile_program("module.c", tmp_path / "a.ko", *flags, compiler=compiler)
+    recording = Recording(arch=arch)
+    recording.mmap(-1, MODULE, 0x4000, module, build_id=build_id(module))
+    recording.sample(MODULE)
+    path = recording.write(tmp_path / "perf.data")
+    listing = run("objdump", "-dr", "--disassemble=work", module).stdout
+    blanks = [int(offset, 16) for offset in re.findall(r"(\w+): R_", listing)]
+
+    pdata("archive", "-i", path, "-o", tmp_path / "archive.data")
+    for source in [path], [tmp_path / "archive.data", "--file-only"]:
+        (work,) = pdata_json("annotate", "-i", *source, "work")["symbols"]
+        masked = [each for each in work["instructions"] if each.get("masked")]
+        for blank, each in zip(blanks, masked, strict=True):
+            assert 0 <= blank - each["offset"] < len(each["bytes"]) // 2
+            assert "<masked>" in each["text"]
+        assert list(dict.fromkeys(each["target"] for each in masked)) == ["helper", "rare", "total"]
 
 
 @pytest.mark.parametrize("kernel", ["arm64-6.12", "s390x-6.1"])
