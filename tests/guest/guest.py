@@ -9,11 +9,14 @@ and needs neither root nor KVM here.
 """
 
 import argparse
+import os
 import re
+import select
 import shutil
 import subprocess
 import sys
 import tempfile
+import time
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
@@ -24,8 +27,11 @@ KERNELS = {"6.1": "linux-image-cloud-{}", "6.12": "linux-image-6.12-cloud-{}"}
 DISK_SIZE = 1 << 30
 
 # When the kernel patches code that the other CPU is running, QEMU now and then keeps its
-# translation of the passing int3, and the kernel panics. No job is to blame, so it starts again.
+# translation of the passing int3, and the kernel panics. More rarely the whole guest stops, which
+# shows in the end of its heartbeat. Either way the job starts again.
 STALE_BREAKPOINT = "int3: 0000"
+STOPPED = "the guest fell silent"
+SILENCE = 60  # Seconds.
 ATTEMPTS = 4
 
 
@@ -58,6 +64,8 @@ mount -t bpf bpf /sys/fs/bpf
 mount -t cgroup2 cgroup2 /sys/fs/cgroup
 hostname guest
 ip link set lo up
+mkfifo /never
+while :; do read -t 5 <>/never; printf .; done &
 cd /out
 timeout -s KILL {timeout} sh -ex /job >job.log 2>&1 </dev/null
 echo $? >job.status
@@ -108,6 +116,25 @@ def kernel_root(kernel: str = "6.12", arch: str = "x86_64") -> Path:
     return debian.unpacked(f"linux-{kernel}", architecture, [KERNELS[kernel].format(architecture)])
 
 
+def watch(command: list[str], timeout: float, silence: float) -> str:
+    """What a command prints until it ends, takes too long, or prints nothing for a while."""
+    shown, deadline = b"", time.monotonic() + timeout
+    with subprocess.Popen(
+        command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.STDOUT
+    ) as process:
+        assert process.stdout
+        verdict = "QEMU timed out"
+        while time.monotonic() < deadline:
+            if not select.select([process.stdout], [], [], silence)[0]:
+                verdict = STOPPED
+                break
+            if not (more := os.read(process.stdout.fileno(), 1 << 16)):
+                return shown.decode(errors="replace")
+            shown += more
+        process.kill()
+    return f"{shown.decode(errors='replace')}\n{verdict}"
+
+
 def boot(machine: Machine, image: Path, initrd: Path, disk: Path, timeout: int) -> str:
     """Gives what the console showed."""
     command = [*machine.qemu, "-accel", "tcg", "-nic", "none", "-smp", "2", "-m", "1536"]
@@ -116,13 +143,7 @@ def boot(machine: Machine, image: Path, initrd: Path, disk: Path, timeout: int) 
     command += ["-append", f"console={machine.console} quiet panic=-1 cryptomgr.notests"]
     command += ["-drive", f"file={disk},format=raw,if=none,id=out,cache=unsafe"]
     command += ["-device", "nvme,serial=out,drive=out"]
-    try:
-        result = subprocess.run(
-            command, stdin=subprocess.DEVNULL, capture_output=True, timeout=timeout
-        )
-    except subprocess.TimeoutExpired as expired:
-        return (expired.stdout or b"").decode(errors="replace") + "\nQEMU timed out"
-    return (result.stdout + result.stderr).decode(errors="replace")
+    return watch(command, timeout, SILENCE)
 
 
 def run(
@@ -151,7 +172,7 @@ def run(
             file.truncate(DISK_SIZE)
         for _ in range(ATTEMPTS):
             console = boot(machine, image, initrd, disk, timeout + 120)
-            if STALE_BREAKPOINT not in console:
+            if STALE_BREAKPOINT not in console and STOPPED not in console:
                 break
         subprocess.run(["tar", "xf", disk, "--no-same-owner", "-m", "-C", out], check=True)
 
