@@ -62,14 +62,19 @@ def damaged_copy(seed: int, paths: list[Path]) -> tuple[Path, bytes]:
     return path, bytes(data)
 
 
-def try_seed(seed: int, paths: list[Path], commands: int = len(COMMANDS)) -> list[str]:
-    """The findings in one copy, from that many of the commands."""
+def one_form_of_each_command(seed: int) -> list[str]:
+    names = random.Random(-seed).sample(list(COMMANDS), len(COMMANDS))
+    return list({COMMANDS[name].split()[0]: name for name in names}.values())
+
+
+def try_seed(seed: int, paths: list[Path], all_forms: bool = True) -> list[str]:
+    """The findings in one copy."""
     path, data = damaged_copy(seed, paths)
     findings = []
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         (folder / "in").write_bytes(data)
-        for command in random.Random(-seed).sample(list(COMMANDS), commands):
+        for command in COMMANDS if all_forms else one_form_of_each_command(seed):
             result = run_limited(command, folder)
             problem = complaint(result)
             if b"out of memory" in result.stderr:
@@ -85,7 +90,7 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--count", type=int, default=100, help="how many copies")
     parser.add_argument("--first", type=int, default=0, help="the first seed")
-    parser.add_argument("--commands", type=int, default=len(COMMANDS), help="how many for a copy")
+    parser.add_argument("--all-forms", action="store_true", help="not just one of each command")
     parser.add_argument("--jobs", type=int, default=1, help="how many copies at once")
     parser.add_argument("--keep", type=Path, help="a folder for the copies with findings")
     options = parser.parse_args()
@@ -93,7 +98,7 @@ def main() -> int:
     paths, seeds = recordings(), range(options.first, options.first + options.count)
     failed = 0
     with ThreadPoolExecutor(options.jobs) as pool:
-        results = pool.map(lambda seed: try_seed(seed, paths, options.commands), seeds)
+        results = pool.map(lambda seed: try_seed(seed, paths, options.all_forms), seeds)
         for seed, findings in zip(seeds, results):
             if not findings:
                 continue
@@ -102,11 +107,7 @@ def main() -> int:
             if options.keep:
                 options.keep.mkdir(parents=True, exist_ok=True)
                 (options.keep / f"{seed}.data").write_bytes(damaged_copy(seed, paths)[1])
-    print(
-        f"{len(seeds)} copies of {len(paths)} recordings, {options.commands} commands each:",
-        end=" ",
-    )
-    print(f"{failed} with findings")
+    print(f"{len(seeds)} copies of {len(paths)} recordings: {failed} with findings")
     return 1 if failed else 0
 
 

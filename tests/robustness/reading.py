@@ -1,6 +1,9 @@
 """The commands that read a recording, and what it means for one to survive it."""
 
+import contextlib
 import functools
+import os
+import resource
 import subprocess
 from pathlib import Path
 
@@ -47,15 +50,29 @@ def run_limited(
 
     The limit on time is on the processor's, so that a busy machine fails nothing.
     """
-    limits = [f"--cpu={SECONDS * (5 if is_sanitized() else 1)}", "--core=0"]
+    limits = {resource.RLIMIT_CPU: SECONDS, resource.RLIMIT_DATA: MEBIBYTES << 20}
     if is_sanitized():
         settings += (f"ASAN_OPTIONS=hard_rss_limit_mb={2 * MEBIBYTES}",)
-    else:
-        limits.append(f"--data={MEBIBYTES << 20}")
-    command = ["timeout", str(12 * SECONDS), "prlimit", *limits, "env", *settings, PDATA]
-    return subprocess.run(
-        command + COMMANDS[name].split(), cwd=folder, stdin=subprocess.DEVNULL, capture_output=True
-    )
+        limits = {resource.RLIMIT_CPU: 5 * SECONDS}
+    command = [PDATA, *COMMANDS[name].split()]
+    with subprocess.Popen(
+        command,
+        cwd=folder,
+        env={**os.environ, **dict(each.split("=", 1) for each in settings)} if settings else None,
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+    ) as process:
+        # From outside, as a wrapper would take longer to start than most commands take to run.
+        with contextlib.suppress(ProcessLookupError):
+            for kind, limit in (*limits.items(), (resource.RLIMIT_CORE, 0)):
+                resource.prlimit(process.pid, kind, (limit, limit))
+        try:
+            output, errors = process.communicate(timeout=12 * SECONDS)
+        except subprocess.TimeoutExpired:
+            process.kill()
+            output, errors = b"", b"it hangs"
+    return subprocess.CompletedProcess(command, process.returncode, output, errors)
 
 
 def complaint(result: subprocess.CompletedProcess[bytes]) -> str:
