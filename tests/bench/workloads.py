@@ -42,10 +42,10 @@ class Workloads:
         return self.keep(name, lambda to: output(f"{command} -o {to} {arguments}"))
 
     def chains(self) -> Path:
-        return self.record("fp.data", "-F 25000 -g ./mix.sh 8")
+        return self.record("fp.data", "-F 25000 -g ./mix.sh 28")
 
     def dwarf(self) -> Path:
-        return self.record("dwarf.data", "-F 999 --call-graph dwarf ./mix.sh 6")
+        return self.record("dwarf.data", "-F 999 --call-graph dwarf ./mix.sh 18")
 
     def processes(self) -> Path:
         loop = "for _ in $(seq 10000); do ./hot 1000; done"
