@@ -276,14 +276,32 @@ const char *symbol_display_name(struct object *object, const struct symbol *symb
 	return object_display_name(object, symbol->name);
 }
 
-struct span object_code(struct object *object, uint64_t address, uint64_t size)
+static struct span read_code(struct object_state *state, uint64_t address, uint64_t size)
 {
-	for_each_answerer(link, state_of(object), code) {
+	for_each_answerer(link, state, code) {
 		struct span code = link.source->code(link.state, address, size);
 		if (code.size)
 			return code;
 	}
 	return span_of(NULL, 0);
+}
+
+// A source keeps all that it reads, so it is not asked twice.
+struct span object_code(struct object *object, uint64_t address, uint64_t size)
+{
+	struct object_state *state = state_of(object);
+	LOCK(&state->lock);
+	const struct table_slot *known = table_find(&state->code, address);
+	if (known && ((const struct span *)known->pointer)->size == size)
+		return *(const struct span *)known->pointer;
+	struct span code = read_code(state, address, size);
+	if (!code.size)
+		return code;
+	void *kept = state_allocated(state, arena_copy(&state->arena, span_of(&code, sizeof(code))));
+	struct table_slot *slot = kept ? state_allocated(state, table_insert(&state->code, address)) : NULL;
+	if (slot)
+		slot->pointer = kept;
+	return code;
 }
 
 // Whatever gives the code has been loaded already, so this loads no further stage.

@@ -32,6 +32,7 @@ static void state_destroy(struct object_state *state)
 	vector_deinit(&state->chain);
 	table_deinit(&state->display_names);
 	interner_deinit(&state->unwind_rows);
+	table_deinit(&state->code);
 	arena_deinit(&state->arena);
 	pthread_mutex_destroy(&state->lock);
 	free(state);

@@ -85,6 +85,7 @@ struct object_state {
 	struct arena arena;
 	struct table display_names;
 	struct interner unwind_rows;
+	struct table code; // What has been read, as a span by its address.
 	struct shortfall refusal; // The first reason why a file that was found is not used.
 	const char *unverified;
 
