@@ -1,8 +1,11 @@
 #include "writers/compressor.h"
 
+#include <stdatomic.h>
 #include <zstd.h>
 #include <zstd_errors.h>
 
+#include "format/base/team.h"
+#include "format/base/vector.h"
 #include "format/records/record.h"
 
 // Damage costs the rest of its zstd frame, so frames end now and then.
@@ -10,13 +13,29 @@
 
 enum {
 	WRAPPED_MAX_SIZE = 0xfff0,
+	MOST_LANES = 8,
+};
+
+// Frames are compressed side by side, each in a lane. The bytes do not depend on how many there
+// are.
+struct lane {
+	ZSTD_CCtx *zstd;
+	struct buffer plain;
+	VECTOR(size_t) batch_ends; // In `plain`; what follows the last is not a whole batch yet.
+	uint64_t frame_size;	   // With the batches that have been compressed already.
+
+	struct buffer packed, wrapped;
+	uint64_t packed_size;
+	struct pdata_error *error;
 };
 
 struct compressor {
-	ZSTD_CCtx *zstd;
-	struct buffer batch;  // Not yet compressed.
-	struct buffer packed; // Scratch.
-	uint64_t frame_size, plain_total, packed_total;
+	int level;
+	struct lane lanes[MOST_LANES];
+	unsigned lane_count, filling;
+	atomic_uint claimed;
+	enum byte_order order;
+	uint64_t plain_total, packed_total;
 };
 
 static struct pdata_error *check(size_t result)
@@ -29,13 +48,13 @@ static struct pdata_error *check(size_t result)
 	return NULL;
 }
 
-struct pdata_error *compressor_create(int level, struct compressor **ret)
+struct pdata_error *compressor_create(int level, unsigned threads, struct compressor **ret)
 {
-	AUTO_FREE struct compressor *compressor = calloc(1, sizeof(*compressor));
-	if (!compressor || !(compressor->zstd = ZSTD_createCCtx()))
+	*ret = calloc(1, sizeof(**ret));
+	if (!*ret)
 		return error_no_memory();
-	ZSTD_CCtx_setParameter(compressor->zstd, ZSTD_c_compressionLevel, level);
-	*ret = HAND_OVER(compressor);
+	(*ret)->level = level;
+	(*ret)->lane_count = MIN(MAX(threads, 1), MOST_LANES);
 	return NULL;
 }
 
@@ -43,9 +62,14 @@ void compressor_destroy(struct compressor *compressor)
 {
 	if (!compressor)
 		return;
-	ZSTD_freeCCtx(compressor->zstd);
-	buffer_deinit(&compressor->batch);
-	buffer_deinit(&compressor->packed);
+	for (struct lane *lane = compressor->lanes; lane < compressor->lanes + MOST_LANES; lane++) {
+		ZSTD_freeCCtx(lane->zstd);
+		buffer_deinit(&lane->plain);
+		vector_deinit(&lane->batch_ends);
+		buffer_deinit(&lane->packed);
+		buffer_deinit(&lane->wrapped);
+		error_destroy(lane->error);
+	}
 	free(compressor);
 }
 
@@ -61,54 +85,131 @@ static void put_wrappers(struct span packed, struct buffer *out)
 	}
 }
 
-// Compress the batch's whole records. A frame thus starts with a record, and a reader can resume.
-struct pdata_error *compressor_flush(struct compressor *compressor, struct buffer *out)
+static struct pdata_error *compress_batch(struct lane *lane, struct span batch, bool ends_frame)
 {
-	struct buffer *batch = &compressor->batch, *packed = &compressor->packed;
-	ZSTD_inBuffer plain = {batch->data, 0, 0};
-	while (batch->size - plain.size >= RECORD_HEADER_SIZE) {
-		size_t size = record_at(batch->data + plain.size, out->order).bytes.size;
+	ZSTD_inBuffer plain = {batch.data, batch.size, 0};
+	lane->packed.size = 0;
+	for (size_t left = 1; left;) {
+		ZSTD_outBuffer room = {buffer_reserve(&lane->packed, KIB(256)), KIB(256), 0};
+		TRY(buffer_check(&lane->packed));
+		left = ZSTD_compressStream2(lane->zstd, &room, &plain,
+					    ends_frame ? ZSTD_e_end : ZSTD_e_flush);
+		TRY(check(left));
+		lane->packed.size += room.pos;
+	}
+	lane->packed_size += lane->packed.size;
+	put_wrappers(buffer_span(&lane->packed), &lane->wrapped);
+	return buffer_check(&lane->wrapped);
+}
+
+static struct pdata_error *compress_lane(const struct compressor *compressor, struct lane *lane)
+{
+	if (!lane->zstd && !(lane->zstd = ZSTD_createCCtx()))
+		return error_no_memory();
+	ZSTD_CCtx_setParameter(lane->zstd, ZSTD_c_compressionLevel, compressor->level);
+	lane->wrapped.order = compressor->order;
+	size_t start = 0;
+	vector_for_each(end, &lane->batch_ends) {
+		bool is_last = end == vector_last(&lane->batch_ends);
+		TRY(compress_batch(lane, span_of(lane->plain.data + start, *end - start),
+				   is_last && lane->frame_size >= FRAME_SIZE));
+		start = *end;
+	}
+	buffer_drop_front(&lane->plain, start);
+	lane->batch_ends.count = 0;
+	return NULL;
+}
+
+static void compress_lanes(void *context, unsigned worker)
+{
+	struct compressor *compressor = context;
+	for (unsigned index; (index = compressor->claimed++) <= compressor->filling;)
+		compressor->lanes[index].error =
+			compress_lane(compressor, &compressor->lanes[index]);
+}
+
+// Compress all whole batches. The lane that was being filled then becomes the first.
+static struct pdata_error *run_lanes(struct compressor *compressor, struct buffer *out)
+{
+	compressor->claimed = 0;
+	team_run(compressor->filling + 1, compress_lanes, compressor);
+	struct lane *first = compressor->lanes, *last = first + compressor->filling;
+	for (struct lane *lane = first; lane <= last; lane++) {
+		TRY(HAND_OVER(lane->error));
+		buffer_put_span(out, buffer_span(&lane->wrapped));
+		compressor->packed_total += lane->packed_size;
+		lane->wrapped.size = lane->packed_size = 0;
+		if (lane->frame_size >= FRAME_SIZE)
+			lane->frame_size = 0;
+	}
+	struct lane open = *last;
+	*last = *first;
+	*first = open;
+	compressor->filling = 0;
+	return buffer_check(out);
+}
+
+static size_t batch_start(const struct lane *lane)
+{
+	return lane->batch_ends.count ? *vector_last(&lane->batch_ends) : 0;
+}
+
+// A batch takes the whole records that have come. A frame thus starts with a record, and a reader
+// can resume there.
+static struct pdata_error *close_batch(struct compressor *compressor, struct lane *lane)
+{
+	size_t start = batch_start(lane), end = start;
+	while (lane->plain.size - end >= RECORD_HEADER_SIZE) {
+		size_t size = record_at(lane->plain.data + end, compressor->order).bytes.size;
 		if (size < RECORD_HEADER_SIZE)
 			return error_new(ERROR_USAGE, "a record of %zu bytes cannot be written",
 					 size);
-		if (size > batch->size - plain.size)
+		if (size > lane->plain.size - end)
 			break;
-		plain.size += size;
+		end += size;
 	}
-	if (!plain.size)
-		return NULL;
+	lane->frame_size += end - start;
+	compressor->plain_total += end - start;
+	return end > start ? vector_append(&lane->batch_ends, end) : NULL;
+}
 
-	compressor->frame_size += plain.size;
-	bool ends_frame = compressor->frame_size >= FRAME_SIZE;
-	packed->size = 0;
-	for (size_t left = 1; left;) {
-		ZSTD_outBuffer room = {buffer_reserve(packed, KIB(256)), KIB(256), 0};
-		TRY(buffer_check(packed));
-		left = ZSTD_compressStream2(compressor->zstd, &room, &plain,
-					    ends_frame ? ZSTD_e_end : ZSTD_e_flush);
-		TRY(check(left));
-		packed->size += room.pos;
-	}
-	if (ends_frame)
-		compressor->frame_size = 0;
-	compressor->plain_total += plain.size;
-	compressor->packed_total += packed->size;
-	buffer_drop_front(batch, plain.size);
-	put_wrappers(buffer_span(packed), out);
-	return buffer_check(out);
+struct pdata_error *compressor_flush(struct compressor *compressor, struct buffer *out)
+{
+	compressor->order = out->order;
+	struct lane *lane = &compressor->lanes[compressor->filling];
+	TRY(close_batch(compressor, lane));
+	return compressor->filling || lane->batch_ends.count ? run_lanes(compressor, out) : NULL;
+}
+
+// The lane has a full batch. One that also has a full frame hands the rest to the next.
+static struct pdata_error *move_on(struct compressor *compressor, struct lane *lane,
+				   struct buffer *out)
+{
+	TRY(close_batch(compressor, lane));
+	if (lane->frame_size < FRAME_SIZE && compressor->lane_count > 1)
+		return NULL;
+	if (compressor->filling + 1 == compressor->lane_count)
+		return run_lanes(compressor, out);
+	struct lane *next = &compressor->lanes[++compressor->filling];
+	buffer_put_span(&next->plain,
+			span_slice(buffer_span(&lane->plain), batch_start(lane), SIZE_MAX));
+	lane->plain.size = batch_start(lane);
+	return buffer_check(&next->plain);
 }
 
 struct pdata_error *compressor_put(struct compressor *compressor, struct span bytes,
 				   struct buffer *out)
 {
+	compressor->order = out->order;
 	while (bytes.size) {
-		struct span piece =
-			span_slice(bytes, 0, COMPRESSOR_BATCH_SIZE - compressor->batch.size);
-		buffer_put_span(&compressor->batch, piece);
-		TRY(buffer_check(&compressor->batch));
+		struct lane *lane = &compressor->lanes[compressor->filling];
+		size_t room = COMPRESSOR_BATCH_SIZE - (lane->plain.size - batch_start(lane));
+		struct span piece = span_slice(bytes, 0, room);
+		buffer_put_span(&lane->plain, piece);
+		TRY(buffer_check(&lane->plain));
 		bytes = span_slice(bytes, piece.size, bytes.size);
-		if (compressor->batch.size == COMPRESSOR_BATCH_SIZE)
-			TRY(compressor_flush(compressor, out));
+		if (piece.size == room)
+			TRY(move_on(compressor, lane, out));
 	}
 	return NULL;
 }

@@ -8,7 +8,9 @@
 
 struct compressor;
 
-MUST_USE struct pdata_error *compressor_create(int level, struct compressor **ret);
+// With more than one thread, many megabytes wait to be compressed at once.
+MUST_USE struct pdata_error *compressor_create(int level, unsigned threads,
+					       struct compressor **ret);
 void compressor_destroy(struct compressor *compressor);
 
 // Both append to `out` the records that are ready. After a flush, all that was put is in them.

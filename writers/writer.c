@@ -92,7 +92,7 @@ struct pdata_error *writer_create(int fd, const char *name, struct recording *re
 	writer->marked = !options->bare || has_own_sections(recording);
 	writer->pending.order = writer->auxtrace_places.order = recording->order;
 	if (options->level && !options->precompressed)
-		TRY(compressor_create(options->level, &writer->compressor));
+		TRY(compressor_create(options->level, options->threads, &writer->compressor));
 
 	recording_drop_feature(recording, FEATURE_DIR_FORMAT);
 	TRY(describe_compression(writer));

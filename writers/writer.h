@@ -10,6 +10,7 @@ struct writer_options {
 	bool pipe;
 	int level;	   // Compress the records with zstd at this level; 0 leaves them plain.
 	int section_level; // Likewise for pdata's sections in a file.
+	unsigned threads;  // For compressing the records, up to this many; the bytes are the same.
 	// The recording is still being made: copy its features and sections into the stream, so
 	// that a file that is never finished keeps them.
 	bool live;

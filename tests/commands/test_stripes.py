@@ -1,11 +1,11 @@
-"""Workers read a large file in stripes, and must guess where the records of each begin."""
+"""Large files, which workers read in stripes and compress in frames, side by side."""
 
 import random
 
 import pytest
 
 from tests.builder import RAW, Recording
-from tests.support import pdata, pdata_json
+from tests.support import pdata, pdata_json, perf
 
 MIB = 1 << 20
 AUXTRACE = 71
@@ -27,13 +27,17 @@ def fill(recording, times, size):
         size -= len(recording.records[-1])
 
 
+def nanoseconds(printed):
+    return [int(word.strip(":").replace(".", "")) for word in printed.split()]
+
+
 def check(path, times, status=0):
     for threads in 1, 3:
         options = ["-i", path, "--threads", threads]
         stats = pdata_json("dump", "--stats", *options, status=status)
         assert stats["records"]["SAMPLE"] == stats["events"][0]["samples"] == len(times)
         printed = pdata("script", "--ns", "-F", "time", *options, status=status).stdout
-        assert [int(word.strip(":").replace(".", "")) for word in printed.split()] == times
+        assert nanoseconds(printed) == times
 
 
 @pytest.mark.parametrize("order", "<>")
@@ -84,3 +88,14 @@ def test_the_first_faults_are_the_ones_shown(tmp_path):
     path = recording.write(tmp_path / "file")
     alone, together = (pdata("report", "-i", path, "--threads", n, status=3) for n in (1, 8))
     assert "and 19990 more faults" in alone.stderr and together.stderr == alone.stderr
+
+
+def test_frames_are_compressed_alike_on_any_number_of_threads(tmp_path):
+    recording, times = Recording(sample_type=RAW), []
+    fill(recording, times, 35 * MIB)
+    plain = recording.write(tmp_path / "plain")
+    for threads in 1, 2, 3:
+        pdata("convert", "-z1", plain, "-o", tmp_path / f"{threads}", "--threads", threads)
+        assert (tmp_path / f"{threads}").read_bytes() == (tmp_path / "1").read_bytes()
+    printed = perf("script", "-i", tmp_path / "3", "--ns", "-F", "time").stdout
+    assert nanoseconds(printed) == times

@@ -119,6 +119,7 @@ static struct pdata_error *write_output(struct archive *archive, struct recordin
 	options.writer = (struct writer_options){
 		.pipe = !strcmp(archive->settings->output, "-"),
 		.level = archive->settings->level,
+		.threads = input_threads(&archive->settings->input),
 		.section_level = archive->settings->level ? SECTION_LEVEL : 0,
 	};
 	return rewrite_to_path(archive->input.reader, recording, archive->settings->output,

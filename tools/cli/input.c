@@ -6,6 +6,7 @@
 #include <inttypes.h>
 #include <unistd.h>
 
+#include "format/base/team.h"
 #include "readers/file.h"
 #include "tools/output/console.h"
 
@@ -71,13 +72,18 @@ const char *input_path(const struct input_settings *settings)
 	return settings->path ? settings->path : "perf.data";
 }
 
+unsigned input_threads(const struct input_settings *settings)
+{
+	return team_size(MIN(settings->threads, MOST_WORKERS));
+}
+
 struct replay_options input_replay_options(const struct input_settings *settings,
 					   const struct reader *reader)
 {
 	struct replay_options options = {
 		.objects = settings->objects,
 		.selection = settings->selection,
-		.threads = MIN(settings->threads, UINT32_MAX),
+		.threads = input_threads(settings),
 		.max_stack = MIN(settings->max_stack, UINT32_MAX),
 		.progress = console_progress,
 	};

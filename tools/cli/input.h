@@ -39,6 +39,7 @@ MUST_USE struct pdata_error *input_from_operand(struct input_settings *settings,
 // The path to read: perf.data unless one was given.
 const char *input_path(const struct input_settings *settings);
 
+unsigned input_threads(const struct input_settings *settings);
 struct replay_options input_replay_options(const struct input_settings *settings,
 					   const struct reader *reader);
 

@@ -81,6 +81,7 @@ static struct rewrite_options choose_options(struct conversion *conversion, stru
 {
 	struct rewrite_options options = rewrite_options_like(reader, &conversion->copy);
 	options.writer.pipe = settings->pipe;
+	options.writer.threads = input_threads(&settings->input);
 	options.cut = conversion->filter.active ? &conversion->filter : NULL;
 	if (conversion->downgrader.from || conversion->swapper.from) {
 		options.edit = edit;

@@ -116,9 +116,9 @@ static struct pdata_error *dump_all(struct dump *dump)
 	bool takes_all = !settings->types.count && !dump->filter.active;
 	if (takes_all && !settings->json && !settings->stats)
 		TRY(dump_header(&dump->dumper, container));
-	TRY(takes_all && settings->stats ? stats_scan(&dump->stats, dump->reader,
-						      MIN(settings->input.threads, UINT32_MAX))
-					 : visit_all(dump));
+	TRY(takes_all && settings->stats
+		    ? stats_scan(&dump->stats, dump->reader, input_threads(&settings->input))
+		    : visit_all(dump));
 	if (settings->aux && !settings->stats && !dump->dumper.has_intel_pt)
 		console_warn("%s has no Intel PT trace, the only kind that --aux decodes",
 			     dump->dumper.recording->name);
