@@ -7,7 +7,7 @@
 #define ARCHIVE_THERE "Run `pdata archive` on the recording host"
 
 static const char *const missing[] = {
-	[NEED_NAMES] = "the recording embeds no names for it",
+	[NEED_NAMES] = "the recording embeds no names for these addresses",
 	[NEED_CODE] = "the recording embeds no code for it",
 	[NEED_LINES] = "the recording embeds no source lines for it",
 	[NEED_UNWIND] = "the recording embeds no unwind rows for it",

@@ -159,3 +159,20 @@ def test_a_killed_command_leaves_no_part_of_its_output(tmp_path):
         with open(tmp_path / "in", "wb"):
             child.kill()
     assert os.listdir(tmp_path) == ["in"]
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "script",
+        "report",
+        "report --json",
+        "annotate",
+        "export -o a.svg",
+        "convert -o a",
+        "archive -o a",
+    ],
+)
+def test_a_selection_of_nothing_is_told_once(recording, command):
+    said = pdata(*command.split(), "--pid", 99, cwd=recording.parent).stderr
+    assert said.count("no sample matches the selection") == 1

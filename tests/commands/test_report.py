@@ -102,7 +102,6 @@ def test_a_separator_replaces_padding_and_never_appears_in_a_cell(tmp_path):
 def test_flags_that_perf_users_type(tree):
     plain = pdata("report", tree).stdout
     assert pdata("report", tree, "-g", "--stdio", "-v", "--demangle", "-G", "-U").stdout == plain
-    assert "dump --stats" in pdata("report", tree, "--stats", status=2).stderr
     for command in "report", "script":
         header = pdata(command, tree, "--header-only").stdout
         assert "cpu-clock" in header and not body(header)
@@ -211,3 +210,8 @@ def test_leader_sampling_reports_every_member():
 def test_a_hardware_trace_is_not_passed_over_in_silence():
     result = pdata("report", shared("corpus/quipper-intel-pt.data"))
     assert f"{12240 + 137728} bytes of hardware trace" in result.stderr
+
+
+def test_perfs_ways_to_ask_for_a_dump(tree):
+    assert pdata("report", tree, "--stats").stdout == pdata("dump", tree, "--stats").stdout
+    assert pdata("report", tree, "-D").stdout == pdata("dump", tree).stdout != ""

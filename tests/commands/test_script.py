@@ -5,7 +5,7 @@ import re
 import pytest
 
 from tests.builder import Recording
-from tests.support import compile_program, pdata, pdata_json_lines, perf, shared
+from tests.support import compile_program, pdata, pdata_json, pdata_json_lines, perf, shared
 
 
 @pytest.fixture(scope="module")
@@ -117,7 +117,7 @@ def test_json_has_a_tracepoints_fields():
 
 
 def test_json_has_inlined_calls_and_lines(recorded):
-    samples = pdata_json_lines("script", "-F", "+srcline", recorded["dwarf"])
+    samples = pdata_json_lines("script", "--dsos", "nested", "-F", "+srcline", recorded["dwarf"])
     stack = next(each["callchain"] for each in samples if "inlined" in each["callchain"][0])
     assert [frame["symbol"] for frame in stack[:3]] == ["inner", "outer", "main"]
     assert stack[0]["inlined"][0]["symbol"] == "spin"
@@ -156,3 +156,15 @@ def test_objects_and_functions_go_by_the_same_names_as_elsewhere(tmp_path):
         assert (sample["dso"], sample["path"]) == ("app", "/opt/app")
     (sample,) = pdata_json_lines("script", "-S", "count", path)
     assert sample["symbol"] == "bpf_prog_0123456789abcdef_count"
+    for option in ("--dsos", "/opt/app"), ("-S", "count"):
+        assert len(pdata_json("report", *option, path)["events"][0]["rows"]) == 1
+
+
+def test_json_does_not_round_a_large_field(tmp_path):
+    source = shared("corpus/perfparser-probe.data")
+    first = pdata_json_lines("script", source)[0]
+    raw = bytes.fromhex(first["raw"])
+    large = raw[:8] + (2**63 + 1).to_bytes(8, "little") + raw[16:]
+    (tmp_path / "perf.data").write_bytes(source.read_bytes().replace(raw, large))
+    fields = pdata_json_lines("script", tmp_path / "perf.data")[0]["fields"]
+    assert fields["__probe_ip"] == "0x8000000000000001"

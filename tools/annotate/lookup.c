@@ -4,12 +4,12 @@
 #include <fnmatch.h>
 #include <pthread.h>
 
+#include "format/features/bpf.h"
 #include "readers/symbols/demangle.h"
 #include "samples/embed/embed.h"
 #include "tools/cli/suggest.h"
 
 enum {
-	BPF_TAG_DIGITS = 16,
 	SUGGESTIONS = 6,
 };
 
@@ -48,17 +48,6 @@ static bool is_listed(const char *list, const struct object *object)
 	return list_has_word(list, object->name) || list_has_word(list, object->path);
 }
 
-// A BPF function's own name, without the kernel's "bpf_prog_<tag>_".
-static const char *bare_name(const char *name)
-{
-	static const char prefix[] = "bpf_prog_";
-	if (strncmp(name, prefix, strlen(prefix)) != 0)
-		return name;
-	const char *tag = name + strlen(prefix);
-	bool has_tag = strspn(tag, "0123456789abcdef") == BPF_TAG_DIGITS;
-	return has_tag && tag[BPF_TAG_DIGITS] == '_' ? tag + BPF_TAG_DIGITS + 1 : name;
-}
-
 static enum fit fit_of(const char *wanted, const char *name)
 {
 	size_t size = strlen(wanted);
@@ -93,7 +82,7 @@ static struct pdata_error *take_if_named(void *context, const struct symbol *nam
 	const char *wanted = search->query->name;
 	if (!memmem(named->name, strlen(named->name), search->word.data, search->word.size))
 		return NULL;
-	enum fit fit = MAX(fit_of(wanted, named->name), fit_of(wanted, bare_name(named->name)));
+	enum fit fit = MAX(fit_of(wanted, named->name), fit_of(wanted, bpf_bare_name(named->name)));
 	search->demangled.size = 0;
 	if (fit != FIT_EXACT && demangle(named->name, &search->demangled))
 		fit = MAX(fit, fit_of(wanted, buffer_string(&search->demangled)));
@@ -240,7 +229,8 @@ static size_t nearness(const char *wanted, const char *name)
 
 static void offer(struct search *search, const char *name, bool has_samples)
 {
-	struct near_name new = {bare_name(name), nearness(search->query->name, bare_name(name))};
+	struct near_name new = {bpf_bare_name(name),
+				nearness(search->query->name, bpf_bare_name(name))};
 	if (new.distance == SIZE_MAX)
 		return;
 	if (has_samples)

@@ -2,6 +2,7 @@
 #include <strings.h>
 
 #include "tools/cli/record_filter.h"
+#include "tools/dump/dump.h"
 #include "tools/dump/dumper.h"
 #include "tools/output/console.h"
 
@@ -149,6 +150,12 @@ static struct pdata_error *run(void *opaque, struct invocation *invocation)
 	TRY(dump_all(&dump));
 	TRY(dumper_spill(&dump.dumper));
 	return input_finish(&input, invocation);
+}
+
+struct pdata_error *dump_run(const struct input_settings *input, bool stats, bool json,
+			     struct invocation *invocation)
+{
+	return run(&(struct dump_settings){*input, .stats = stats, .json = json}, invocation);
 }
 
 #define AT(member) offsetof(struct dump_settings, member)

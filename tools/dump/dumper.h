@@ -55,6 +55,9 @@ typedef bool touch_fn(struct dumper *dumper, const struct field *field, const st
 
 // samples.c
 touch_fn touch_sample, touch_user_registers, touch_intr_registers;
+// The object "fields" of a tracepoint's payload, which `script --json` has too.
+void dump_trace_fields(struct listing *listing, const struct trace_format *format, struct span raw,
+		       bool with_common);
 // bpf.c
 touch_fn touch_bpf_entry, touch_btf_entry;
 touch_fn touch_event_section, touch_image_section, touch_program_section;

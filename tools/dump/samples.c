@@ -50,15 +50,14 @@ static void dump_trace_item(struct listing *listing, const struct trace_format *
 		listing_signed(listing, NULL, (int64_t)item);
 }
 
-static void dump_trace_field(struct dumper *dumper, const struct trace_format *format,
+static void dump_trace_field(struct listing *listing, const struct trace_format *format,
 			     const struct trace_field *field, struct span bytes)
 {
-	struct listing *listing = &dumper->listing;
 	listing_key(listing, field->name);
 	if (field->kind == TRACE_TEXT) {
 		listing_text(listing, NULL, bytes);
 	} else if (field->kind == TRACE_BYTES) {
-		dump_bytes(dumper, NULL, bytes);
+		listing_bytes(listing, NULL, bytes);
 	} else if (field->kind == TRACE_ARRAY) {
 		listing_open_array(listing, NULL);
 		for (size_t i = 0; i < bytes.size / field->item_size; i++)
@@ -67,6 +66,19 @@ static void dump_trace_field(struct dumper *dumper, const struct trace_format *f
 	} else {
 		dump_trace_item(listing, format, field, bytes, 0);
 	}
+}
+
+void dump_trace_fields(struct listing *listing, const struct trace_format *format, struct span raw,
+		       bool with_common)
+{
+	listing_open_object(listing, "fields");
+	vector_for_each(field, &format->fields) {
+		struct span bytes;
+		if ((with_common || !field->is_common) &&
+		    trace_field_bytes(format, field, raw, &bytes))
+			dump_trace_field(listing, format, field, bytes);
+	}
+	listing_close_object(listing);
 }
 
 static void dump_tracepoint(struct dumper *dumper, struct span raw)
@@ -80,15 +92,8 @@ static void dump_tracepoint(struct dumper *dumper, struct span raw)
 			return;
 	}
 	const struct trace_format *format = tracepoints_format(dumper->tracepoints, dumper->event);
-	if (!format)
-		return;
-	listing_open_object(&dumper->listing, "fields");
-	vector_for_each(field, &format->fields) {
-		struct span bytes;
-		if (trace_field_bytes(format, field, raw, &bytes))
-			dump_trace_field(dumper, format, field, bytes);
-	}
-	listing_close_object(&dumper->listing);
+	if (format)
+		dump_trace_fields(&dumper->listing, format, raw, true);
 }
 
 static void dump_bpf_output(struct dumper *dumper, struct span raw)

@@ -290,6 +290,8 @@ static void describe_unverified(const struct caveats *caveats, struct buffer *ou
 void caveats_describe(struct caveats *caveats, struct buffer *messages)
 {
 	settle(caveats);
+	describe_if(caveats->recorded_samples && !caveats->samples, messages,
+		    "no sample matches the selection");
 	describe_losses(caveats, messages);
 	if (caveats->unresolved.count)
 		describe_unresolved(caveats, messages);

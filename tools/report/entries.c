@@ -1,4 +1,5 @@
 #include "tools/report/entries.h"
+#include "tools/cli/name_lists.h"
 
 #define FILTERED_OUT UINT32_MAX
 
@@ -80,8 +81,8 @@ static struct pdata_error *classify_frame(const struct entries *entries, struct 
 	const struct grouping *grouping = entries->grouping;
 	const struct named_function *function = &entries->profile->functions.items[frame->function];
 	if ((grouping->only_known && !function->name) ||
-	    !list_has_word(grouping->dsos, function->dso) ||
-	    !list_has_word(grouping->symbols, function->name ?: "[unknown]")) {
+	    !list_has_object(grouping->dsos, function->dso) ||
+	    !list_has_function(grouping->symbols, function->name ?: "[unknown]")) {
 		*ret = FILTERED_OUT;
 		return NULL;
 	}

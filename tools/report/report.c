@@ -3,6 +3,7 @@
 
 #include "tools/cli/preamble.h"
 #include "tools/cli/profiles.h"
+#include "tools/dump/dump.h"
 #include "tools/output/console.h"
 #include "tools/report/render.h"
 
@@ -12,7 +13,7 @@ struct report_settings {
 	struct graph_settings graph;
 	double percent_limit;
 	const char *separator;
-	bool json, with_samples, with_periods, quiet, inlines, no_inlines;
+	bool json, with_samples, with_periods, quiet, inlines, no_inlines, stats, dump;
 };
 
 static void report_deinit(struct report *report)
@@ -69,11 +70,10 @@ static struct pdata_error *print_text(const struct report_settings *settings,
 				      const struct named_profile *profile,
 				      const struct caveats *caveats)
 {
-	if (!caveats->samples) {
-		console_warn(caveats->recorded_samples ? "no sample matches the selection"
-						       : "there are no samples");
+	if (!caveats->recorded_samples)
+		console_warn("there are no samples");
+	if (!caveats->samples)
 		return NULL;
-	}
 	console_start_pager();
 	if (!settings->quiet) {
 		struct buffer *out = console_output();
@@ -108,6 +108,8 @@ static struct naming_options choose_naming(const struct report_settings *setting
 static struct pdata_error *run_report(void *context, struct invocation *invocation)
 {
 	struct report_settings *settings = context;
+	if (settings->stats || settings->dump)
+		return dump_run(&settings->input, settings->stats, settings->json, invocation);
 	if (settings->json && (settings->input.header || settings->input.header_only))
 		return error_remedy(error_new(ERROR_USAGE, "--json has no header"),
 				    "Use `pdata dump --header --json`.");
@@ -148,12 +150,6 @@ static struct pdata_error *parse_inverted(void *group, const char *value)
 	return parse_graph(group, "caller");
 }
 
-static struct pdata_error *refer_to_dump(void *group, const char *value)
-{
-	return error_remedy(error_new(ERROR_USAGE, "report does not list records"),
-			    "`pdata dump` lists them, and `pdata dump --stats` counts them.");
-}
-
 #define AT(member) offsetof(struct report_settings, member)
 
 static const struct option_spec table_options[] = {
@@ -175,8 +171,8 @@ static const struct option_spec table_options[] = {
 	 "Put this between columns, in place of padding"},
 	{"quiet", 'q', OPTION_FLAG, AT(quiet), NULL, "Leave the headings out"},
 	{"json", 0, OPTION_FLAG, AT(json), NULL, "Print the report as JSON"},
-	{"stats", 0, OPTION_CUSTOM, 0, NULL, "See pdata dump --stats", refer_to_dump},
-	{"dump-raw-trace", 'D', OPTION_CUSTOM, 0, NULL, "See pdata dump", refer_to_dump},
+	{"stats", 0, OPTION_FLAG, AT(stats), NULL, "Run pdata dump --stats instead"},
+	{"dump-raw-trace", 'D', OPTION_FLAG, AT(dump), NULL, "Run pdata dump instead"},
 	{0},
 };
 

@@ -1,4 +1,5 @@
 // A sample as one line of JSON, with every field that its event samples.
+#include "tools/dump/dumper.h"
 #include "tools/script/printer.h"
 
 static void write_identity(struct json *json, const struct replayed_sample *sample)
@@ -103,40 +104,10 @@ static void write_branches(struct json *json, const struct list *branches)
 	json_close_array(json);
 }
 
-static void write_trace_item(struct json *json, const struct trace_format *format,
-			     const struct trace_field *field, struct span bytes, size_t i)
-{
-	uint64_t item = trace_field_item(format, field, bytes, i);
-	if (field->kind == TRACE_ADDRESS)
-		json_address(json, NULL, item);
-	else if (field->is_signed)
-		json_signed(json, NULL, (int64_t)item);
-	else
-		json_unsigned(json, NULL, item);
-}
-
-static void write_trace_field(struct json *json, const struct trace_format *format,
-			      const struct trace_field *field, struct span bytes)
-{
-	json_key(json, field->name);
-	if (field->kind == TRACE_TEXT) {
-		json_text(json, NULL, bytes);
-	} else if (field->kind == TRACE_BYTES) {
-		json_bytes(json, NULL, bytes);
-	} else if (field->kind == TRACE_ARRAY) {
-		json_open_array(json, NULL);
-		for (size_t i = 0; i < bytes.size / field->item_size; i++)
-			write_trace_item(json, format, field, bytes, i);
-		json_close_array(json);
-	} else {
-		write_trace_item(json, format, field, bytes, 0);
-	}
-}
-
 static void write_payload(struct printer *printer, struct json *json)
 {
 	const struct event *event = printer->sample->event;
-	struct span raw = printer->sample->fields->raw, bytes;
+	struct span raw = printer->sample->fields->raw;
 	json_bytes(json, "raw", raw);
 	if (event_is_bpf_output(event))
 		payload_print_json(json, &printer->script->payload_types, event, raw);
@@ -145,11 +116,7 @@ static void write_payload(struct printer *printer, struct json *json)
 	if (!format)
 		return;
 	json_text(json, "text", printer_trace_text(printer));
-	json_open_object(json, "fields");
-	vector_for_each(field, &format->fields)
-		if (!field->is_common && trace_field_bytes(format, field, raw, &bytes))
-			write_trace_field(json, format, field, bytes);
-	json_close_object(json);
+	dump_trace_fields(&(struct listing){json->out, .is_json = true, *json}, format, raw, false);
 }
 
 void print_sample_json(struct printer *printer, struct buffer *out)
