@@ -12,5 +12,5 @@ fn count(limit: u64) -> HashMap<String, u64> {
 
 fn main() {
     let sorted: BTreeMap<_, _> = count(600_000).into_iter().collect();
-    std::hint::black_box(sorted);
+    assert!(sorted.len() > 1);
 }
