@@ -27,8 +27,8 @@ KERNELS = {"6.1": "linux-image-cloud-{}", "6.12": "linux-image-6.12-cloud-{}"}
 DISK_SIZE = 1 << 30
 
 # When the kernel patches code that the other CPU is running, QEMU now and then keeps its
-# translation of the passing int3, and the kernel panics. More rarely the whole guest stops, which
-# shows in the end of its heartbeat. Either way the job starts again.
+# translation of the passing int3, and the kernel panics, or loops until its heartbeat is missed.
+# No job is to blame, so it starts again.
 STALE_BREAKPOINT = "int3: 0000"
 STOPPED = "the guest fell silent"
 SILENCE = 60  # Seconds.

@@ -28,6 +28,7 @@ $capture -g -F 999 -o preloaded.data -- bpf_workload touch:/tmp/go await:/tmp/ra
 bpf_workload code:__task_pid_nr_ns >functions.truth
 $capture -F 999 --no-code -o no_code.data -- bpf_workload spin:600
 pdata archive -i no_code.data -o archived.data
+export PRIVATE_HOOK=1
 echo 2 >/proc/sys/kernel/kptr_restrict
 harden=/proc/sys/net/core/bpf_jit_harden
 $capture -F 999 -o kptr.data -- sh -c "echo 2 >$harden; exec bpf_workload load:other_entry spin:600"

@@ -5,7 +5,7 @@
 //	drop:NAME	detach and unload it
 //	link:NAME	make an XDP program that of the loopback device
 //	unlink		leave that device without one
-//	spin:MS		call getppid(), which runs hot_main, the fentry and the fexit programs
+//	spin:MS		make the system calls that run hot_main, the fentry and the fexit programs
 //	burst:MS	the same, and print nothing
 //	xdp:NAME:MS	run an XDP program through the dispatcher
 //	flood:COUNT	load and at once unload that many tiny programs
@@ -13,6 +13,10 @@
 //	code:NAME	print that kernel function, and this program's spin(), in the same form
 //	touch:FILE	create a file
 //	await:FILE	wait until a file exists
+//
+// The fentry and fexit programs go on a function that the kernel also calls for each sample. QEMU
+// can hang when one CPU patches what the other is running, so with the variable PRIVATE_HOOK set
+// they go on one that only this program calls.
 //
 // The truth is printed only if the variable TRUTH is set: a line "window FROM UNTIL" on the
 // monotonic clock, then "NAME ADDRESS BYTES" for each symbol, with the page that starts there.
@@ -66,6 +70,8 @@ static void load(const char *name)
 		bpf_program__set_autoload(each, each == wanted);
 	if (!strcmp(name, "on_hot_main"))
 		bpf_program__set_attach_target(wanted, find("hot_main")->fd, "hot_main");
+	else if (bpf_program__type(wanted) == BPF_PROG_TYPE_TRACING && getenv("PRIVATE_HOOK"))
+		bpf_program__set_attach_target(wanted, 0, "security_task_getsid");
 	if (bpf_object__load(object))
 		err(1, "cannot load %s", name);
 
@@ -143,7 +149,7 @@ __attribute__((noinline)) static void spin(uint64_t milliseconds)
 	     now() < end || round < 2 * milliseconds; round++)
 		for (volatile int call = 0; call < 4000; call++)
 			if (call % 40 == 0)
-				getppid();
+				getsid(getppid());
 }
 
 static void print_functions(const char *kernel_function)
