@@ -96,8 +96,9 @@ struct shortfall state_general_shortfall(struct object_state *state, enum object
 	if (object_is_kernel_generated(&state->object))
 		return (struct shortfall){missing[need], "Record with `pdata capture` as root."};
 	if (state->set->options.file_only)
-		return (struct shortfall){missing[need],
-					  ARCHIVE_THERE ", or leave out --file-only."};
+		return (struct shortfall){
+			missing[need],
+			ARCHIVE_THERE ", or read it without --file-only where the binaries are."};
 	switch (kind) {
 	case OBJECT_JIT:
 		return of_jit(state, need);

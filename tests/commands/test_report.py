@@ -11,7 +11,7 @@ import termios
 import pytest
 
 from tests.builder import CALLCHAIN, CONTEXT_KERNEL, Recording
-from tests.support import PDATA, pdata, pdata_json, perf, shared
+from tests.support import ROOT, PDATA, pdata, pdata_json, perf, shared
 
 CODE = 0xFFFFFFFFC0000000
 
@@ -215,3 +215,9 @@ def test_a_hardware_trace_is_not_passed_over_in_silence():
 def test_perfs_ways_to_ask_for_a_dump(tree):
     assert pdata("report", tree, "--stats").stdout == pdata("dump", tree, "--stats").stdout
     assert pdata("report", tree, "-D").stdout == pdata("dump", tree).stdout != ""
+
+
+def test_a_filter_that_leaves_nothing_is_reported():
+    fixture = ROOT / "tests/fixtures/bpf.data"
+    assert "no sample is in" in pdata("report", "-i", fixture, "-S", "no_such_function").stderr
+    assert "no sample is in" not in pdata("report", "-i", fixture, "-S", "spin").stderr

@@ -81,13 +81,17 @@ static struct pdata_error *print_text(const struct report_settings *settings,
 		buffer_printf(out, "# Total Lost Samples: %" PRIu64 "\n#\n",
 			      MAX(caveats->losses.lost_records, caveats->losses.lost_samples));
 	}
+	bool has_lines = false;
 	for (uint32_t i = 0; i < profile->events.count; i++) {
 		if (!profile->events.items[i].samples)
 			continue;
 		AUTO(report_deinit) struct report report = {0};
 		TRY(prepare(&report, settings, profile, i));
 		TRY(report_print(&report));
+		has_lines |= report.entries.list.count;
 	}
+	if (!has_lines)
+		console_warn("no sample is in the functions and objects that were asked for");
 	return NULL;
 }
 
