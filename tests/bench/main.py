@@ -100,7 +100,7 @@ def scale(name: str, workloads: Workloads, known: dict[tuple[str, Path], Cost]) 
         for path in paths:
             if (job, path) not in known:
                 source, operand = (f"cat {path}", "-") if name == "piped" else ("", path)
-                known[job, path] = measure(f"{PDATA} {job} -i {operand}", source, budget=1)
+                known[job, path] = measure(f"{PDATA} {job} -i {operand}", source, budget=3)
         small, large = (known[job, path] for path in paths)
         time = large.seconds / counts[1] / (small.seconds / counts[0])
         cells.append(f"{time:.2f}, {large.mib / small.mib:.2f} ({large.mib:.0f} MiB)")

@@ -45,7 +45,7 @@ def hyperfine(command: str, runs: int) -> dict:
     return result
 
 
-def measure(command: str, source: str = "", budget: float = 1.5) -> Cost:
+def measure(command: str, source: str = "", budget: float = 6) -> Cost:
     """Run once for the memory, then as often as `budget` seconds allow, for the median time.
 
     `source` is a command to pipe into it.

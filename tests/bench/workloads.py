@@ -38,7 +38,8 @@ class Workloads:
         return path
 
     def record(self, name: str, arguments: str) -> Path:
-        command = f"cd {self.folder} && {self.perf_record}"
+        # With random addresses, perf often unwinds by the maps from before an exec.
+        command = f"cd {self.folder} && setarch -R {self.perf_record}"
         return self.keep(name, lambda to: output(f"{command} -o {to} {arguments}"))
 
     def chains(self) -> Path:
