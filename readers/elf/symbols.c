@@ -1,8 +1,18 @@
 #include "readers/elf/symbols.h"
 
+enum {
+	NAMES_AHEAD = 16, // Names lie in no order, so they are fetched before they are needed.
+};
+
 static size_t symbol_size(const struct elf_file *file)
 {
 	return file->word_size == 8 ? sizeof(Elf64_Sym) : sizeof(Elf32_Sym);
+}
+
+static uint32_t name_offset(const struct elf_symbols *symbols, size_t index)
+{
+	return load_u32(symbols->entries.data + index * symbol_size(symbols->file),
+			symbols->file->order);
 }
 
 struct pdata_error *elf_symbols_open(struct elf_file *file, struct elf_section *section,
@@ -28,7 +38,7 @@ struct elf_symbol elf_symbols_get(const struct elf_symbols *symbols, size_t inde
 	// The classes have the same two groups of fields after the name, in opposite orders.
 	const uint8_t *traits = entry + (file->word_size == 8 ? 4 : 12);
 	const uint8_t *extent = entry + (file->word_size == 8 ? 8 : 4);
-	uint32_t name = load_u32(entry, file->order);
+	uint32_t name = name_offset(symbols, index);
 	if (name < symbols->strings.size)
 		symbol.name = (const char *)symbols->strings.data + name;
 	symbol.type = GELF_ST_TYPE(traits[0]);
@@ -125,6 +135,10 @@ static struct pdata_error *add_section(struct elf_file *file, struct elf_section
 	if (code)
 		TRY(vector_reserve(&table->entries, table->entries.count + symbols.count));
 	for (size_t i = 0; i < symbols.count; i++) {
+		if (i + NAMES_AHEAD < symbols.count &&
+		    name_offset(&symbols, i + NAMES_AHEAD) < symbols.strings.size)
+			__builtin_prefetch(symbols.strings.data +
+					   name_offset(&symbols, i + NAMES_AHEAD));
 		struct elf_symbol symbol = elf_symbols_get(&symbols, i);
 		if (symbol.section && is_wanted(&symbol, code))
 			TRY(symbol_table_add(table, entry_of(&symbol, code, shift)));
@@ -183,8 +197,7 @@ struct pdata_error *elf_add_functions_with(struct elf_file *file, uint64_t shift
 		TRY(elf_symbols_open(file, sections[which], &symbols));
 		TRY(find_mentions(symbols.strings, word, &mentions));
 		for (size_t i = 0; mentions.count && i < symbols.count; i++) {
-			uint32_t name =
-				load_u32(symbols.entries.data + i * symbol_size(file), file->order);
+			uint32_t name = name_offset(&symbols, i);
 			size_t rank = vector_rank(&mentions, first, name);
 			if (!rank || name > mentions.items[rank - 1].last)
 				continue;

@@ -21,11 +21,15 @@
 static inline pthread_mutex_t *lock_and_return(pthread_mutex_t *mutex)
 {
 	enum {
-		TRIES = 1000
+		TRIES = 100,
+		PATIENCE = 200, // Each try takes the lock's cache line from its holder.
 	};
-	for (int i = 0; i < TRIES; i++)
+	for (int i = 0; i < TRIES; i++) {
 		if (pthread_mutex_trylock(mutex) == 0)
 			return mutex;
+		for (volatile int waited = 0; waited < PATIENCE; waited++)
+			continue;
+	}
 	pthread_mutex_lock(mutex);
 	return mutex;
 }
@@ -85,7 +89,7 @@ struct object_state {
 	struct arena arena;
 	struct table display_names;
 	struct interner unwind_rows;
-	struct table code; // What has been read, as a span by its address.
+	struct table code;	  // What has been read, as a span by its address.
 	struct shortfall refusal; // The first reason why a file that was found is not used.
 	const char *unverified;
 
