@@ -92,18 +92,18 @@ def race_start(workloads: Workloads) -> None:
     print_race("`capture -- true`", ours, theirs, "5")
 
 
-def scale(name: str, workloads: Workloads, known: dict[tuple[str, Path], Cost]) -> None:
+def scale(name: str, workloads: Workloads) -> None:
+    """Each pair is timed back to back, by its best runs, since a shared machine's speed drifts."""
     paths = SCALES[name](workloads)
     counts = [agreement.sample_count(path) for path in paths]
+    inputs = [(f"cat {path}", "-") if name == "piped" else ("", path) for path in paths]
     cells = []
     for job in "dump", "script", FLAT:
-        for path in paths:
-            if (job, path) not in known:
-                source, operand = (f"cat {path}", "-") if name == "piped" else ("", path)
-                known[job, path] = measure(f"{PDATA} {job} -i {operand}", source, budget=3)
-        small, large = (known[job, path] for path in paths)
-        time = large.seconds / counts[1] / (small.seconds / counts[0])
-        cells.append(f"{time:.2f}, {large.mib / small.mib:.2f} ({large.mib:.0f} MiB)")
+        small, large = (
+            measure(f"{PDATA} {job} -i {operand}", source, budget=4) for source, operand in inputs
+        )
+        time = large.least_seconds / counts[1] / (small.least_seconds / counts[0])
+        cells.append(f"{time:.2f}, {large.mib / small.mib:.2f}")
     print_row(name, f"{counts[1]:,}", *cells)
 
 
@@ -122,7 +122,8 @@ def read_huge(workloads: Workloads) -> None:
 
 def overhead(workloads: Workloads) -> None:
     """The recorder's own time is that of all its processes, less the workload's."""
-    print_heading("Sampling at 25 kHz with call chains", "Recorder's CPU", "Samples", "Lost")
+    titles = "Recorder's CPU", "Samples", "Lost to a full buffer", "Lost in all"
+    print_heading("Sampling at 25 kHz with call chains", *titles)
     out, times = workloads.folder / "overhead.data", workloads.folder / "overhead.time"
     work = f"/usr/bin/time -o {times} -f '%U %S' {workloads.hot} 2000000"
     recorders = {"perf": workloads.perf_record, "pdata": f"{PDATA} capture {workloads.event}"}
@@ -130,8 +131,8 @@ def overhead(workloads: Workloads) -> None:
         cost = measure(f"{recorder} -F 25000 -g -o {out} -- {work}", budget=0)
         own = cost.cpu_seconds - sum(map(float, times.read_text().split()))
         report = json.loads(output(f"{PDATA} {FLAT} --json -i {out}"))
-        lost = max(report["caveats"]["lost_records"], report["caveats"]["lost_samples"])
-        print_row(name, f"{own:.2f} s", f"{report['events'][0]['samples']:,}", lost)
+        lost = report["caveats"]["lost_records"], report["caveats"]["lost_samples"]
+        print_row(name, f"{own:.2f} s", f"{report['events'][0]['samples']:,}", lost[0], max(lost))
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -165,10 +166,9 @@ def main() -> None:
     if rows & set(SCALES):
         print("\nTime per sample and peak memory, as multiples of those for the first recording:")
         print_heading("Input", "Samples", "`dump`", "`script`", "Flat `report`")
-    known: dict[tuple[str, Path], Cost] = {}
     try:
         for name in (name for name in SCALES if name in rows):
-            scale(name, workloads, known)
+            scale(name, workloads)
     finally:
         jit_map().unlink(missing_ok=True)
     if "huge" in rows:

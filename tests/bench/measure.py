@@ -15,6 +15,7 @@ TIMED_OUT = 124
 @dataclass
 class Cost:
     seconds: float
+    least_seconds: float
     cpu_seconds: float
     mib: float
     finished: bool
@@ -60,4 +61,4 @@ def measure(command: str, source: str = "", budget: float = 6) -> Cost:
     if runs > 1:
         result = hyperfine(pipe + command, runs)
     finished = TIMED_OUT not in result["exit_codes"]
-    return Cost(result["median"], result["user"] + result["system"], mib, finished)
+    return Cost(result["median"], result["min"], result["user"] + result["system"], mib, finished)
