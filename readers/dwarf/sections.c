@@ -41,11 +41,10 @@ static struct pdata_error *relocate(struct elf_file *file, struct elf_section *r
 				    struct buffer *target)
 {
 	struct elf_symbols symbols;
-	struct span bytes;
+	struct elf_relocations entries;
 	TRY(elf_symbols_open(file, elf_section_at(file, relocations->link), &symbols));
-	TRY(elf_section_read(file, relocations, &bytes));
-	struct cursor c = cursor_over(bytes, file->order);
-	for (struct elf_relocation each; elf_next_relocation(file, relocations, &c, &each);) {
+	TRY(elf_relocations_open(file, relocations, &entries));
+	for (struct elf_relocation each; elf_next_relocation(&entries, &each);) {
 		size_t size = stored_size(file->machine, each.type);
 		if (!size || !range_fits(each.place, size, target->size))
 			continue;

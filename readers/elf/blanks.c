@@ -32,11 +32,10 @@ static struct pdata_error *add_blanks(struct elf_file *file, struct elf_section 
 	if (!code || !code->is_placed)
 		return NULL;
 	struct elf_symbols symbols;
-	struct span bytes;
+	struct elf_relocations entries;
 	TRY(elf_symbols_open(file, elf_section_at(file, relocations->link), &symbols));
-	TRY(elf_section_read(file, relocations, &bytes));
-	struct cursor c = cursor_over(bytes, file->order);
-	for (struct elf_relocation each; elf_next_relocation(file, relocations, &c, &each);) {
+	TRY(elf_relocations_open(file, relocations, &entries));
+	for (struct elf_relocation each; elf_next_relocation(&entries, &each);) {
 		struct elf_symbol symbol = elf_symbols_get(&symbols, each.symbol);
 		// A REL entry's addend is in the code, in a form of each instruction's own.
 		bool is_vague = relocations->type == SHT_REL && symbol.type == STT_SECTION;

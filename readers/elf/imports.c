@@ -44,12 +44,10 @@ static struct pdata_error *add_slots(struct elf_file *file, struct elf_section *
 	struct elf_section *names = elf_section_at(file, section->link);
 	bool peeks = names && !names->is_loaded && names->size / PEEK_COST > section->size;
 	struct elf_symbols symbols;
-	struct span bytes;
+	struct elf_relocations entries;
 	TRY(elf_symbols_open(file, peeks ? NULL : names, &symbols));
-	TRY(elf_section_read(file, section, &bytes));
-	struct cursor c = cursor_over(bytes, file->order);
-	for (struct elf_relocation relocation;
-	     elf_next_relocation(file, section, &c, &relocation);) {
+	TRY(elf_relocations_open(file, section, &entries));
+	for (struct elf_relocation relocation; elf_next_relocation(&entries, &relocation);) {
 		if (!is_in_got(tables, relocation.place))
 			continue;
 		const char *name = elf_symbols_get(&symbols, relocation.symbol).name;
@@ -137,9 +135,10 @@ static struct pdata_error *add_counted_stubs(struct elf_file *file, const struct
 	if (!section || !section->entry_size ||
 	    header + section->size / section->entry_size * size != plt->size)
 		return NULL;
-	struct cursor c = cursor_over(buffer_span(&section->bytes), file->order);
+	struct elf_relocations entries;
+	TRY(elf_relocations_open(file, section, &entries));
 	uint64_t address = plt->address + header;
-	for (struct elf_relocation relocation; elf_next_relocation(file, section, &c, &relocation);
+	for (struct elf_relocation relocation; elf_next_relocation(&entries, &relocation);
 	     address += size)
 		TRY(add_stub(file, imports, address, size, relocation.place));
 	return NULL;

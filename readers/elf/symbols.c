@@ -79,16 +79,27 @@ struct pdata_error *elf_symbol_peek_name(struct elf_file *file, struct elf_secti
 	return NULL;
 }
 
-bool elf_next_relocation(const struct elf_file *file, const struct elf_section *section,
-			 struct cursor *c, struct elf_relocation *ret)
+struct pdata_error *elf_relocations_open(struct elf_file *file, struct elf_section *section,
+					 struct elf_relocations *ret)
 {
+	struct span bytes;
+	TRY(elf_section_read(file, section, &bytes));
+	*ret = (struct elf_relocations){file, section->type == SHT_RELA,
+					cursor_over(bytes, file->order)};
+	return NULL;
+}
+
+bool elf_next_relocation(struct elf_relocations *relocations, struct elf_relocation *ret)
+{
+	const struct elf_file *file = relocations->file;
+	struct cursor *c = &relocations->c;
 	unsigned type_bits = file->word_size == 8 ? 32 : 8;
 	ret->place = cursor_uint(c, file->word_size);
 	uint64_t info = cursor_uint(c, file->word_size);
 	ret->type = info % BIT(type_bits);
 	ret->symbol = info >> type_bits;
 	ret->addend = 0;
-	if (section->type == SHT_RELA)
+	if (relocations->has_addends)
 		ret->addend = sign_extend(cursor_uint(c, file->word_size), file->word_size * 8);
 	return !c->overrun;
 }

@@ -37,9 +37,17 @@ struct elf_relocation {
 	int64_t addend;
 };
 
-// Step through the bytes of a REL or RELA section.
-bool elf_next_relocation(const struct elf_file *file, const struct elf_section *section,
-			 struct cursor *c, struct elf_relocation *ret);
+// Steps through a REL or RELA section.
+struct elf_relocations {
+	const struct elf_file *file;
+	bool has_addends;
+	struct cursor c;
+};
+
+MUST_USE struct pdata_error *elf_relocations_open(struct elf_file *file,
+						  struct elf_section *section,
+						  struct elf_relocations *ret);
+bool elf_next_relocation(struct elf_relocations *relocations, struct elf_relocation *ret);
 
 // These add to a table, which the caller finishes, with `shift` added to each address.
 

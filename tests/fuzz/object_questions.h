@@ -62,6 +62,8 @@ static inline void ask_at(struct object *object, uint64_t address)
 	const struct source_frame *frames;
 	object_frames(object, address, &frames);
 	object_code(object, address, 16);
+	const char *target;
+	object_masked(object, address, 16, &target);
 	object_data_name(object, address);
 	object_unwind_row(object, address);
 }
