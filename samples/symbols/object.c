@@ -297,8 +297,10 @@ struct span object_code(struct object *object, uint64_t address, uint64_t size)
 	struct span code = read_code(state, address, size);
 	if (!code.size)
 		return code;
-	void *kept = state_allocated(state, arena_copy(&state->arena, span_of(&code, sizeof(code))));
-	struct table_slot *slot = kept ? state_allocated(state, table_insert(&state->code, address)) : NULL;
+	void *kept =
+		state_allocated(state, arena_copy(&state->arena, span_of(&code, sizeof(code))));
+	struct table_slot *slot =
+		kept ? state_allocated(state, table_insert(&state->code, address)) : NULL;
 	if (slot)
 		slot->pointer = kept;
 	return code;
