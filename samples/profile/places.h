@@ -20,8 +20,7 @@ struct places {
 
 	bool merge_functions;	  // As in profile_options.
 	struct table by_function; // By symbol, or else by object, or else by mode.
-	// Samples fall on nearly every instruction, so where they merge, they are kept by the
-	// block.
+	// Samples fall on nearly every instruction, so merged ones are kept by block.
 	struct table by_block; // Its first part, plus 1.
 	VECTOR(struct block_part) parts;
 };

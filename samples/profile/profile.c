@@ -34,9 +34,9 @@ struct sheet {
 	struct interner settings, traces;
 	struct table row_indexes; // By setting and code.
 	VECTOR(struct sheet_row) rows;
-	struct setting last; // And its index, once there is one:
-	uint32_t last_setting;
-	struct table wanted; // By object.
+	struct setting last;
+	uint32_t last_setting; // The index of `last`.
+	struct table wanted;   // By object.
 	const struct object *last_unwanted;
 
 	struct interner comms; // For merging namesakes.
@@ -194,7 +194,7 @@ static struct pdata_error *is_wanted(const struct profile_options *options, stru
 	return NULL;
 }
 
-// The sample's row is the next of those waiting. Like that, its leaf is filled in member by member,
+// The sample's row is the next of those waiting. It and its leaf are filled in member by member,
 // since copying a struct that was just built stalls the processor.
 static struct pdata_error *count_leaf(const struct profile_options *options, struct sheet *sheet,
 				      const struct frame *leaf)

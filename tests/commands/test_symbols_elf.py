@@ -215,6 +215,16 @@ def test_plt_entries_are_named_as_objdump_names_them(tmp_path, prefix, flags):
     assert names(recording, tmp_path) == list(expected.values())
 
 
+def test_the_few_imports_of_a_library_that_exports_much(tmp_path):
+    long = "long" * 500
+    lines = [f".globl f{n}\nf{n}: ret" for n in range(2000)] + ["call brief", f"call {long}"]
+    (tmp_path / "a.s").write_text("\n".join(lines) + "\n")
+    run(need("gcc"), "-shared", "-nostdlib", tmp_path / "a.s", "-o", tmp_path / "a")
+    expected = plt_calls(tmp_path / "a", "objdump")
+    assert set(expected.values()) == {"brief@plt", f"{long}@plt"}
+    assert names(recording_of(tmp_path / "a", list(expected)), tmp_path) == list(expected.values())
+
+
 def test_molds_plt_entries(tmp_path):
     need("ld.mold")
     binary = compile_program("stacks.c", tmp_path / "a", "-fuse-ld=mold")
