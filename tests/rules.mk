@@ -18,21 +18,31 @@ test-slow: all
 # $(call under,NAME,SANITIZERS) is make for a build by clang with sanitizers.
 under = $(MAKE) BUILD=$(BUILD)/$(1) CC=clang \
 	CFLAGS='-O1 -g1 -Werror -fsanitize=$(2) -fno-sanitize-recover=all'
+SANITIZED = $(call under,sanitized,address$(COMMA)undefined)
+THREADS = $(call under,threads,thread)
+
+# What test-sanitized, test-threads and fuzz run.
+instrumented:
+	+$(SANITIZED) tested-programs $(BUILD)/sanitized/unit-tests
+	+$(THREADS) tested-programs
+	+$(FUZZING) $(FUZZERS:%=$(BUILD)/fuzzing/fuzz-%)
+
+tested-programs: $(BUILD)/pdata $(BUILD)/pdata-standin
 
 # A report ends the program with a status that no test accepts.
 test-sanitized: export ASAN_OPTIONS = exitcode=99
 test-sanitized: export UBSAN_OPTIONS = exitcode=99:print_stacktrace=1
 test-sanitized:
-	+$(call under,sanitized,address$(COMMA)undefined) test-unit test-instrumented
+	+$(SANITIZED) test-unit test-instrumented
 
 # The commands that use more than one thread. This sanitizer holds signals back, and top raises them.
 THREADED_TESTS := test_stripes or test_replay or test_report or test_script or test_archive or \
 	test_annotate.py or (test_top and not (signal or suspending))
 test-threads: export TSAN_OPTIONS = exitcode=99:halt_on_error=1
 test-threads:
-	+$(call under,threads,thread) test-instrumented TESTS="-k '$(THREADED_TESTS)'"
+	+$(THREADS) test-instrumented TESTS="-k '$(THREADED_TESTS)'"
 
-test-instrumented: $(BUILD)/pdata $(BUILD)/pdata-standin
+test-instrumented: tested-programs
 	$(PYTEST) $(SIDE_BY_SIDE) -m 'not (slow or guest or uninstrumented)' tests $(TESTS)
 
 # The share of the library's lines that the tests run. Needs gcovr.
@@ -81,4 +91,4 @@ $(BUILD)/include/pdata/pdata.h: format/public/pdata.h
 	install -D -m 644 $< $@
 
 .PHONY: test test-unit test-commands test-slow test-sanitized test-threads test-instrumented \
-	coverage lint format lint-format lint-scripts lint-layers tidy
+	instrumented tested-programs coverage lint format lint-format lint-scripts lint-layers tidy

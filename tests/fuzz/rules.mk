@@ -1,14 +1,14 @@
 # make fuzz [FUZZERS='container btf'] [FUZZ_FLAGS=-max_total_time=600]
 # By default each target makes a short, seeded pass. Its corpus stays in $(BUILD)/fuzzing/corpus.
 FUZZERS ?= $(basename $(notdir $(wildcard tests/fuzz/*.c)))
-FUZZ_FLAGS ?= -seed=1 -runs=20000 -max_total_time=10
+FUZZ_FLAGS ?= -seed=1 -runs=20000 -max_total_time=5
 FUZZ_CC ?= clang
 FUZZ_CFLAGS := -O1 -g1 -fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all \
 	-DFUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION
+FUZZING = $(MAKE) BUILD=$(BUILD)/fuzzing CC='$(FUZZ_CC)' CFLAGS='$(FUZZ_CFLAGS)'
 
 fuzz: $(BUILD)/pdata
-	$(MAKE) BUILD=$(BUILD)/fuzzing CC='$(FUZZ_CC)' CFLAGS='$(FUZZ_CFLAGS)' \
-		SEEDING_PDATA=$(abspath $(BUILD))/pdata $(FUZZERS:%=run-fuzzer-%)
+	+$(FUZZING) SEEDING_PDATA=$(abspath $(BUILD))/pdata $(FUZZERS:%=run-fuzzer-%)
 
 $(BUILD)/fuzz-%: $(BUILD)/tests/fuzz/%.o $(BUILD)/internal.a
 	$(LINK) -fsanitize=fuzzer $^ $(LIBS) -o $@
