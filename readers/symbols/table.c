@@ -37,6 +37,15 @@ struct pdata_error *symbol_table_finish(struct symbol_table *table)
 	return NULL;
 }
 
+struct pdata_error *symbol_table_move(struct symbol_table *table, uint64_t shift)
+{
+	if (!shift)
+		return NULL;
+	vector_for_each(entry, &table->entries)
+		entry->symbol.address += shift;
+	return symbol_table_finish(table); // An address that wraps is out of order.
+}
+
 // Fewer leading underscores, then the longer name. perf compares them demangled.
 static bool has_better_name(const char *mangled, const char *other_mangled)
 {

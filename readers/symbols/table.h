@@ -33,6 +33,8 @@ MUST_USE static inline struct pdata_error *symbol_table_add(struct symbol_table 
 }
 
 MUST_USE struct pdata_error *symbol_table_finish(struct symbol_table *table);
+// Add to every address of a finished table, before any question.
+MUST_USE struct pdata_error *symbol_table_move(struct symbol_table *table, uint64_t shift);
 
 // The innermost symbol that holds the address, under the alias that perf shows; or NULL. The
 // choice is made and kept here, so calls must not overlap.

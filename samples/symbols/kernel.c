@@ -211,10 +211,8 @@ static struct pdata_error *add_kallsyms(struct object_state *state, struct buffe
 	}
 	TRY(place(state, path, &marks, is_proven, &source->shift));
 	source->symbols = &kallsyms->core;
-	vector_for_each(entry, &kallsyms->core.functions.entries)
-		entry->symbol.address += source->shift;
-	vector_for_each(entry, &kallsyms->core.variables.entries)
-		entry->symbol.address += source->shift;
+	TRY(symbol_table_move(&kallsyms->core.functions, source->shift));
+	TRY(symbol_table_move(&kallsyms->core.variables, source->shift));
 	return add_source(state, HAND_OVER(source));
 }
 

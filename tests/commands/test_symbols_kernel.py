@@ -259,3 +259,9 @@ def test_a_real_recording_never_gets_another_kernels_names(tmp_path, other):
     else:
         path = next(own.parent.glob(f"{other}-*.kallsyms-text.gz"))
     assert kernel_names(path) == {None}
+
+
+def test_symbols_that_the_slide_takes_below_zero_hide_no_others(tmp_path):
+    low = "".join(f"{address:016x} t low{address}\n" for address in range(1, 40))
+    flags = "--kallsyms", saved(tmp_path, low + KALLSYMS)
+    assert names(kernel_recording(-SLIDE), tmp_path, *flags) == EXPECTED
