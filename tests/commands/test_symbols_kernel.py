@@ -264,4 +264,4 @@ def test_a_real_recording_never_gets_another_kernels_names(tmp_path, other):
 def test_symbols_that_the_slide_takes_below_zero_hide_no_others(tmp_path):
     low = "".join(f"{address:016x} t low{address}\n" for address in range(1, 40))
     flags = "--kallsyms", saved(tmp_path, low + KALLSYMS)
-    assert names(kernel_recording(-SLIDE), tmp_path, *flags) == EXPECTED
+    assert names(kernel_recording(-0x200000), tmp_path, *flags) == EXPECTED

@@ -18,7 +18,7 @@ run-fuzzer-%: $(BUILD)/fuzz-%
 	PDATA=$(SEEDING_PDATA) PYTHONPATH=tests $(PYTHON) tests/fuzz/$*_seeds.py $(BUILD)/corpus/$*
 	@$< -timeout=10 -rss_limit_mb=1024 -artifact_prefix=$(BUILD)/$*- $(FUZZ_FLAGS) \
 		$(BUILD)/corpus/$* >$(BUILD)/$*.log 2>&1 || { tail -n 60 $(BUILD)/$*.log; exit 1; }
-	@echo "$*: $$(tail -n 1 $(BUILD)/$*.log)"
+	@echo "$*: $$(grep -a ^Done $(BUILD)/$*.log)"
 
 .PHONY: fuzz
 .PRECIOUS: $(BUILD)/fuzz-% $(BUILD)/tests/fuzz/%.o
