@@ -117,8 +117,9 @@ def test_nodes_jitdump_agrees_with_perf_inject(tmp_path):
     assert expected
     assert spinning(pdata(*fields, path, **here)) == expected
     assert spinning(pdata(*fields, "injected.data", **here)) == expected
-    if not any(b"app.js\0" in dump.read_bytes() for dump in tmp_path.glob("jit-*.dump")):
-        pytest.skip("the names agree, but this Node writes no lines")
+    source = bytes(tmp_path / "app.js") + b"\0"
+    if not any(source in dump.read_bytes() for dump in tmp_path.glob("jit-*.dump")):
+        pytest.skip("the names agree, but this Node garbles the file names of its lines")
     lines = re.findall(r"app\.js:(\d+)\n", pdata("script", "-F", "ip,srcline", "-i", path).stdout)
     assert Counter(lines).most_common(1)[0][0] in ("3", "4")
 
