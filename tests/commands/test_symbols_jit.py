@@ -10,7 +10,7 @@ import pytest
 from builder import Recording
 from jitdump import CODE, PID, reusing_dump
 from naming import complaints, names, record
-from support import need, pdata, pdata_json, perf, shared
+from support import need, pdata, pdata_json, perf, run, shared
 
 MAP = f"{CODE:x} 40 JS:*first app.js:1\n{CODE + 0x40:x} a0 second\n"
 EXPECTED = ["JS:*first app.js:1", "second", "[unknown]"]
@@ -117,9 +117,8 @@ def test_nodes_jitdump_agrees_with_perf_inject(tmp_path):
     assert expected
     assert spinning(pdata(*fields, path, **here)) == expected
     assert spinning(pdata(*fields, "injected.data", **here)) == expected
-    source = bytes(tmp_path / "app.js") + b"\0"
-    if not any(source in dump.read_bytes() for dump in tmp_path.glob("jit-*.dump")):
-        pytest.skip("the names agree, but this Node garbles the file names of its lines")
+    if int(run("node", "-p", "parseInt(process.versions.node)").stdout) < 20:
+        pytest.skip("the names agree, but this Node garbles its records of lines")
     lines = re.findall(r"app\.js:(\d+)\n", pdata("script", "-F", "ip,srcline", "-i", path).stdout)
     assert Counter(lines).most_common(1)[0][0] in ("3", "4")
 
