@@ -4,6 +4,7 @@
 enum {
 	MOST_DEFAULT_WORKERS = 16,
 	MOST_WORKERS = 256,
+	CACHE_LINES = 128, // The bytes that workers must not share: CPUs fetch lines in pairs.
 };
 
 // How many workers to use: those wanted, or for 0, one for each CPU.

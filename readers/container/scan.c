@@ -17,7 +17,6 @@ enum {
 	LARGEST_RECORD = UINT16_MAX,
 	CONVINCING_RECORDS = 4,
 	RECORDS_PER_PROGRESS = 1 << 14,
-	CACHE_LINES = 128, // What workers must not share.
 };
 
 // The records from `start` to `end` are in the tally.

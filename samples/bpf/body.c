@@ -58,7 +58,7 @@ static const struct symbol *body_symbol(void *state, uint64_t address)
 	return range_holds(symbol->address, symbol->size ?: 1, address) ? symbol : NULL;
 }
 
-static size_t body_symbols(void *state, struct span word, const struct symbol **ret)
+static size_t body_symbols(void *state, const struct symbol **ret)
 {
 	*ret = &((struct body *)state)->symbol;
 	return 1;

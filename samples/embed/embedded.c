@@ -175,7 +175,7 @@ static void narrow(void *state, struct stretch *stretch)
 	excerpt_narrow(&answers->excerpt, PLACES_SYMBOLS, stretch);
 }
 
-static size_t answer_symbols(void *state, struct span word, const struct symbol **ret)
+static size_t answer_symbols(void *state, const struct symbol **ret)
 {
 	const struct answers *answers = state;
 	*ret = answers->symbols.items;

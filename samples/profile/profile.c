@@ -3,11 +3,11 @@
 #include "samples/profile/profile.h"
 
 #include "format/base/interner.h"
+#include "format/base/team.h"
 #include "samples/profile/places.h"
 #include "samples/replay/preload.h"
 
 enum {
-	CACHE_LINES = 128, // What workers must not share.
 	MOST_WAITING = 32,
 };
 

@@ -300,14 +300,20 @@ static struct pdata_error *list_symbols(struct elf_source *source)
 	return NULL;
 }
 
-static size_t answer_symbols(void *state, struct span word, const struct symbol **ret)
+static size_t answer_symbols(void *state, const struct symbol **ret)
 {
 	struct elf_source *source = state;
-	state_succeeds(source->owner,
-		       word.size ? list_mentions(source, word) : list_symbols(source));
-	const struct symbol_table *table = word.size ? &source->mentions : &source->functions;
-	*ret = table->listed.items;
-	return table->listed.count;
+	state_succeeds(source->owner, list_symbols(source));
+	*ret = source->functions.listed.items;
+	return source->functions.listed.count;
+}
+
+static size_t answer_mentions(void *state, struct span word, const struct symbol **ret)
+{
+	struct elf_source *source = state;
+	state_succeeds(source->owner, list_mentions(source, word));
+	*ret = source->mentions.listed.items;
+	return source->mentions.listed.count;
 }
 
 static enum arch answer_arch(void *state)
@@ -484,6 +490,7 @@ struct pdata_error *elf_add_files(struct object_state *state)
 		.symbol = answer_symbol,
 		.narrow = narrow,
 		.symbols = answer_symbols,
+		.mentions = answer_mentions,
 		.code = answer_code,
 		.masked = answer_masked,
 		.frames = answer_frames,

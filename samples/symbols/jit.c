@@ -16,7 +16,7 @@ static void map_narrow(void *map, struct stretch *stretch)
 	stretch_cut_all(stretch, &((const struct jit_map *)map)->symbols);
 }
 
-static size_t map_symbols(void *state, struct span word, const struct symbol **ret)
+static size_t map_symbols(void *state, const struct symbol **ret)
 {
 	const struct jit_map *map = state;
 	*ret = map->symbols.items;
@@ -93,7 +93,7 @@ static const struct symbol *dump_symbol(void *state, uint64_t address)
 	return code ? &code->symbol : NULL;
 }
 
-static size_t dump_symbols(void *state, struct span word, const struct symbol **ret)
+static size_t dump_symbols(void *state, const struct symbol **ret)
 {
 	struct dump_source *source = state;
 	if (source->version) {

@@ -128,7 +128,7 @@ static void narrow(void *state, struct stretch *stretch)
 	symbol_table_narrow(&source->symbols->functions, stretch);
 }
 
-static size_t answer_symbols(void *state, struct span word, const struct symbol **ret)
+static size_t answer_symbols(void *state, const struct symbol **ret)
 {
 	struct kallsyms_source *source = state;
 	struct symbol_table *table = &source->symbols->functions;

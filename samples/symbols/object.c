@@ -52,7 +52,7 @@ static const struct symbol *own_symbol(void *symbol, uint64_t address)
 	return range_holds(own->address, own->size, address) ? own : NULL;
 }
 
-static size_t own_symbols(void *symbol, struct span word, const struct symbol **ret)
+static size_t own_symbols(void *symbol, const struct symbol **ret)
 {
 	*ret = symbol;
 	return 1;
@@ -243,7 +243,9 @@ struct pdata_error *object_visit_names(struct object *object, struct span word,
 {
 	for_each_answerer(link, state_of(object), symbols) {
 		const struct symbol *symbols;
-		size_t count = link.source->symbols(link.state, word, &symbols);
+		size_t count = word.size && link.source->mentions
+				       ? link.source->mentions(link.state, word, &symbols)
+				       : link.source->symbols(link.state, &symbols);
 		for (size_t i = 0; i < count; i++)
 			TRY(visit(context, &symbols[i]));
 	}
@@ -306,6 +308,17 @@ struct span object_code(struct object *object, uint64_t address, uint64_t size)
 	return code;
 }
 
+static bool earlier_link_has_code(struct object_state *state, size_t links, uint64_t address,
+				  uint64_t size)
+{
+	for (size_t at = 0; at < links; at++) {
+		struct link link = state->chain.items[at];
+		if (link.source->code && link.source->code(link.state, address, size).size)
+			return true;
+	}
+	return false;
+}
+
 // Whatever gives the code has been loaded already, so this loads no further stage.
 bool object_masked(struct object *object, uint64_t address, uint64_t size, const char **target_name)
 {
@@ -320,11 +333,8 @@ bool object_masked(struct object *object, uint64_t address, uint64_t size, const
 		if (!link.source->masked || !link.source->masked(link.state, address, size, &name))
 			continue;
 		// An earlier source may have the code as it ran, with nothing missing.
-		while (at--) {
-			link = state->chain.items[at];
-			if (link.source->code && link.source->code(link.state, address, size).size)
-				return false;
-		}
+		if (earlier_link_has_code(state, at, address, size))
+			return false;
 		*target_name = name;
 		return true;
 	}

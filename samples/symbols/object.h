@@ -88,8 +88,9 @@ struct object_source {
 	const struct symbol *(*symbol)(void *state, uint64_t address);
 	// After `symbol`: shorten a stretch around that address to where the answer is the same.
 	void (*narrow)(void *state, struct stretch *stretch);
-	size_t (*symbols)(void *state, struct span word,
-			  const struct symbol **ret); // May ignore it.
+	size_t (*symbols)(void *state, const struct symbol **ret);
+	// Faster than `symbols`, by leaving out what object_visit_names() lets it.
+	size_t (*mentions)(void *state, struct span word, const struct symbol **ret);
 	struct span (*code)(void *state, uint64_t address, uint64_t size);
 	bool (*masked)(void *state, uint64_t address, uint64_t size, const char **target_name);
 	size_t (*frames)(void *state, uint64_t address, const struct source_frame **ret);

@@ -18,7 +18,7 @@ static const struct symbol *answer_symbol(void *state, uint64_t address)
 	return symbol_table_find(&((struct simpleperf_source *)state)->table, address);
 }
 
-static size_t answer_symbols(void *state, struct span word, const struct symbol **ret)
+static size_t answer_symbols(void *state, const struct symbol **ret)
 {
 	struct simpleperf_source *source = state;
 	state_succeeds(source->owner, symbol_table_list(&source->table));
