@@ -48,6 +48,15 @@ static struct pdata_error *check(size_t result)
 	return NULL;
 }
 
+// Parameters cannot be set within a frame, and stay for all later ones.
+static struct pdata_error *create_context(int level, ZSTD_CCtx **ret)
+{
+	*ret = ZSTD_createCCtx();
+	if (!*ret)
+		return error_no_memory();
+	return check(ZSTD_CCtx_setParameter(*ret, ZSTD_c_compressionLevel, level));
+}
+
 struct pdata_error *compressor_create(int level, unsigned threads, struct compressor **ret)
 {
 	*ret = calloc(1, sizeof(**ret));
@@ -104,9 +113,8 @@ static struct pdata_error *compress_batch(struct lane *lane, struct span batch, 
 
 static struct pdata_error *compress_lane(const struct compressor *compressor, struct lane *lane)
 {
-	if (!lane->zstd && !(lane->zstd = ZSTD_createCCtx()))
-		return error_no_memory();
-	ZSTD_CCtx_setParameter(lane->zstd, ZSTD_c_compressionLevel, compressor->level);
+	if (!lane->zstd)
+		TRY(create_context(compressor->level, &lane->zstd));
 	lane->wrapped.order = compressor->order;
 	size_t start = 0;
 	vector_for_each(end, &lane->batch_ends) {
@@ -219,19 +227,18 @@ uint32_t compressor_ratio(const struct compressor *compressor)
 	return MAX(compressor->plain_total / MAX(compressor->packed_total, 1), 1);
 }
 
+DEFINE_GUARD(context_guard, ZSTD_CCtx, ZSTD_freeCCtx)
+
 struct pdata_error *compress_whole(struct span bytes, int level, struct buffer *out)
 {
 	size_t bound = ZSTD_compressBound(bytes.size);
 	uint8_t *room = buffer_reserve(out, bound);
 	TRY(buffer_check(out));
-	ZSTD_CCtx *zstd = ZSTD_createCCtx();
-	if (!zstd)
-		return error_no_memory();
-	ZSTD_CCtx_setParameter(zstd, ZSTD_c_compressionLevel, level);
+	AUTO(context_guard) ZSTD_CCtx *zstd = NULL;
+	TRY(create_context(level, &zstd));
 	// Sections are mostly machine code, whose repeats are short.
-	ZSTD_CCtx_setParameter(zstd, ZSTD_c_minMatch, 4);
+	TRY(check(ZSTD_CCtx_setParameter(zstd, ZSTD_c_minMatch, 4)));
 	size_t size = ZSTD_compress2(zstd, room, bound, bytes.data, bytes.size);
-	ZSTD_freeCCtx(zstd);
 	TRY(check(size));
 	out->size += size;
 	return NULL;

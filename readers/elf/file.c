@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 #include <zlib.h>
 #include <zstd.h>
+#include <zstd_errors.h>
 
 #include "format/base/cursor.h"
 #include "format/limits.h"
@@ -240,6 +241,26 @@ struct elf_section *elf_section_of_type(const struct elf_file *file, uint32_t ty
 	return NULL;
 }
 
+static const char DAMAGED[] = "its compressed bytes are damaged";
+
+// Both libraries allocate as they work, and a lack of memory says nothing about the file.
+static struct pdata_error *inflate_zstd(struct span packed, uint8_t *room, size_t size)
+{
+	size_t made = ZSTD_decompress(room, size, packed.data, packed.size);
+	if (ZSTD_getErrorCode(made) == ZSTD_error_memory_allocation)
+		return error_no_memory();
+	return made == size ? NULL : error_new(ERROR_FORMAT, DAMAGED);
+}
+
+static struct pdata_error *inflate_zlib(struct span packed, uint8_t *room, size_t size)
+{
+	uLongf made = size;
+	int status = uncompress(room, &made, packed.data, packed.size);
+	if (status == Z_MEM_ERROR)
+		return error_no_memory();
+	return status == Z_OK && made == size ? NULL : error_new(ERROR_FORMAT, DAMAGED);
+}
+
 static struct pdata_error *inflate_section(const struct elf_file *file, struct span stored,
 					   struct buffer *out)
 {
@@ -255,14 +276,11 @@ static struct pdata_error *inflate_section(const struct elf_file *file, struct s
 	uint8_t *room = buffer_extend(out, size);
 	if (!room)
 		return error_no_memory();
-	uLongf made = size;
 	if (method == COMPRESSED_BY_ZSTD)
-		made = ZSTD_decompress(room, size, packed.data, packed.size);
-	else if (method != COMPRESSED_BY_ZLIB)
-		return error_new(ERROR_UNSUPPORTED, "unknown compression method %u", method);
-	else if (uncompress(room, &made, packed.data, packed.size) != Z_OK)
-		made = 0;
-	return made == size ? NULL : error_new(ERROR_FORMAT, "its compressed bytes are damaged");
+		return inflate_zstd(packed, room, size);
+	if (method == COMPRESSED_BY_ZLIB)
+		return inflate_zlib(packed, room, size);
+	return error_new(ERROR_UNSUPPORTED, "unknown compression method %u", method);
 }
 
 static struct pdata_error *load_section(const struct elf_file *file, struct elf_section *section)
