@@ -134,8 +134,10 @@ void tracepoints_print(struct tracepoints *tracepoints, const struct event *even
 	if (!tracepoint)
 		return;
 	if (!tracepoint->prepared) {
-		tracepoint->print =
-			trace_printer_prepare(tracepoints->printer, &tracepoint->format);
+		struct pdata_error *error = trace_printer_prepare(
+			tracepoints->printer, &tracepoint->format, &tracepoint->print);
+		out->failed |= error != NULL;
+		error_destroy(error);
 		tracepoint->prepared = true;
 	}
 	if (!tracepoint->print || !is_whole(&tracepoint->format, raw) ||

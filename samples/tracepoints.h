@@ -27,7 +27,8 @@ const struct trace_format *tracepoints_format(const struct tracepoints *tracepoi
 					      const struct event *event);
 
 // Append the payload as `perf script` shows it, or as name=value pairs where the print format
-// cannot be followed safely. Appends nothing for an event without a format.
+// cannot be followed safely. Appends nothing for an event without a format, and fails the buffer
+// for any lack of memory.
 // This is text from the recording: it needs text_safe() or json_text().
 void tracepoints_print(struct tracepoints *tracepoints, const struct event *event, struct span raw,
 		       struct buffer *out);

@@ -16,6 +16,18 @@ def c_string(text, to=8):
     return padded((text.encode() if isinstance(text, str) else text) + b"\0", to)
 
 
+def tracing_data(layout, system=b"test", kallsyms=b"", printk=b"", cmdlines=b""):
+    """The little-endian feature, with the format of one tracepoint."""
+
+    def sized(width, data):
+        return struct.pack("<" + width, len(data)) + data
+
+    data = b"\x17\x08\x44tracing0.6\0\0\x08" + struct.pack("<I", 4096)
+    data += b"header_page\0" + sized("Q", b"") + b"header_event\0" + sized("Q", b"")
+    data += struct.pack("<II", 0, 1) + system + b"\0" + struct.pack("<I", 1) + sized("Q", layout)
+    return data + sized("I", kallsyms) + sized("I", printk) + sized("Q", cmdlines)
+
+
 class Recording:
     """Every event samples IDENTIFIER, IP, TID, TIME, CPU and PERIOD. Event n has id n + 1."""
 

@@ -13,8 +13,8 @@ from support import PDATA, compile_program, need, pdata, perf, run
 CLOCK = ("-e", "cpu-clock:u")
 
 
-def build_workload(folder):
-    return compile_program("captured.c", folder / "captured", "-pthread", "-no-pie")
+def build_workload(folder, *flags):
+    return compile_program("captured.c", folder / "captured", "-pthread", "-no-pie", *flags)
 
 
 def symbol(program, name):

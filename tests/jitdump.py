@@ -1,6 +1,8 @@
-"""Builds small jitdumps for tests."""
+"""Builds small jitdumps, and recordings of their process, for tests."""
 
 import struct
+
+from builder import Recording
 
 PID = 5_000_000  # Above any real pid, so /tmp has no map for it.
 CODE = 0x7F00_0000_0000
@@ -40,3 +42,16 @@ def reusing_dump(order="<"):
     dump.add(1, 30, "II5Q", PID, PID, 0, CODE, CODE + 0x200, 3, 2)
     dump.data += b"\0\0\0\0\xff"  # The process was killed.
     return dump
+
+
+def jit_recording(samples=((0x3F, 1), (0x40, 2), (0xE0, 3)), monotonic=False):
+    recording = Recording(tail=bytes(44) + struct.pack("<i", 1))
+    if monotonic:
+        name, attr, sample_type = recording.events[0]
+        flags = struct.pack("<Q", 1 << 18 | 1 << 25)
+        recording.events[0] = (name, attr[:40] + flags + attr[48:], sample_type)
+    recording.mmap(PID, CODE, 1 << 30, "//anon")
+    recording.mmap(PID, 0x1000, 0x1000, f"/gone/jit-{PID}.dump")
+    for offset, time in samples:
+        recording.sample(CODE + offset, pid=PID, time=time)
+    return recording

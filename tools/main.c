@@ -2,6 +2,7 @@
 #include <errno.h>
 #include <signal.h>
 
+#include "tools/cli/crash.h"
 #include "tools/cli/descriptors.h"
 #include "tools/cli/help.h"
 #include "tools/cli/options.h"
@@ -159,6 +160,7 @@ int main(int argc, char **argv)
 	// Unlike SIG_IGN, a handler does not pass to the programs that pdata starts.
 	signal(SIGPIPE, do_nothing);
 	signal(SIGXFSZ, do_nothing);
+	crash_watch();
 	list_commands();
 
 	struct invocation invocation = {.arguments = argv};

@@ -4,6 +4,7 @@
 
 #include <dwarf.h>
 #include <elfutils/libdw.h>
+#include <errno.h>
 
 #include "format/base/table.h"
 #include "readers/dwarf/sections.h"
@@ -115,11 +116,29 @@ static struct pdata_error *index_units(struct dwarf_lines *lines)
 	return vector_sort_by_address(&lines->unit_ranges);
 }
 
+// libdw's error codes are private, so only errno tells a lack of memory from a lack of lines.
+static void forget_failures(void)
+{
+	dwarf_errno();
+	errno = 0;
+}
+
+static struct pdata_error *check_memory(void)
+{
+	return errno == ENOMEM && dwarf_errno() ? error_no_memory() : NULL;
+}
+
 static struct pdata_error *begin(struct elf_file *file, Dwarf **ret)
 {
 	TRY(dwarf_prepare_sections(file));
+	forget_failures();
 	*ret = dwarf_begin_elf(file->elf, DWARF_C_READ, NULL);
-	return *ret ? NULL : error_new(ERROR_FORMAT, "%s: %s", file->path, dwarf_errmsg(-1));
+	TRY(check_memory());
+	if (!*ret)
+		return error_new(ERROR_FORMAT, "%s: %s", file->path, dwarf_errmsg(-1));
+	// The handler may not return, and libdw's own calls exit() while other threads still work.
+	dwarf_new_oom_handler(*ret, abort);
+	return NULL;
 }
 
 struct pdata_error *dwarf_lines_open(struct elf_file *file, struct elf_file *supplement,
@@ -135,6 +154,7 @@ struct pdata_error *dwarf_lines_open(struct elf_file *file, struct elf_file *sup
 	if (lines->supplement)
 		dwarf_setalt(lines->dwarf, lines->supplement);
 	TRY(index_units(lines));
+	TRY(check_memory());
 	*ret = HAND_OVER(lines);
 	return NULL;
 }
@@ -301,10 +321,9 @@ static struct pdata_error *find_position(struct dwarf_lines *lines, struct unit 
 	return whole_path(lines, unit, dwarf_linesrc(row, NULL, NULL), &ret->file);
 }
 
-struct pdata_error *dwarf_lines_find(struct dwarf_lines *lines, uint64_t address,
-				     const struct source_frame **ret, size_t *count)
+static struct pdata_error *find_frames(struct dwarf_lines *lines, uint64_t address,
+				       const struct source_frame **ret, size_t *count)
 {
-	*count = 0;
 	const struct range *range = find_range(&lines->unit_ranges, address);
 	if (!range)
 		return NULL;
@@ -332,6 +351,15 @@ struct pdata_error *dwarf_lines_find(struct dwarf_lines *lines, uint64_t address
 	}
 	*count = depth + 1;
 	return NULL;
+}
+
+struct pdata_error *dwarf_lines_find(struct dwarf_lines *lines, uint64_t address,
+				     const struct source_frame **ret, size_t *count)
+{
+	*count = 0;
+	forget_failures();
+	TRY(find_frames(lines, address, ret, count));
+	return check_memory();
 }
 
 #else

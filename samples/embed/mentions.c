@@ -87,7 +87,8 @@ static struct pdata_error *search_sample(struct finder *finder)
 	if (prints_symbols(finder, finder->sample->event))
 		tracepoints_print(finder->tracepoints, finder->sample->event, fields->raw,
 				  &finder->text);
-	return HAND_OVER(finder->error);
+	TRY(HAND_OVER(finder->error));
+	return buffer_check(&finder->text);
 }
 
 struct pdata_error *mentions_find(struct replay *replay, location_vector *ret)

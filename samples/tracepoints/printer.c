@@ -3,6 +3,7 @@
 #if HAVE_TRACEEVENT
 
 #include <ctype.h>
+#include <errno.h>
 #include <pthread.h>
 #include <traceevent/event-parse.h>
 
@@ -18,6 +19,13 @@ enum {
 // The library's parser keeps its state in global variables.
 static pthread_mutex_t parser_lock = PTHREAD_MUTEX_INITIALIZER;
 
+// The library reports few of its failed allocations, and after the rest it prints less. Only errno
+// tells of them all, so it is cleared before a call and this is asked afterwards.
+static bool ran_out_of_memory(void)
+{
+	return errno == ENOMEM;
+}
+
 // A field that the format divides by or counts with.
 struct guard {
 	struct tep_format_field *field;
@@ -27,6 +35,7 @@ struct guard {
 struct trace_print {
 	struct tep_event *event;
 	VECTOR(struct guard) guards;
+	struct pdata_error *error; // From adding a guard.
 };
 
 struct trace_printer {
@@ -43,7 +52,9 @@ static char *resolve_function(void *context, unsigned long long *address, char *
 {
 	const struct trace_printer *printer = context;
 	uint64_t start = 0;
+	int errnum = errno;
 	const char *name = printer->find_symbol(printer->context, *address, &start);
+	errno = errnum;
 	if (name)
 		*address = start;
 	*module = NULL;
@@ -63,8 +74,9 @@ static struct pdata_error *register_strings(struct tep_handle *tep, struct span 
 		return error_no_memory();
 	for (char *rest = copy, *line; (line = strsep(&rest, "\n"));) {
 		unsigned long long address = strtoull(line, &line, 16);
-		if (strncmp(line, " : \"", 4) == 0 && strlen(line) > 6)
-			tep_register_print_string(tep, line + 3, address);
+		if (strncmp(line, " : \"", 4) == 0 && strlen(line) > 6 &&
+		    tep_register_print_string(tep, line + 3, address) < 0)
+			return error_no_memory();
 	}
 	return NULL;
 }
@@ -78,6 +90,7 @@ struct pdata_error *trace_printer_create(const struct tracing_data *data,
 	AUTO(printer_guard) struct trace_printer *printer = malloc(sizeof(*printer));
 	if (!printer)
 		return error_no_memory();
+	errno = 0;
 	*printer = (struct trace_printer){.tep = tep_alloc(),
 					  .find_symbol = find_symbol,
 					  .context = context,
@@ -88,7 +101,8 @@ struct pdata_error *trace_printer_create(const struct tracing_data *data,
 	    (find_symbol && tep_set_function_resolver(tep, resolve_function, printer) < 0) ||
 	    tep_register_print_function(tep, builtin_expect, TEP_FUNC_ARG_LONG,
 					(char *)"__builtin_expect", TEP_FUNC_ARG_LONG,
-					TEP_FUNC_ARG_LONG, TEP_FUNC_ARG_VOID) < 0)
+					TEP_FUNC_ARG_LONG, TEP_FUNC_ARG_VOID) < 0 ||
+	    ran_out_of_memory())
 		return error_no_memory();
 	tep_set_file_bigendian(tep, data->order == ORDER_BIG ? TEP_BIG_ENDIAN : TEP_LITTLE_ENDIAN);
 	tep_set_long_size(tep, data->long_size == 4 ? 4 : 8);
@@ -111,12 +125,6 @@ void trace_printer_destroy(struct trace_printer *printer)
 	free(printer);
 }
 
-static bool succeeded(struct pdata_error *error)
-{
-	error_destroy(error);
-	return !error;
-}
-
 // Whether a value is certain to lie in a range, given a guard on the field that holds it.
 static bool is_within(struct trace_print *print, const struct tep_print_arg *value, uint64_t lowest,
 		      uint64_t highest)
@@ -129,7 +137,7 @@ static bool is_within(struct trace_print *print, const struct tep_print_arg *val
 	case TEP_PRINT_FIELD: {
 		struct guard guard = {tep_find_any_field(print->event, value->field.name), lowest,
 				      highest};
-		return guard.field && succeeded(vector_append(&print->guards, guard));
+		return guard.field && !(print->error = vector_append(&print->guards, guard));
 	}
 	case TEP_PRINT_TYPE: // A cast only drops high bits, and none is narrower than a byte.
 		return is_within(print, value->typecast.item, lowest, lowest ? UINT8_MAX : highest);
@@ -260,29 +268,38 @@ static void put_format(struct buffer *text, const struct trace_format *format)
 		      SPAN_ARGS(format->print_format));
 }
 
-static struct tep_event *parse(struct tep_handle *tep, const struct trace_format *format)
+// The event is NULL if the library refuses the format.
+static struct pdata_error *parse(struct tep_handle *tep, const struct trace_format *format,
+				 struct tep_event **ret)
 {
 	AUTO(buffer_deinit) struct buffer text = {0};
 	put_format(&text, format);
-	if (text.failed)
-		return NULL;
+	TRY(buffer_check(&text));
 	struct tep_event *event = NULL;
 	pthread_mutex_lock(&parser_lock);
+	errno = 0;
 	enum tep_errno status =
 		tep_parse_format(tep, &event, (const char *)text.data, text.size, "system");
 	pthread_mutex_unlock(&parser_lock);
-	return status || !event || event->flags & TEP_EVENT_FL_FAILED ? NULL : event;
+	*ret = status || !event || event->flags & TEP_EVENT_FL_FAILED ? NULL : event;
+	return ran_out_of_memory() ? error_no_memory() : NULL;
 }
 
-struct trace_print *trace_printer_prepare(struct trace_printer *printer,
-					  const struct trace_format *format)
+struct pdata_error *trace_printer_prepare(struct trace_printer *printer,
+					  const struct trace_format *format,
+					  struct trace_print **ret)
 {
-	struct trace_print *print = arena_new(&printer->arena, struct trace_print);
-	if (!print || !trace_syntax_is_safe(format) ||
-	    !succeeded(vector_append(&printer->prints, print)))
+	*ret = NULL;
+	if (!trace_syntax_is_safe(format))
 		return NULL;
-	print->event = parse(printer->tep, format);
-	return print->event && conversions_are_safe(print) ? print : NULL;
+	struct trace_print *print = arena_new(&printer->arena, struct trace_print);
+	if (!print)
+		return error_no_memory();
+	TRY(vector_append(&printer->prints, print));
+	TRY(parse(printer->tep, format, &print->event));
+	if (print->event && conversions_are_safe(print))
+		*ret = print;
+	return HAND_OVER(print->error);
 }
 
 static bool guards_hold(const struct trace_print *print, const uint8_t *payload)
@@ -308,7 +325,9 @@ bool trace_printer_print(struct trace_printer *printer, const struct trace_print
 		    guards_hold(print, printer->payload);
 	if (safe) {
 		trace_seq_reset(&printer->text);
+		errno = 0;
 		tep_print_event(printer->tep, &printer->text, &record, "%s", TEP_PRINT_INFO);
+		out->failed |= ran_out_of_memory();
 		buffer_put(out, printer->text.buffer, printer->text.len);
 	}
 	memset(printer->payload, 0, raw.size);
@@ -329,9 +348,11 @@ void trace_printer_destroy(struct trace_printer *printer)
 {
 }
 
-struct trace_print *trace_printer_prepare(struct trace_printer *printer,
-					  const struct trace_format *format)
+struct pdata_error *trace_printer_prepare(struct trace_printer *printer,
+					  const struct trace_format *format,
+					  struct trace_print **ret)
 {
+	*ret = NULL;
 	return NULL;
 }
 

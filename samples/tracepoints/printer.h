@@ -13,9 +13,10 @@ MUST_USE struct pdata_error *trace_printer_create(const struct tracing_data *dat
 						  struct trace_printer **ret);
 void trace_printer_destroy(struct trace_printer *printer);
 
-// Lives as long as the printer. NULL if the format cannot be followed safely.
-struct trace_print *trace_printer_prepare(struct trace_printer *printer,
-					  const struct trace_format *format);
+// The result lives as long as the printer. It is NULL if the format cannot be followed safely.
+MUST_USE struct pdata_error *trace_printer_prepare(struct trace_printer *printer,
+						   const struct trace_format *format,
+						   struct trace_print **ret);
 
 // The payload must hold all of its fields. False, with nothing appended, if it has a value that
 // the library would trip over.

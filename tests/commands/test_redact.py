@@ -34,17 +34,13 @@ def mark(name):
 
 
 def tracing_data():
-    def sized(data, width="Q"):
-        return struct.pack(width, len(data)) + data
-
     layout = b"name: tick\nID: 7\nformat:\n\tfield:unsigned short common_type;\toffset:0;\tsize:2;"
-    layout += b'\tsigned:0;\n\nprint fmt: "tick"\n'
-    data = b"\x17\x08\x44tracing0.6\0\0\x08" + struct.pack("I", 4096)
-    data += b"header_page\0" + sized(b"") + b"header_event\0" + sized(b"") + bytes(4)
-    data += struct.pack("I", 1) + b"test\0" + struct.pack("I", 1) + sized(layout)
-    data += sized(b"ffffffff81000000 T " + mark("kallsyms") + b"\n", "I")
-    data += sized(b'0xffffffff82000000 : "' + mark("printk") + b'"\n', "I")
-    return data + sized(b"1 " + mark("cmdlines") + b"\n")
+    return builder.tracing_data(
+        layout + b'\tsigned:0;\n\nprint fmt: "tick"\n',
+        kallsyms=b"ffffffff81000000 T " + mark("kallsyms") + b"\n",
+        printk=b'0xffffffff82000000 : "' + mark("printk") + b'"\n',
+        cmdlines=b"1 " + mark("cmdlines") + b"\n",
+    )
 
 
 def planted():

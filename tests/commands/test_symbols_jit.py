@@ -8,25 +8,12 @@ from collections import Counter
 
 import pytest
 from builder import Recording
-from jitdump import CODE, PID, reusing_dump
+from jitdump import CODE, PID, jit_recording, reusing_dump
 from naming import complaints, names, record
 from support import need, pdata, pdata_json, perf, run, shared
 
 MAP = f"{CODE:x} 40 JS:*first app.js:1\n{CODE + 0x40:x} a0 second\n"
 EXPECTED = ["JS:*first app.js:1", "second", "[unknown]"]
-
-
-def jit_recording(samples=((0x3F, 1), (0x40, 2), (0xE0, 3)), monotonic=False):
-    recording = Recording(tail=bytes(44) + struct.pack("<i", 1))
-    if monotonic:
-        name, attr, sample_type = recording.events[0]
-        flags = struct.pack("<Q", 1 << 18 | 1 << 25)
-        recording.events[0] = (name, attr[:40] + flags + attr[48:], sample_type)
-    recording.mmap(PID, CODE, 1 << 30, "//anon")
-    recording.mmap(PID, 0x1000, 0x1000, f"/gone/jit-{PID}.dump")
-    for offset, time in samples:
-        recording.sample(CODE + offset, pid=PID, time=time)
-    return recording
 
 
 SAVED_FORMS = {

@@ -2,6 +2,8 @@ import struct
 import sys
 from pathlib import Path
 
+from builder import tracing_data
+
 FIELDS = b"""name: demo
 ID: 5
 format:
@@ -24,16 +26,8 @@ PRINT_FORMATS = [
 ]
 PAYLOAD = b"\0\0\xff" + struct.pack("<hHH", 2, 32, 4) + bytes(range(1, 33))
 
-
-def sized(width: str, text: bytes) -> bytes:
-    return struct.pack("<" + width, len(text)) + text
-
-
 for n, print_format in enumerate(PRINT_FORMATS):
     text = FIELDS + print_format + b"\n"
-    container = b"\x17\x08\x44tracing0.6\0\0\x08\0\x10\0\0"
-    container += b"header_page\0" + sized("Q", b"") + b"header_event\0" + sized("Q", b"")
-    container += struct.pack("<II", 0, 1) + b"system\0\1\0\0\0" + sized("Q", text)
-    container += sized("I", b"") + sized("I", b'0xa09080706050403 : "text"\n') + sized("Q", b"1 a")
+    container = tracing_data(text, printk=b'0xa09080706050403 : "text"\n', cmdlines=b"1 a")
     Path(sys.argv[1], f"format-{n}").write_bytes(text + PAYLOAD)
     Path(sys.argv[1], f"container-{n}").write_bytes(container + PAYLOAD)

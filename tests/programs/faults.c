@@ -1,14 +1,15 @@
 // A library to preload, which makes one thing go wrong in a program.
 //
 //	FAULT=allocation	allocation number FAULT_AT fails, and its callers are printed
-//	FAULT=write		that write finds the disk full, unless it is to standard error
+//	FAULT=write		that write to a file or to standard output, or that new name,
+//				finds the disk full
 //	FAULT=shrink		at that allocation or read, FAULT_PATH is cut to a tenth
 //
 // At exit it writes to FAULT_REPORT how many chances there were, and how many blocks are not freed.
 
-#include <dlfcn.h>
 #include <errno.h>
 #include <execinfo.h>
+#include <fcntl.h>
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <stdio.h>
@@ -34,7 +35,8 @@ static atomic_long chances, blocks;
 __attribute__((constructor)) static void start(void)
 {
 	void *caller;
-	backtrace(&caller, 1); // The first call allocates.
+	backtrace(&caller, 1);	// The first call allocates.
+	unsetenv("LD_PRELOAD"); // A capture's command is left in peace.
 	fault = getenv("FAULT") ?: "";
 	fault_at = strtol(getenv("FAULT_AT") ?: "0", NULL, 10);
 }
@@ -63,17 +65,6 @@ static void shrink_if_due(void)
 		abort();
 }
 
-// libdw does not survive a failed allocation: it exits, aborts or follows a null pointer.
-static bool is_in_libdw(void *const *callers, int count)
-{
-	Dl_info found;
-	for (int i = 0; i < count; i++) {
-		if (dladdr(callers[i], &found) && strstr(found.dli_fname, "/libdw"))
-			return true;
-	}
-	return false;
-}
-
 static bool allocation_fails(void)
 {
 	shrink_if_due();
@@ -81,19 +72,24 @@ static bool allocation_fails(void)
 		return false;
 	void *callers[24];
 	int count = backtrace(callers, sizeof(callers) / sizeof(*callers));
-	if (is_in_libdw(callers, count))
-		return false;
 	backtrace_symbols_fd(callers, count, STDERR_FILENO);
 	errno = ENOMEM;
 	return true;
 }
 
-static bool write_fails(int fd)
+static bool disk_is_full(void)
 {
-	if (fd == STDERR_FILENO || !is_due("write"))
+	if (!is_due("write"))
 		return false;
 	errno = ENOSPC;
 	return true;
+}
+
+static bool write_fails(int fd)
+{
+	struct stat status;
+	bool is_file = fd != STDERR_FILENO && fstat(fd, &status) == 0 && S_ISREG(status.st_mode);
+	return (is_file || fd == STDOUT_FILENO) && disk_is_full();
 }
 
 static void *counted(void *block)
@@ -163,5 +159,20 @@ ssize_t pwrite64(int fd, const void *bytes, size_t size, off64_t offset)
 int fsync(int fd)
 {
 	return write_fails(fd) ? -1 : syscall(SYS_fsync, fd);
+}
+
+int rename(const char *from, const char *to)
+{
+	return disk_is_full() ? -1 : renameat(AT_FDCWD, from, AT_FDCWD, to);
+}
+
+int linkat(int from_folder, const char *from, int to_folder, const char *to, int flags)
+{
+	return disk_is_full() ? -1 : syscall(SYS_linkat, from_folder, from, to_folder, to, flags);
+}
+
+int mkdirat(int folder, const char *path, mode_t mode)
+{
+	return disk_is_full() ? -1 : syscall(SYS_mkdirat, folder, path, mode);
 }
 // NOLINTEND(readability-inconsistent-declaration-parameter-name)

@@ -75,7 +75,7 @@ def try_seed(seed: int, paths: list[Path], all_forms: bool = True) -> list[str]:
         folder = Path(name)
         (folder / "in").write_bytes(data)
         for command in COMMANDS if all_forms else one_form_of_each_command(seed):
-            result = run_limited(command, folder)
+            result = run_limited(COMMANDS[command], folder)
             problem = complaint(result)
             if b"out of memory" in result.stderr:
                 problem = "ran out of memory"

@@ -16,10 +16,18 @@ MEBIBYTES = 1024
 COMMANDS = {
     "dump": "dump in",
     "dump-json": "dump --json in",
+    "dump-all": "dump --header --aux -v in",
+    "stats": "dump --stats in",
     "script": "script -i in",
+    "script-json": "script -i in --json",
+    "script-events": "script -i in --show-task-events --show-mmap-events --show-bpf-events",
     "report": "report -i in",
+    "report-flat": "report -i in --no-children -g none",
+    "report-lines": "report -i in --json --sort tid,srcline",
     "annotate": "annotate -i in",
+    "annotate-json": "annotate -i in --json --xlated",
     "verify": "verify in",
+    "summary": "verify in --summary",
     "diff": "diff in in",
     "diff-svg": "diff in in --format svg -o out",
     "html": "export in --format html -o out",
@@ -30,8 +38,10 @@ COMMANDS = {
     "speedscope": "export in --format speedscope -o out",
     "convert": "convert in -z -o out",
     "convert-endian": "convert in --endian big --pipe -o out",
+    "for-perf": "convert in --for-perf 6.1 -o out",
     "repair": "repair in -o out",
     "archive": "archive in -o out",
+    "unwind": "archive in --unwind --with-source -o out",
     "redact": "archive in --redact -o out",
     "extract": "extract in -o folder",
 }
@@ -44,7 +54,7 @@ def is_sanitized() -> bool:
 
 
 def run_limited(
-    name: str, folder: Path, settings: tuple[str, ...] = ()
+    words: str, folder: Path, settings: tuple[str, ...] = ()
 ) -> subprocess.CompletedProcess[bytes]:
     """Run a command with more in its environment. Past a limit it dies or runs out of memory.
 
@@ -54,7 +64,7 @@ def run_limited(
     if is_sanitized():
         settings += (f"ASAN_OPTIONS=hard_rss_limit_mb={2 * MEBIBYTES}",)
         limits = {resource.RLIMIT_CPU: 5 * SECONDS}
-    command = [PDATA, *COMMANDS[name].split()]
+    command = [PDATA, *words.split()]
     with subprocess.Popen(
         command,
         cwd=folder,

@@ -8,6 +8,6 @@ test-mutations: $(BUILD)/pdata
 	PDATA=$(abspath $<) PYTHONPATH=tests $(PYTHON) tests/robustness/mutations.py $(MUTATE)
 
 test-faults: $(BUILD)/pdata
-	PDATA_FAULTS=all $(PYTEST) tests/robustness/test_faults.py $(TESTS)
+	PDATA_FAULTS=all $(PYTEST) tests/robustness/test_*faults.py $(TESTS)
 
 .PHONY: test-mutations test-faults

@@ -29,7 +29,7 @@ def test_recorded_paths(name, tmp_path):
     descriptor = os.open(fifo, os.O_RDWR | os.O_NONBLOCK)
     try:
         os.write(descriptor, bait)
-        assert complaint(run_limited(name, tmp_path)) == ""
+        assert complaint(run_limited(COMMANDS[name], tmp_path)) == ""
         assert os.read(descriptor, 1000) == bait
     finally:
         os.close(descriptor)

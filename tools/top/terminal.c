@@ -7,6 +7,8 @@
 #include <termios.h>
 #include <unistd.h>
 
+#include "tools/cli/crash.h"
+
 #define CSI "\033["
 
 // The alternate screen, with no cursor and no wrapping.
@@ -49,6 +51,7 @@ static void pass_on(int number)
 	int saved_errno = errno;
 	if (entered)
 		hand_back();
+	crash_exit_if_out_of_memory(number, saved_errno);
 	// Left blocked, it would come back to this handler for ever.
 	sigset_t own;
 	sigemptyset(&own);
@@ -75,7 +78,7 @@ static bool would_strand_terminal(int number)
 	struct sigaction action;
 	return number != SIGCHLD && number != SIGCONT && number != SIGURG && number != SIGTTIN &&
 	       number != SIGTTOU && sigaction(number, NULL, &action) == 0 &&
-	       action.sa_handler == SIG_DFL;
+	       (action.sa_handler == SIG_DFL || action.sa_handler == crash_handler);
 }
 
 bool terminal_is_usable(void)

@@ -1,0 +1,75 @@
+"""Recordings that between them take the reading commands through each parser and library.
+
+Each function fills a folder, where the recording is called "in".
+"""
+
+import gzip
+import shutil
+import struct
+
+import scenes
+from builder import RAW, Recording, tracing_data
+from capturing import CLOCK, capture
+from jitdump import CODE, PID, jit_recording, reusing_dump
+from reading import COMMANDS
+from support import ROOT, compile_program, pdata, pdata_json_lines
+
+FIXTURE = ROOT / "tests" / "fixtures" / "bpf.data"
+TRACEPOINT = b"""name: tick
+ID: 7
+format:
+\tfield:unsigned short common_type;\toffset:0;\tsize:2;\tsigned:0;
+
+\tfield:short state;\toffset:2;\tsize:2;\tsigned:1;
+
+print fmt: "state=%s %d", __print_symbolic(REC->state, {1, "running"}), REC->state * 2
+"""
+
+
+def with_a_binary(folder):
+    scenes.two_events(scenes.Program(folder.with_name("shares")), folder / "in")
+
+
+def self_contained(folder):
+    shutil.copyfile(FIXTURE, folder / "in")
+
+
+def compressed_twice(folder):
+    pdata("convert", FIXTURE, "--pipe", "-z", "-o", folder / "in")
+    (folder / "in").write_bytes(gzip.compress((folder / "in").read_bytes()))
+
+
+def saved_stacks(folder):
+    """One sample to unwind, through a binary whose debug sections are compressed."""
+    flags = "-fomit-frame-pointer", "-fno-asynchronous-unwind-tables", "-gz", "-static"
+    program = compile_program("stacks.c", folder.with_name("stacks"), *flags)
+    whole = folder.with_name("whole.data")
+    capture(whole, *CLOCK, "--call-graph", "dwarf", "--no-embed", program)
+    samples = pdata_json_lines("dump", "--type", "SAMPLE", whole)
+    moment = "{}.{:09}".format(*divmod(int(samples[len(samples) // 2]["time"]), 10**9))
+    pdata("convert", whole, "--time", f"{moment},{moment}", "-o", folder / "in")
+
+
+def generated_code(folder):
+    reusing_dump().write(folder)
+    (folder / f"perf-{PID}.map").write_text(f"{CODE + 0x400:x} 40 _ZN4Tree4growEi\n")
+    samples = (1, 11), (0x100, 16), (1, 21), (0x410, 22)
+    jit_recording(samples, monotonic=True).write(folder / "in")
+
+
+def tracepoints(folder):
+    recording = Recording(events=["test:tick"], sample_type=RAW, kind=2, config=7)
+    recording.features[1] = tracing_data(TRACEPOINT, printk=b'0x1000 : "text"\n')
+    recording.sample(0x1000, raw=struct.pack("<Hh", 7, 1))
+    recording.write(folder / "in")
+
+
+# The commands to try on each.
+SCENES = {
+    with_a_binary: COMMANDS,
+    self_contained: COMMANDS,
+    compressed_twice: ["dump", "stats", "report", "verify", "convert", "repair"],
+    saved_stacks: ["script", "report", "annotate", "archive", "unwind"],
+    generated_code: ["script", "report", "annotate", "archive"],
+    tracepoints: ["dump", "script", "script-json", "convert-endian", "redact"],
+}
