@@ -1,12 +1,10 @@
-// The pdata program: finds the command, parses its options, runs it and reports how it ended.
-#include <errno.h>
+// The pdata program: finds the command and runs it.
 #include <signal.h>
 
 #include "tools/cli/crash.h"
-#include "tools/cli/descriptors.h"
 #include "tools/cli/help.h"
-#include "tools/cli/options.h"
 #include "tools/cli/suggest.h"
+#include "tools/output/console.h"
 
 #define ALL_COMMANDS(F) \
 	F(capture) \
@@ -102,34 +100,6 @@ static struct pdata_error *run_help(char **words)
 	return NULL;
 }
 
-static struct pdata_error *run_command(const struct command *command, struct invocation *invocation)
-{
-	AUTO_FREE void *settings = calloc(1, command->settings_size);
-	if (!settings)
-		return error_no_memory();
-	if (command->defaults)
-		memcpy(settings, command->defaults, command->settings_size);
-
-	struct common_settings common = {0};
-	struct pdata_error *error =
-		options_parse(command, invocation->arguments + 2, settings, &common, invocation);
-	console_init(&common.console);
-	// A command that starts the user's program must not pass the new limit on to it.
-	if (!command->runs_command)
-		descriptor_limit_raise();
-	if (!error && common.help)
-		help_command(console_output(), command);
-	else if (!error)
-		error = command->run(settings, invocation);
-
-	if (command->release)
-		command->release(settings);
-	free(invocation->operands);
-	if (error && error->code == ERROR_USAGE && !error->remedy)
-		return error_remedy(error, "See `pdata %s --help`.", command->name);
-	return error;
-}
-
 static struct pdata_error *run(struct invocation *invocation)
 {
 	const char *first = invocation->arguments[1];
@@ -145,7 +115,7 @@ static struct pdata_error *run(struct invocation *invocation)
 		return NULL;
 	}
 	const struct command *command = find_command(first);
-	return command ? run_command(command, invocation) : no_such_command(first);
+	return command ? command_run(command, invocation) : no_such_command(first);
 }
 
 static void do_nothing(int signal)
@@ -164,14 +134,6 @@ int main(int argc, char **argv)
 	list_commands();
 
 	struct invocation invocation = {.arguments = argv};
-	AUTO(error_guard) struct pdata_error *of_command = run(&invocation);
-	AUTO(error_guard) struct pdata_error *of_output = console_finish();
-	const struct pdata_error *error = of_command ? of_command : of_output;
-	if (!error || error->errnum == EPIPE)
-		return invocation.status;
-	console_error(error);
-	if (error->code == ERROR_USAGE)
-		return STATUS_USAGE;
-	return invocation.status && invocation.status != STATUS_DAMAGED ? invocation.status
-									: STATUS_FAILED;
+	struct pdata_error *error = run(&invocation);
+	return invocation_finish(&invocation, error);
 }

@@ -12,39 +12,11 @@ from support import PDATA
 SECONDS = 10
 MEBIBYTES = 1024
 
-# Each runs in a folder of its own, on a recording called "in".
-COMMANDS = {
-    "dump": "dump in",
-    "dump-json": "dump --json in",
-    "dump-all": "dump --header --aux -v in",
-    "stats": "dump --stats in",
-    "script": "script -i in",
-    "script-json": "script -i in --json",
-    "script-events": "script -i in --show-task-events --show-mmap-events --show-bpf-events",
-    "report": "report -i in",
-    "report-flat": "report -i in --no-children -g none",
-    "report-lines": "report -i in --json --sort tid,srcline",
-    "annotate": "annotate -i in",
-    "annotate-json": "annotate -i in --json --xlated",
-    "verify": "verify in",
-    "summary": "verify in --summary",
-    "diff": "diff in in",
-    "diff-svg": "diff in in --format svg -o out",
-    "html": "export in --format html -o out",
-    "svg": "export in --format svg -o out",
-    "folded": "export in --format folded -o out",
-    "pprof": "export in --format pprof -o out",
-    "firefox": "export in --format firefox -o out",
-    "speedscope": "export in --format speedscope -o out",
-    "convert": "convert in -z -o out",
-    "convert-endian": "convert in --endian big --pipe -o out",
-    "for-perf": "convert in --for-perf 6.1 -o out",
-    "repair": "repair in -o out",
-    "archive": "archive in -o out",
-    "unwind": "archive in --unwind --with-source -o out",
-    "redact": "archive in --redact -o out",
-    "extract": "extract in -o folder",
-}
+# By name. Each runs in a folder of its own, on a recording called "in".
+COMMANDS = dict(
+    line.split(None, 1)
+    for line in Path(__file__).with_name("commands.txt").read_text().splitlines()
+)
 
 
 @functools.cache

@@ -72,3 +72,9 @@ struct command {
 	void (*release)(void *settings); // Frees what custom options allocated; may be NULL.
 	struct pdata_error *(*run)(void *settings, struct invocation *invocation);
 };
+
+// Parse the arguments that follow the command's name, and run it.
+MUST_USE struct pdata_error *command_run(const struct command *command,
+					 struct invocation *invocation);
+// Write the last of the output, tell of any error, and give the exit status. Takes the error.
+int invocation_finish(const struct invocation *invocation, struct pdata_error *outcome);

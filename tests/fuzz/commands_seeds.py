@@ -1,0 +1,17 @@
+"""The seeds of the container and of replay, each with a few of the commands."""
+
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+HERE = Path(__file__).parent
+LINES = len((HERE.parent / "robustness" / "commands.txt").read_text().splitlines())
+STRIDE = 4
+
+with tempfile.TemporaryDirectory() as folder:
+    for maker in "container_seeds.py", "replay_seeds.py":
+        subprocess.run([sys.executable, HERE / maker, folder], check=True)
+    for n, seed in enumerate(sorted(Path(folder).iterdir())):
+        for line in range(n % STRIDE, LINES, STRIDE):
+            Path(sys.argv[1], f"{seed.name}-{line}").write_bytes(bytes([line]) + seed.read_bytes())
