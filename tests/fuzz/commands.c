@@ -9,6 +9,7 @@
 
 #include "format/base/buffer.h"
 #include "tests/fuzz/fuzz.h"
+#include "tests/fuzz/in_place.h"
 #include "tools/cli/command.h"
 #include "writers/output_file.h"
 

@@ -1,6 +1,7 @@
 // A whole recording in any form: every record is scanned, read, decoded, dumped and swapped.
 #include "readers/container/scan.h"
 #include "tests/fuzz/fuzz.h"
+#include "tests/fuzz/in_place.h"
 #include "tools/convert/swap.h"
 #include "tools/dump/dumper.h"
 #include "tools/verify/checks.h"

@@ -2,6 +2,7 @@
 #include "samples/annotate/annotation.h"
 #include "samples/profile/named_profile.h"
 #include "tests/fuzz/fuzz.h"
+#include "tests/fuzz/in_place.h"
 #include "tools/report/call_tree.h"
 #include "tools/script/printer.h"
 

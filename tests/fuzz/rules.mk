@@ -2,6 +2,8 @@
 # By default each target makes a short, seeded pass. Its corpus stays in $(BUILD)/fuzzing/corpus.
 FUZZERS ?= $(basename $(notdir $(wildcard tests/fuzz/*.c)))
 FUZZ_FLAGS ?= -seed=1 -runs=20000 -max_total_time=5
+# No input is large enough to earn a bigger block than the largest zstd window.
+FUZZ_MEMORY := -rss_limit_mb=1024 -malloc_limit_mb=130
 FUZZ_CC ?= clang
 FUZZ_CFLAGS := -O1 -g1 -fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all \
 	-DFUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION
@@ -16,7 +18,7 @@ $(BUILD)/fuzz-%: $(BUILD)/tests/fuzz/%.o $(BUILD)/internal.a
 run-fuzzer-%: $(BUILD)/fuzz-%
 	@mkdir -p $(BUILD)/corpus/$*
 	PDATA=$(SEEDING_PDATA) PYTHONPATH=tests $(PYTHON) tests/fuzz/$*_seeds.py $(BUILD)/corpus/$*
-	@$< -timeout=10 -rss_limit_mb=1024 -artifact_prefix=$(BUILD)/$*- $(FUZZ_FLAGS) \
+	@$< -timeout=10 $(FUZZ_MEMORY) -artifact_prefix=$(BUILD)/$*- $(FUZZ_FLAGS) \
 		$(BUILD)/corpus/$* >$(BUILD)/$*.log 2>&1 || { tail -n 60 $(BUILD)/$*.log; exit 1; }
 	@echo "$*: $$(grep -a ^Done $(BUILD)/$*.log)"
 

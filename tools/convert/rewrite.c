@@ -11,7 +11,8 @@
 
 enum {
 	DEFAULT_LEVEL = 1, // perf's.
-	HIGHEST_LEVEL = 22,
+	// A file may not choose what its copy costs: level 22 takes 700 MiB for each thread.
+	HIGHEST_INHERITED_LEVEL = 9,
 	PROGRESS_INTERVAL = 4096, // Records.
 };
 
@@ -66,7 +67,7 @@ struct rewrite_options rewrite_options_like(const struct reader *reader,
 			   .bare = !container->has_marker && !container->has_tail}};
 	struct compression_feature compression;
 	if (feature_decode(prepared, FEATURE_COMPRESSED, &compression))
-		options.writer.level = MAX(1, MIN(compression.level, HIGHEST_LEVEL));
+		options.writer.level = MAX(1, MIN(compression.level, HIGHEST_INHERITED_LEVEL));
 	return options;
 }
 
