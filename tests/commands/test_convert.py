@@ -210,11 +210,11 @@ def test_a_directory_becomes_one_file(tmp_path, workload, compression):
     assert script(convert(source, tmp_path / "file")) == script(source)
 
 
-@pytest.mark.parametrize("claimed, used", [(5, 5), (22, 9), (2**32 - 1, 9)])
+@pytest.mark.parametrize("claimed, used", [(5, 5), (22, 9), (-1, 1)])
 def test_a_file_cannot_choose_a_costly_level(tmp_path, claimed, used):
     recording = Recording()
     recording.sample(0x1234)
-    recording.features[27] = struct.pack("<5I", 0, 1, claimed, 1, 1 << 20)
+    recording.features[27] = struct.pack("<5i", 0, 1, claimed, 1, 1 << 20)
     copy = convert(recording.write(tmp_path / "a"), tmp_path / "b", "--pid", 1)
     assert f"level = {used}," in perf("report", "--header-only", "-i", copy).stdout
 
