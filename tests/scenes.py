@@ -1,15 +1,24 @@
-"""Recordings with known contents, for the tests of export, the page and diff."""
+"""Recordings with known contents, for the tests of export, the page, diff and robustness."""
 
 import re
 from collections import Counter
 
-from builder import CALLCHAIN, CONTEXT_KERNEL, CONTEXT_USER, Recording
+from builder import CALLCHAIN, CONTEXT_KERNEL, CONTEXT_USER, RAW, Recording, tracing_data
 from support import compile_program, need, pdata_json, perf, run
 
 KERNEL_CODE = 0xFFFFFFFFC0000000
 BPF_NAME = "bpf_prog_0123456789abcdef_count"
 HOSTILE = b"</script><img src=x onerror=alert(1)>\"'&;]]>\n\x1b[31m\xff\xef\xbf\xbf end 12"
 SECOND = 10**9
+TRACEPOINT = b"""name: tick
+ID: 7
+format:
+\tfield:unsigned short common_type;\toffset:0;\tsize:2;\tsigned:0;
+
+\tfield:short state;\toffset:2;\tsize:2;\tsigned:1;
+
+print fmt: "state=%s %d", __print_symbolic(REC->state, {1, "running"}), REC->state * 2
+"""
 
 
 class Program:
@@ -91,6 +100,14 @@ def hostile(path):
         chain = [CONTEXT_KERNEL, KERNEL_CODE, CONTEXT_USER, 0x1100]
         recording.sample(KERNEL_CODE, time=time, period=5, chain=chain)
     return recording.write(path)
+
+
+def tracepoint():
+    """One sample of TRACEPOINT."""
+    recording = Recording(events=["test:tick"], sample_type=RAW, kind=2, config=7)
+    recording.features[1] = tracing_data(TRACEPOINT, printk=b'0x1000 : "text"\n')
+    recording.sample(0x1000, raw=recording.pack("Hh", 7, 1))
+    return recording
 
 
 def record(program, path, rounds=10000, factor=1):

@@ -6,6 +6,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import scenes
 from builder import CALLCHAIN, CONTEXT_KERNEL, CONTEXT_USER, RAW, READ, Recording
 
 BPF = 0xFFFFFFFFC0001000
@@ -42,6 +43,7 @@ def main(folder: Path) -> None:
         "group": populate(group, read=struct.pack("<5Q", 2, 9, 1, 8, 2)).file(),
         "lbr": populate(lbr, rest=struct.pack("<4Q", 1, 0x1010, 0x5000, 0)).file(),
         "dwarf": populate(dwarf, rest=saved).file(),
+        "tracepoint": scenes.tracepoint().file(),
     }
     for name, content in seeds.items():
         (folder / name).write_bytes(content)

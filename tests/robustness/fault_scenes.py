@@ -5,25 +5,14 @@ Each function fills a folder, where the recording is called "in".
 
 import gzip
 import shutil
-import struct
 
 import scenes
-from builder import RAW, Recording, tracing_data
 from capturing import CLOCK, capture
 from jitdump import CODE, PID, jit_recording, reusing_dump
 from reading import COMMANDS
 from support import ROOT, compile_program, pdata, pdata_json_lines
 
 FIXTURE = ROOT / "tests" / "fixtures" / "bpf.data"
-TRACEPOINT = b"""name: tick
-ID: 7
-format:
-\tfield:unsigned short common_type;\toffset:0;\tsize:2;\tsigned:0;
-
-\tfield:short state;\toffset:2;\tsize:2;\tsigned:1;
-
-print fmt: "state=%s %d", __print_symbolic(REC->state, {1, "running"}), REC->state * 2
-"""
 
 
 def with_a_binary(folder):
@@ -58,10 +47,7 @@ def generated_code(folder):
 
 
 def tracepoints(folder):
-    recording = Recording(events=["test:tick"], sample_type=RAW, kind=2, config=7)
-    recording.features[1] = tracing_data(TRACEPOINT, printk=b'0x1000 : "text"\n')
-    recording.sample(0x1000, raw=struct.pack("<Hh", 7, 1))
-    recording.write(folder / "in")
+    scenes.tracepoint().write(folder / "in")
 
 
 # The commands to try on each.
