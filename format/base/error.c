@@ -64,13 +64,15 @@ struct pdata_error *error_system(int errnum, const char *format, ...)
 	return wrap(ERROR_SYSTEM, errnum, message);
 }
 
-// Without memory for the new text, the error goes on as it was.
-static void replace(char **text, char *with)
+// An error may end up in a result, as a fault or a cause, so half of one is not passed on.
+static struct pdata_error *replace(struct pdata_error *error, char **text, char *with)
 {
-	if (with) {
-		free(*text);
-		*text = with;
-	}
+	free(*text);
+	*text = with;
+	if (with)
+		return error;
+	error_destroy(error);
+	return error_no_memory();
 }
 
 struct pdata_error *error_prefix(struct pdata_error *error, const char *format, ...)
@@ -79,7 +81,7 @@ struct pdata_error *error_prefix(struct pdata_error *error, const char *format, 
 		return error;
 	va_list arguments;
 	va_start(arguments, format);
-	replace(&error->message, compose(error->message, format, arguments));
+	error = replace(error, &error->message, compose(error->message, format, arguments));
 	va_end(arguments);
 	return error;
 }
@@ -90,7 +92,7 @@ struct pdata_error *error_remedy(struct pdata_error *error, const char *format, 
 		return error;
 	va_list arguments;
 	va_start(arguments, format);
-	replace(&error->remedy, compose(NULL, format, arguments));
+	error = replace(error, &error->remedy, compose(NULL, format, arguments));
 	va_end(arguments);
 	return error;
 }

@@ -104,7 +104,13 @@ static const char *body_data_name(void *state, uint64_t address)
 	struct body *body = state;
 	if (!body->function)
 		return NULL;
-	return map_names_find(&body->maps, body->recording, body->program, body->function, address);
+	const char *name = NULL;
+	AUTO(error_guard)
+	struct pdata_error *error = map_names_find(&body->maps, body->recording, body->program,
+						   body->function, address, &name);
+	if (error)
+		object_lacked_memory(body->version.object);
+	return name;
 }
 
 static struct shortfall recorded_shortfall(const struct body *body)
@@ -146,6 +152,8 @@ static struct shortfall code_shortfall(struct body *body)
 		if (body->reason && !body->cause)
 			body->cause = arena_printf(&body->maps.arena, "%s (%s)", shortfall.cause,
 						   body->reason);
+		if (body->reason && !body->cause)
+			object_lacked_memory(body->version.object);
 		shortfall.cause = body->cause ?: shortfall.cause;
 		return shortfall;
 	}

@@ -98,8 +98,8 @@ static bool collect_loads(struct cursor bytecode, struct code code, struct loads
 	return loads->address_count == loads->bytecode_count;
 }
 
-static void pair_loads(struct map_names *names, const struct program *program,
-		       const struct loads *loads)
+static struct pdata_error *pair_loads(struct map_names *names, const struct program *program,
+				      const struct loads *loads)
 {
 	for (size_t i = 0; i < loads->address_count; i++) {
 		const struct bytecode *load = &loads->bytecode[i];
@@ -111,19 +111,22 @@ static void pair_loads(struct map_names *names, const struct program *program,
 				known->name = NULL;
 		} else if (bytecode_loads_map(load) && names->by_address.count < LIMIT_BPF_MAPS) {
 			struct named_place *known = arena_new(&names->arena, struct named_place);
-			if (!known ||
+			const char *name =
+				known ? name_of_load(program, load, &names->arena) : NULL;
+			if (!name ||
 			    !(slot = table_insert(&names->by_address, loads->addresses[i])))
-				return;
-			*known = (struct named_place){place,
-						      name_of_load(program, load, &names->arena)};
+				return error_no_memory();
+			*known = (struct named_place){place, name};
 			slot->pointer = known;
 		}
 	}
+	return NULL;
 }
 
-const char *map_names_find(struct map_names *names, const struct recording *recording,
-			   const struct program *program, const struct program_function *function,
-			   uint64_t address)
+struct pdata_error *map_names_find(struct map_names *names, const struct recording *recording,
+				   const struct program *program,
+				   const struct program_function *function, uint64_t address,
+				   const char **ret)
 {
 	for (size_t i = 0; !names->found && i < function->run_count; i++) {
 		const struct bytecode_run *run = &function->runs[i];
@@ -135,9 +138,10 @@ const char *map_names_find(struct map_names *names, const struct recording *reco
 							run->address - function->address, size)};
 		struct loads loads = {0};
 		if (collect_loads(cursor_over(run->instructions, recording->order), code, &loads))
-			pair_loads(names, program, &loads);
+			TRY(pair_loads(names, program, &loads));
 	}
 	names->found = true;
 	const struct table_slot *slot = table_find(&names->by_address, address);
-	return slot ? ((const struct named_place *)slot->pointer)->name : NULL;
+	*ret = slot ? ((const struct named_place *)slot->pointer)->name : NULL;
+	return NULL;
 }

@@ -17,6 +17,8 @@ void map_names_deinit(struct map_names *names);
 
 // Such as "totals", or for an address inside a map's value "calls" or "prog.bss+0x10". A map that
 // the recording has no name for is "map[id:7]". NULL if the address is not known to be a map's.
-const char *map_names_find(struct map_names *names, const struct recording *recording,
-			   const struct program *program, const struct program_function *function,
-			   uint64_t address);
+MUST_USE struct pdata_error *map_names_find(struct map_names *names,
+					    const struct recording *recording,
+					    const struct program *program,
+					    const struct program_function *function,
+					    uint64_t address, const char **ret);

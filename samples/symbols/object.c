@@ -35,6 +35,11 @@ void *state_allocated(struct object_state *state, void *pointer)
 	return pointer;
 }
 
+void object_lacked_memory(struct object *object)
+{
+	state_allocated(state_of(object), NULL);
+}
+
 struct span state_keep_row(struct object_state *state, const struct unwind_row *row)
 {
 	AUTO(buffer_deinit) struct buffer bytes = {0};

@@ -104,6 +104,8 @@ struct object_source {
 // The object owns `state` from here on, even after an error.
 MUST_USE struct pdata_error *object_add_source(struct object *object,
 					       const struct object_source *source, void *state);
+// For a source whose answer a lack of memory has cut short. It makes objects_check() fail.
+void object_lacked_memory(struct object *object);
 // Add an ELF file, if it matches the identity, and its debug files. Takes the descriptor.
 MUST_USE struct pdata_error *object_add_elf(struct object *object, int fd, const char *path);
 MUST_USE struct pdata_error *object_add_elf_image(struct object *object, struct span image);

@@ -53,7 +53,10 @@ def tracepoints(folder):
 # The commands to try on each.
 SCENES = {
     with_a_binary: COMMANDS,
-    self_contained: COMMANDS,
+    self_contained: [
+        *("dump", "script", "report", "annotate-json", "verify", "diff", "html"),
+        *("convert-endian", "repair", "archive", "redact", "extract"),
+    ],
     compressed_twice: ["dump", "stats", "report", "verify", "convert", "repair"],
     saved_stacks: ["script", "report", "annotate", "archive", "unwind"],
     generated_code: ["script", "report", "annotate", "archive"],
