@@ -86,14 +86,22 @@ struct pdata_error *file_read_some(int fd, const char *name, size_t most, struct
 	return NULL;
 }
 
+static struct pdata_error *check_size(const char *name, uint64_t size, size_t limit)
+{
+	if (size <= limit)
+		return NULL;
+	return error_new(ERROR_LIMIT, "%s is larger than the limit of %zu bytes", name, limit);
+}
+
 struct pdata_error *file_read_all(int fd, const char *name, size_t limit, struct buffer *out)
 {
+	struct stat status;
+	if (fstat(fd, &status) == 0 && S_ISREG(status.st_mode))
+		TRY(check_size(name, status.st_size, limit));
 	size_t start = out->size;
 	for (bool ended = false; !ended;) {
 		TRY(file_read_some(fd, name, MAX(KIB(16), (out->size - start) / 2), out, &ended));
-		if (out->size - start > limit)
-			return error_new(ERROR_LIMIT, "%s is larger than the limit of %zu bytes",
-					 name, limit);
+		TRY(check_size(name, out->size - start, limit));
 	}
 	return NULL;
 }

@@ -39,11 +39,19 @@ struct wrapper {
 	void (*end)(struct unwrapper *unwrapper);
 };
 
+// A flipped bit asks for such a window too, so this counts as damage, and later frames are read.
+static struct pdata_error *window_too_large(const struct unwrapper *unwrapper)
+{
+	return error_new(ERROR_FORMAT, "the %s data needs a window past the limit of %d MiB",
+			 unwrapper->wrapper->name, 1 << (LIMIT_ZSTD_WINDOW_LOG - 20));
+}
+
 static struct pdata_error *zstd_start(struct unwrapper *unwrapper)
 {
 	unwrapper->zstd = ZSTD_createDStream();
 	if (!unwrapper->zstd)
 		return error_no_memory();
+	// This cannot fail: every zstd takes a window of this size.
 	ZSTD_DCtx_setParameter(unwrapper->zstd, ZSTD_d_windowLogMax, LIMIT_ZSTD_WINDOW_LOG);
 	return NULL;
 }
@@ -61,6 +69,8 @@ static struct pdata_error *zstd_step(struct unwrapper *unwrapper, struct step *s
 	unwrapper->at_boundary = result == 0;
 	if (ZSTD_getErrorCode(result) == ZSTD_error_memory_allocation)
 		return error_no_memory();
+	if (ZSTD_getErrorCode(result) == ZSTD_error_frameParameter_windowTooLarge)
+		return window_too_large(unwrapper);
 	if (ZSTD_isError(result))
 		return error_new(ERROR_FORMAT, "bad zstd data: %s", ZSTD_getErrorName(result));
 	return NULL;
@@ -129,6 +139,8 @@ static struct pdata_error *xz_step(struct unwrapper *unwrapper, struct step *ste
 	unwrapper->at_boundary = result == LZMA_STREAM_END;
 	if (result == LZMA_MEM_ERROR)
 		return error_no_memory();
+	if (result == LZMA_MEMLIMIT_ERROR)
+		return window_too_large(unwrapper);
 	if (result != LZMA_OK && result != LZMA_STREAM_END && result != LZMA_BUF_ERROR)
 		return error_new(ERROR_FORMAT, "bad xz data (liblzma's error %d)", result);
 	return NULL;

@@ -271,8 +271,10 @@ static struct pdata_error *inflate_section(const struct elf_file *file, struct s
 	cursor_span(&c, file->word_size);
 	struct span packed = cursor_rest(&c);
 	if (size > LIMIT_ELF_INFLATED_SIZE || size / LIMIT_EXPANSION > packed.size)
-		return error_new(ERROR_LIMIT, "%zu bytes claim to inflate to %" PRIu64, packed.size,
-				 size);
+		return error_new(ERROR_LIMIT,
+				 "%zu bytes claim to inflate to %" PRIu64
+				 ", which is past the limit",
+				 packed.size, size);
 	uint8_t *room = buffer_extend(out, size);
 	if (!room)
 		return error_no_memory();

@@ -176,7 +176,7 @@ static struct pdata_error *read_dump(struct jitdump *dump, int fd, const char *p
 {
 	off_t size = lseek(fd, 0, SEEK_END);
 	if (size < 0 || (uint64_t)size > LIMIT_SYMBOL_FILE_SIZE)
-		return error_new(ERROR_LIMIT, "%s: a jitdump may have at most %zu bytes", path,
+		return error_new(ERROR_LIMIT, "%s is larger than the limit of %zu bytes", path,
 				 LIMIT_SYMBOL_FILE_SIZE);
 	uint8_t *bytes = buffer_extend(&dump->bytes, size);
 	if (!bytes)
