@@ -8,6 +8,14 @@
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
+// libtraceevent leaks some tokens of each format that it refuses, from any depth of its parser.
+const char *leak_suppressions(void) __asm__("__lsan_default_suppressions");
+
+__attribute__((visibility("default"))) const char *leak_suppressions(void)
+{
+	return "leak:libtraceevent.so\n";
+}
+
 #define FUZZ(input) \
 	static struct pdata_error *fuzz_one(struct span input); \
 	int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) \

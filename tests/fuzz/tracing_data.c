@@ -45,11 +45,3 @@ FUZZ(input)
 	}
 	return print_all(&recording, span_slice(input, text.size + 3, SIZE_MAX));
 }
-
-// libtraceevent leaks a few bytes of each format that it refuses.
-const char *leak_suppressions(void) __asm__("__lsan_default_suppressions");
-
-__attribute__((visibility("default"))) const char *leak_suppressions(void)
-{
-	return "leak:tep_parse_format\n";
-}

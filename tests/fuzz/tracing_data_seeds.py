@@ -23,6 +23,7 @@ PRINT_FORMATS = [
     b'"%s", __print_flags(REC->d & 7, "|", {1, "a"}, {(1 << 1), "b"})',
     b'"%s", __print_symbolic(REC->d, {1, "a"}, {(int)-2, "b"})',
     b'"%d", __builtin_expect(!!(REC->c % REC->d), 0) ? -1 : ~REC->c >> 2',
+    b'"%s", ' + b"!" * 56 + b' __print_flags(REC->d, "|", {1, "\n\xff"})',  # Refused, deep down.
 ]
 PAYLOAD = b"\0\0\xff" + struct.pack("<hHH", 2, 32, 4) + bytes(range(1, 33))
 
