@@ -72,10 +72,10 @@ class Recording:
     def exit(self, pid, tid=None, time=0):
         self.fork(pid, pid, tid, time, kind=4)
 
-    def mmap(self, pid, start, size, path, offset=0, time=0, build_id=None, prot=5):
+    def mmap(self, pid, start, size, path, offset=0, time=0, build_id=None, prot=5, inode=0):
         """A kernel map has pid -1."""
         misc = (KERNEL if pid == -1 else USER) | (0 if prot & 4 else 1 << 13)
-        identity = bytes(24)
+        identity = self.pack("8xQ8x", inode)
         if build_id is not None:
             misc |= 1 << 14
             identity = struct.pack("B3x20s", min(len(build_id), 20), build_id)
@@ -108,8 +108,10 @@ class Recording:
 
     def all_features(self):
         names = self.pack("II", len(self.events), len(self.events[0][1]))
-        for n, (name, attr, _) in enumerate(self.events):
-            names += attr + self.pack("I", 1) + self.string(name) + self.pack("Q", n + 1)
+        names += b"".join(
+            attr + self.pack("I", 1) + self.string(name) + self.pack("Q", n + 1)
+            for n, (name, attr, _) in enumerate(self.events)
+        )
         return sorted({12: names, **self.features}.items())
 
     def file(self):

@@ -49,7 +49,8 @@ test-instrumented: tested-programs
 coverage:
 	$(MAKE) BUILD=$(BUILD)/coverage CC=gcc CFLAGS='-O0 --coverage -fprofile-update=atomic' \
 		test-unit test-instrumented
-	gcovr --filter '(format|readers|writers|samples)/' --print-summary $(BUILD)/coverage
+	gcovr --filter '(format|readers|writers|samples)/' --print-summary --fail-under-line 90 \
+		$(BUILD)/coverage
 
 COMMA := ,
 files = $(sort $(shell find .ci format readers writers samples tools tests -type f $(1)))

@@ -32,6 +32,8 @@ static enum code_kind code_kind_of(const struct object *object, enum cpu_mode mo
 
 void named_profile_deinit(struct named_profile *named)
 {
+	vector_for_each(event, &named->events)
+		vector_deinit(&event->rows);
 	vector_deinit(&named->events);
 	vector_deinit(&named->threads);
 	vector_deinit(&named->mappings);
@@ -296,15 +298,29 @@ static struct pdata_error *absorb_row(struct absorption *absorption, const struc
 		TRY(table_set(&absorption->threads, (uintptr_t)from->thread, row.thread));
 	}
 	uint32_t key[] = {row.event, row.thread, row.cpu, row.slice, row.leaf, row.stack}, index;
+	size_t known = named->rows.count;
 	TRY(find_or_add(named, rows, key, row, &index));
+	struct named_event *event = &named->events.items[row.event];
+	if (index == known)
+		TRY(vector_append(&event->rows, index));
 
 	struct named_row *sum = &named->rows.items[index];
-	struct named_event *event = &named->events.items[row.event];
 	sum->samples += from->samples;
 	sum->period = add_saturating(sum->period, from->period);
 	event->samples += from->samples;
 	event->period = add_saturating(event->period, from->period);
 	return NULL;
+}
+
+const struct named_event *named_profile_event(const struct named_profile *named, const char *name)
+{
+	uint32_t id;
+	if (!interner_find(&named->keys.strings, span_of_string(name), &id))
+		return NULL;
+	const char *key[] = {interner_key(&named->keys.strings, id)};
+	return interner_find(&named->keys.events, span_of(key, sizeof(key)), &id)
+		       ? &named->events.items[id]
+		       : NULL;
 }
 
 struct pdata_error *named_profile_absorb(struct named_profile *named, const struct profile *profile)

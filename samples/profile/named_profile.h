@@ -61,6 +61,7 @@ struct named_event {
 	bool is_clock;	 // Its periods are nanoseconds.
 	bool has_stacks; // It samples call chains.
 	uint64_t samples, period;
+	index_vector rows; // In order.
 };
 
 struct named_row {
@@ -110,6 +111,9 @@ MUST_USE struct pdata_error *named_profile_absorb(struct named_profile *named,
 // Set `ret` to the frames of one location, innermost first.
 MUST_USE struct pdata_error *named_profile_name(struct named_profile *named,
 						const struct location *location, index_vector *ret);
+
+// NULL if there is none.
+const struct named_event *named_profile_event(const struct named_profile *named, const char *name);
 
 void named_profile_deinit(struct named_profile *named);
 

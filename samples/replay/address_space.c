@@ -2,6 +2,8 @@
 
 enum {
 	BLOCK_MAPS = 32,
+	// Processes that each mapped something and forked the next, with no exec between them.
+	LIMIT_GENERATIONS = 256,
 };
 
 struct address_space *address_space_create(struct snapshot inherited)
@@ -137,7 +139,7 @@ static bool node_fills_gap(const region_vector *node, uint64_t address, struct r
 struct region snapshot_find(struct snapshot snapshot, uint64_t address)
 {
 	struct region gap = {.end = UINT64_MAX};
-	for (; snapshot.space; snapshot = snapshot.space->inherited) {
+	for (unsigned searched = 0; snapshot.space && searched < LIMIT_GENERATIONS; searched++) {
 		const struct address_space *space = snapshot.space;
 		size_t count = snapshot.count;
 		for (; count % BLOCK_MAPS; count--)
@@ -146,6 +148,7 @@ struct region snapshot_find(struct snapshot snapshot, uint64_t address)
 		for (size_t block = count / BLOCK_MAPS; block; block &= block - 1)
 			if (node_fills_gap(&space->nodes.items[block - 1], address, &gap))
 				return gap;
+		snapshot = space->inherited;
 	}
 	return gap;
 }

@@ -325,10 +325,7 @@ struct pdata_error *kernel_add_files(struct object_state *state)
 static struct object_state *find_kernel(struct objects *objects)
 {
 	LOCK(&objects->lock);
-	vector_for_each(state, &objects->all)
-		if ((*state)->object.identity.kind == OBJECT_KERNEL)
-			return *state;
-	return NULL;
+	return objects->kernel;
 }
 
 static struct pdata_error *add_kernels_lines(struct object_state *state,

@@ -52,6 +52,8 @@ void objects_destroy(struct objects *objects)
 	vector_deinit(&objects->by_key);
 	vector_deinit(&objects->simpleperf_files);
 	interner_deinit(&objects->keys);
+	interner_deinit(&objects->places);
+	vector_deinit(&objects->last_at_place);
 	recorded_ids_deinit(&objects->recorded_ids);
 	buffer_deinit(&objects->key);
 	pthread_mutex_destroy(&objects->lock);
@@ -176,6 +178,20 @@ static void init_recursive(pthread_mutex_t *mutex)
 	pthread_mutexattr_destroy(&attributes);
 }
 
+static struct pdata_error *take_place(struct objects *objects, struct object_state *state)
+{
+	const struct object_identity *identity = &state->object.identity;
+	const uint32_t device[] = {identity->kind, identity->major, identity->minor};
+	AUTO(buffer_deinit) struct buffer key = {0};
+	buffer_put(&key, device, sizeof(device));
+	buffer_put_span(&key, identity->path);
+	TRY(buffer_check(&key));
+	TRY(interner_add(&objects->places, buffer_span(&key), &state->place));
+	TRY(vector_resize(&objects->last_at_place, objects->places.keys.count));
+	objects->last_at_place.items[state->place] = state->object.index;
+	return NULL;
+}
+
 static struct pdata_error *add_object(struct objects *objects, struct object_identity identity,
 				      int32_t pid, struct object_state **ret)
 {
@@ -200,7 +216,10 @@ static struct pdata_error *add_object(struct objects *objects, struct object_ide
 	set_names(&state->object, &state->arena);
 	if (!state->object.path || !state->object.name)
 		return error_no_memory();
+	TRY(take_place(objects, state));
 	TRY(vector_append(&objects->all, state));
+	if (identity.kind == OBJECT_KERNEL && !objects->kernel)
+		objects->kernel = state;
 	*ret = HAND_OVER(state);
 	return NULL;
 }

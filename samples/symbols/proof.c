@@ -87,26 +87,18 @@ struct pdata_error *proof_check_without_id(struct object_state *state, const str
 			    NAME_IT);
 }
 
-static bool is_namesake(const struct object_identity *a, const struct object_identity *b)
+static bool is_last_at_its_place(const struct object_state *state)
 {
-	return a != b && a->kind == b->kind && a->major == b->major && a->minor == b->minor &&
-	       span_equal(a->path, b->path);
+	LOCK(&state->set->lock);
+	return state->set->last_at_place.items[state->place] == state->object.index;
 }
 
 // perf reads build ids when it stops, from whichever file has the path then.
 struct pdata_error *proof_check_not_replaced(struct object_state *state)
 {
 	const struct object_identity *identity = &state->object.identity;
-	if (!state->id_is_by_path || !identity->build_id.size || !identity->inode)
-		return NULL;
-	bool is_last = true;
-	{
-		LOCK(&state->set->lock);
-		for (size_t i = state->object.index + 1; i < state->set->all.count; i++)
-			is_last &=
-				!is_namesake(identity, &state->set->all.items[i]->object.identity);
-	}
-	if (is_last)
+	if (!state->id_is_by_path || !identity->build_id.size || !identity->inode ||
+	    is_last_at_its_place(state))
 		return NULL;
 	AUTO_CLOSE int fd = -1;
 	TRY(error_forgive(file_open_regular(state->object.path, &fd, NULL)));

@@ -57,6 +57,9 @@ struct objects {
 
 	pthread_mutex_t lock; // Guards the rest.
 	VECTOR(struct object_state *) all;
+	struct object_state *kernel;	// The first, or NULL.
+	struct interner places;		// A path on a device,
+	VECTOR(uint32_t) last_at_place; // and the last object that was there.
 	struct interner keys;
 	VECTOR(struct object_state *) by_key;
 	struct recorded_ids recorded_ids;
@@ -80,6 +83,7 @@ struct object_state {
 	struct object object;
 	struct objects *set;
 	struct object_state *parent; // Of a version.
+	uint32_t place;		     // Among the set's.
 	bool id_is_by_path;	     // The build id is from BUILD_ID, not from its own map.
 	struct jit_versions *_Atomic versions;
 

@@ -1,5 +1,6 @@
 """Large files, which workers read in stripes and compress in frames, side by side."""
 
+import os
 import random
 
 import pytest
@@ -88,6 +89,18 @@ def test_the_first_faults_are_the_ones_shown(tmp_path):
     path = recording.write(tmp_path / "file")
     alone, together = (pdata("report", "-i", path, "--threads", n, status=3) for n in (1, 8))
     assert "and 19990 more faults" in alone.stderr and together.stderr == alone.stderr
+
+
+def test_copies_of_compressed_records_overflow_to_a_file_or_stay_in_memory(tmp_path):
+    recording, choose = Recording(sample_type=RAW), random.Random(1)
+    times = choose.sample(range(1, 2001), 2000)
+    for time in times:
+        recording.sample(0x1000, time=time, raw=choose.randbytes(20000) + bytes(10000))
+    pdata("convert", "-z1", recording.write(tmp_path / "plain"), "-o", tmp_path / "packed")
+    for folder in tmp_path, tmp_path / "absent":
+        options = "-i", tmp_path / "packed", "--ns", "-F", "time"
+        printed = pdata("script", *options, env={**os.environ, "TMPDIR": str(folder)}).stdout
+        assert nanoseconds(printed) == sorted(times)
 
 
 def test_frames_are_compressed_alike_on_any_number_of_threads(tmp_path):

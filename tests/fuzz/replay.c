@@ -63,8 +63,10 @@ static struct pdata_error *run_report(const struct profile *profile)
 		return NULL;
 	AUTO(entries_deinit) struct entries entries = {0};
 	AUTO(call_trees_deinit) struct call_trees trees = {0};
-	TRY(entries_build(&entries, &named, &grouping, named.rows.items[0].event));
-	TRY(call_trees_init(&trees, &entries, &graph, entries.list.count));
+	TRY(entries_init(&entries, &named, &grouping));
+	TRY(call_trees_init(&trees, &entries, &graph));
+	TRY(entries_build(&entries, &named.events.items[named.rows.items[0].event]));
+	TRY(call_trees_gather(&trees, entries.list.count));
 	for (uint32_t i = 0; i < entries.list.count; i++)
 		TRY(call_trees_grow(&trees, i));
 	AUTO(caveats_deinit) struct caveats caveats = {0};

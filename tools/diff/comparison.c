@@ -15,13 +15,11 @@ void comparison_deinit(struct comparison *comparison)
 		named_profile_deinit(&comparison->profiles[side]);
 }
 
-// An event with samples, of that name unless it is NULL.
-static const struct named_event *find_event(const struct named_profile *profile, const char *name)
+static const struct named_event *first_sampled_event(const struct named_profile *profile)
 {
-	vector_for_each(event, &profile->events) {
-		if (event->samples && (!name || strcmp(event->name, name) == 0))
+	vector_for_each(event, &profile->events)
+		if (event->samples)
 			return event;
-	}
 	return NULL;
 }
 
@@ -40,8 +38,8 @@ static struct pdata_error *pair_events(struct comparison *comparison)
 	const struct named_profile *profiles = comparison->profiles;
 	if (sampled_event_count(&profiles[BEFORE]) == 1 &&
 	    sampled_event_count(&profiles[AFTER]) == 1) {
-		const struct named_event *before = find_event(&profiles[BEFORE], NULL);
-		const struct named_event *after = find_event(&profiles[AFTER], NULL);
+		const struct named_event *before = first_sampled_event(&profiles[BEFORE]);
+		const struct named_event *after = first_sampled_event(&profiles[AFTER]);
 		if (strcmp(before->name, after->name) != 0)
 			console_warn("comparing different events: %s and %s", before->name,
 				     after->name);
@@ -52,8 +50,9 @@ static struct pdata_error *pair_events(struct comparison *comparison)
 			return error_new(ERROR_NOT_FOUND, "%s: no samples to compare",
 					 comparison->paths[side]);
 		vector_for_each(event, &profiles[side].events) {
-			const struct named_event *other = find_event(&profiles[!side], event->name);
-			if (event->samples && !other)
+			const struct named_event *other =
+				named_profile_event(&profiles[!side], event->name);
+			if (event->samples && !(other && other->samples))
 				console_warn("only %s has samples of %s", comparison->paths[side],
 					     event->name);
 			else if (event->samples && side == BEFORE)
@@ -73,9 +72,8 @@ static struct pdata_error *count_rows(const struct comparison *comparison,
 	AUTO(table_deinit) struct table rows_by_match = {0};
 	for (enum side side = BEFORE; side < SIDES; side++) {
 		const struct named_profile *profile = &comparison->profiles[side];
-		vector_for_each(row, &profile->rows) {
-			if (row->event != event->indexes[side])
-				continue;
+		vector_for_each(at, &profile->events.items[event->indexes[side]].rows) {
+			const struct named_row *row = &profile->rows.items[*at];
 			uint32_t function = profile->frames.items[row->leaf].function;
 			uint32_t match = matching->of_function[side].items[function];
 			if (!table_find(&rows_by_match, match)) {

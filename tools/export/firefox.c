@@ -25,6 +25,7 @@ struct gecko {
 	struct outlet *outlet;
 	struct json json;
 	uint64_t interval; // Between samples, in nanoseconds.
+	bool has_several_events;
 };
 
 // The tables of one track. Its frames and its strings are both its functions.
@@ -184,7 +185,7 @@ static struct pdata_error *put_identity(struct gecko *gecko, const struct named_
 	struct json *json = &gecko->json;
 	AUTO(buffer_deinit) struct buffer name = {0};
 	buffer_put_string(&name, thread->comm);
-	if (sampled_event_count(named) > 1)
+	if (gecko->has_several_events)
 		buffer_printf(&name, " [%s]", named->events.items[row->event].name);
 
 	bool has_ids = named->options.by_thread;
@@ -283,8 +284,11 @@ static uint64_t sampling_interval(const struct named_profile *named)
 
 struct pdata_error *firefox_write(const struct export_source *source, struct outlet *outlet)
 {
-	struct gecko gecko = {
-		source->named, outlet, {.out = &outlet->out}, sampling_interval(source->named)};
+	struct gecko gecko = {source->named,
+			      outlet,
+			      {.out = &outlet->out},
+			      sampling_interval(source->named),
+			      sampled_event_count(source->named) > 1};
 	json_open_object(&gecko.json, NULL);
 	put_meta(&gecko, source);
 	put_empty_array(&gecko.json, "libs");

@@ -21,6 +21,10 @@ enum { FUNCTION_ID = 1, FUNCTION_NAME, FUNCTION_SYSTEM_NAME, FUNCTION_FILE };
 enum { PROTOBUF_VARINT = 0, PROTOBUF_BYTES = 2 };
 // clang-format on
 
+enum {
+	LIMIT_PPROF_EVENTS = 4096, // Each sample has values for every one.
+};
+
 // Failure is sticky, as in a buffer.
 struct pprof {
 	const struct named_profile *named;
@@ -250,6 +254,11 @@ static struct pdata_error *put_mappings(struct pprof *pprof)
 
 struct pdata_error *pprof_write(const struct export_source *source, struct outlet *outlet)
 {
+	if (sampled_event_count(source->named) > LIMIT_PPROF_EVENTS)
+		return error_remedy(error_new(ERROR_LIMIT,
+					      "%s: a pprof profile has a limit of %d events",
+					      source->title, LIMIT_PPROF_EVENTS),
+				    "Choose among them with --event.");
 	AUTO(pprof_deinit) struct pprof pprof = {.named = source->named, .out = &outlet->out};
 	string_index(&pprof, "");
 	put_sample_types(&pprof);

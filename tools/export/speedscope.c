@@ -46,17 +46,14 @@ static struct pdata_error *put_profile(struct json *json, const struct named_pro
 	json_unsigned(json, "startValue", 0);
 	json_unsigned(json, "endValue", event->period);
 	json_open_array(json, "samples");
-	vector_for_each(row, &named->rows) {
-		if (row->event == index)
-			put_stack(json, named, row);
+	vector_for_each(row, &event->rows) {
+		put_stack(json, named, &named->rows.items[*row]);
 		TRY(outlet_spill(outlet));
 	}
 	json_close_array(json);
 	json_open_array(json, "weights");
-	vector_for_each(row, &named->rows) {
-		if (row->event == index)
-			json_unsigned(json, NULL, row->period);
-	}
+	vector_for_each(row, &event->rows)
+		json_unsigned(json, NULL, named->rows.items[*row].period);
 	json_close_array(json);
 	json_close_object(json);
 	return NULL;

@@ -58,11 +58,16 @@ struct pdata_error *graph_settings_parse(struct graph_settings *settings, const 
 	return NULL;
 }
 
-void call_trees_deinit(struct call_trees *trees)
+static void drop_chains(struct call_trees *trees)
 {
 	vector_for_each(chains, &trees->chains)
 		vector_deinit(chains);
 	vector_deinit(&trees->chains);
+}
+
+void call_trees_deinit(struct call_trees *trees)
+{
+	drop_chains(trees);
 	vector_deinit(&trees->nodes);
 	vector_deinit(&trees->ranges);
 	vector_deinit(&trees->spare);
@@ -89,10 +94,8 @@ static struct pdata_error *label_frames(struct call_trees *trees)
 
 static bool is_heavy(const struct call_trees *trees, uint64_t period, uint64_t parent)
 {
-	const struct entries *entries = trees->entries;
-	uint64_t whole = trees->settings->type == GRAPH_FRACTAL
-				 ? parent
-				 : entries->profile->events.items[entries->event].period;
+	uint64_t whole =
+		trees->settings->type == GRAPH_FRACTAL ? parent : trees->entries->event->period;
 	return (double)period * 100 >= trees->settings->threshold * (double)whole;
 }
 
@@ -127,20 +130,25 @@ static struct pdata_error *add_row(struct call_trees *trees, uint32_t index)
 }
 
 struct pdata_error *call_trees_init(struct call_trees *trees, struct entries *entries,
-				    const struct graph_settings *settings, size_t shown)
+				    const struct graph_settings *settings)
 {
 	*trees = (struct call_trees){entries, settings};
+	return label_frames(trees);
+}
+
+struct pdata_error *call_trees_gather(struct call_trees *trees, size_t shown)
+{
+	struct entries *entries = trees->entries;
+	drop_chains(trees);
 	TRY(vector_resize(&trees->chains, entries->list.count));
-	TRY(label_frames(trees));
 	for (size_t rank = 0; rank < entries->ranking.count; rank++) {
 		struct entry *entry = &entries->list.items[entries->ranking.items[rank]];
 		bool gets_tree =
 			rank < shown && is_heavy(trees, entry->total.period, entry->total.period);
 		entry->last_row = gets_tree ? 0 : UINT32_MAX;
 	}
-	for (uint32_t i = 0; i < entries->profile->rows.count; i++)
-		if (entries->profile->rows.items[i].event == entries->event)
-			TRY(add_row(trees, i));
+	vector_for_each(row, &entries->event->rows)
+		TRY(add_row(trees, *row));
 	return NULL;
 }
 

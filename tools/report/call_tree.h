@@ -63,7 +63,7 @@ typedef VECTOR(struct chain) chain_vector;
 
 // Zeroed, it is empty.
 struct call_trees {
-	const struct entries *entries;
+	struct entries *entries;
 	const struct graph_settings *settings;
 	VECTOR(chain_vector) chains; // By entry.
 
@@ -74,10 +74,12 @@ struct call_trees {
 	index_vector label_nodes; // By label, while a node's children are counted.
 };
 
-// Find the stacks of the `shown` first entries.
 MUST_USE struct pdata_error *call_trees_init(struct call_trees *trees, struct entries *entries,
-					     const struct graph_settings *settings, size_t shown);
+					     const struct graph_settings *settings);
 void call_trees_deinit(struct call_trees *trees);
+
+// Find the stacks of the `shown` first entries, once they are built for an event.
+MUST_USE struct pdata_error *call_trees_gather(struct call_trees *trees, size_t shown);
 
 // Replace the nodes by one entry's tree. This uses its stacks up.
 MUST_USE struct pdata_error *call_trees_grow(struct call_trees *trees, uint32_t entry);

@@ -68,9 +68,8 @@ static struct pdata_error *classify_rows(struct entries *entries)
 		const struct named_thread *thread = &profile->threads.items[row->thread];
 		uintptr_t key[] = {by_comm ? (uintptr_t)thread->comm : 0, by_pid ? thread->pid : 0,
 				   by_tid ? thread->tid : 0, row->cpu};
-		if (row->event == entries->event)
-			TRY(interner_add(&classes, span_of(key, sizeof(key)),
-					 &entries->row_classes.items[i]));
+		TRY(interner_add(&classes, span_of(key, sizeof(key)),
+				 &entries->row_classes.items[i]));
 	}
 	return NULL;
 }
@@ -163,22 +162,26 @@ static int compare_entries(const void *left, const void *right, void *list)
 	return COMPARE(a, b);
 }
 
-struct pdata_error *entries_build(struct entries *entries, const struct named_profile *profile,
-				  const struct grouping *grouping, uint32_t event)
+struct pdata_error *entries_init(struct entries *entries, const struct named_profile *profile,
+				 const struct grouping *grouping)
 {
-	*entries = (struct entries){profile, grouping, event};
-	if (!profile->events.items[event].samples)
-		return NULL;
+	*entries = (struct entries){profile, grouping};
 	TRY(classify_rows(entries));
-	TRY(classify_frames(entries));
-	for (size_t i = 0; i < profile->rows.count; i++) {
-		const struct named_row *row = &profile->rows.items[i];
-		if (row->event != event)
-			continue;
+	return classify_frames(entries);
+}
+
+struct pdata_error *entries_build(struct entries *entries, const struct named_event *event)
+{
+	const struct named_profile *profile = entries->profile;
+	entries->event = event;
+	entries->list.count = entries->ranking.count = 0;
+	table_deinit(&entries->by_classes);
+	vector_for_each(index, &event->rows) {
+		const struct named_row *row = &profile->rows.items[*index];
 		const struct named_stack *stack = &profile->stacks.items[row->stack];
-		for (size_t level = grouping->children ? stack->depth : 0; level--;)
-			TRY(count_frame(entries, i, stack->frames[level], false));
-		TRY(count_frame(entries, i, row->leaf, true));
+		for (size_t level = entries->grouping->children ? stack->depth : 0; level--;)
+			TRY(count_frame(entries, *index, stack->frames[level], false));
+		TRY(count_frame(entries, *index, row->leaf, true));
 	}
 
 	for (uint32_t i = 0; i < entries->list.count; i++)

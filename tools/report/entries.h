@@ -52,7 +52,7 @@ struct entry {
 struct entries {
 	const struct named_profile *profile;
 	const struct grouping *grouping;
-	uint32_t event;
+	const struct named_event *event;
 	VECTOR(struct entry) list;
 	index_vector ranking; // Indexes of the list, heaviest first.
 
@@ -61,10 +61,14 @@ struct entries {
 	struct table by_classes;
 };
 
-MUST_USE struct pdata_error *entries_build(struct entries *entries,
-					   const struct named_profile *profile,
-					   const struct grouping *grouping, uint32_t event);
+MUST_USE struct pdata_error *entries_init(struct entries *entries,
+					  const struct named_profile *profile,
+					  const struct grouping *grouping);
 void entries_deinit(struct entries *entries);
+
+// Replace the list and the ranking by those of one event.
+MUST_USE struct pdata_error *entries_build(struct entries *entries,
+					   const struct named_event *event);
 
 // The entry that a frame of a row counts for, or NULL.
 struct entry *entries_find(const struct entries *entries, size_t row, uint32_t frame);

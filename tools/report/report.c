@@ -22,15 +22,12 @@ static void report_deinit(struct report *report)
 	entries_deinit(&report->entries);
 }
 
-static struct pdata_error *prepare(struct report *report, const struct report_settings *settings,
-				   const struct named_profile *profile, uint32_t index)
+static struct pdata_error *report_init(struct report *report,
+				       const struct report_settings *settings,
+				       const struct named_profile *profile)
 {
-	const struct named_event *event = &profile->events.items[index];
 	*report = (struct report){
 		.profile = profile,
-		.event = event,
-		.with_children = event->has_stacks && settings->grouping.children,
-		.with_graphs = event->has_stacks && settings->graph.type != GRAPH_NONE,
 		.with_samples = settings->with_samples,
 		.with_periods = settings->with_periods,
 		.quiet = settings->quiet,
@@ -38,25 +35,39 @@ static struct pdata_error *prepare(struct report *report, const struct report_se
 		.separator =
 			settings->separator && *settings->separator ? settings->separator : NULL,
 	};
-	struct entries *entries = &report->entries;
-	TRY(entries_build(entries, profile, &settings->grouping, index));
-	vector_for_each(entry, &entries->list)
+	TRY(entries_init(&report->entries, profile, &settings->grouping));
+	return settings->graph.type == GRAPH_NONE
+		       ? NULL
+		       : call_trees_init(&report->trees, &report->entries, &settings->graph);
+}
+
+static struct pdata_error *turn_to_event(struct report *report,
+					 const struct report_settings *settings,
+					 const struct named_event *event)
+{
+	report->event = event;
+	report->with_children = event->has_stacks && settings->grouping.children;
+	report->with_graphs = event->has_stacks && settings->graph.type != GRAPH_NONE;
+	TRY(entries_build(&report->entries, event));
+	report->shown = 0;
+	vector_for_each(entry, &report->entries.list)
 		report->shown +=
 			percent_of(entry->total.period, event->period) >= settings->percent_limit;
 	return report->with_graphs && report->shown
-		       ? call_trees_init(&report->trees, entries, &settings->graph, report->shown)
+		       ? call_trees_gather(&report->trees, report->shown)
 		       : NULL;
 }
 
 static struct pdata_error *write_json(const struct report_settings *settings,
 				      const struct named_profile *profile, struct caveats *caveats)
 {
+	AUTO(report_deinit) struct report report = {0};
+	TRY(report_init(&report, settings, profile));
 	struct json json = {.out = console_output()};
 	json_open_object(&json, NULL);
 	json_open_array(&json, "events");
-	for (uint32_t i = 0; i < profile->events.count; i++) {
-		AUTO(report_deinit) struct report report = {0};
-		TRY(prepare(&report, settings, profile, i));
+	vector_for_each(event, &profile->events) {
+		TRY(turn_to_event(&report, settings, event));
 		TRY(report_write_json(&report, &json));
 	}
 	json_close_array(&json);
@@ -74,6 +85,8 @@ static struct pdata_error *print_text(const struct report_settings *settings,
 		console_warn("there are no samples");
 	if (!caveats->samples)
 		return NULL;
+	AUTO(report_deinit) struct report report = {0};
+	TRY(report_init(&report, settings, profile));
 	console_start_pager();
 	if (!settings->quiet) {
 		struct buffer *out = console_output();
@@ -82,11 +95,10 @@ static struct pdata_error *print_text(const struct report_settings *settings,
 			      MAX(caveats->losses.lost_records, caveats->losses.lost_samples));
 	}
 	bool has_lines = false;
-	for (uint32_t i = 0; i < profile->events.count; i++) {
-		if (!profile->events.items[i].samples)
+	vector_for_each(event, &profile->events) {
+		if (!event->samples)
 			continue;
-		AUTO(report_deinit) struct report report = {0};
-		TRY(prepare(&report, settings, profile, i));
+		TRY(turn_to_event(&report, settings, event));
 		TRY(report_print(&report));
 		has_lines |= report.entries.list.count;
 	}
