@@ -3,11 +3,9 @@
 import gzip
 import os
 import re
-import struct
 from collections import Counter
 
 import pytest
-from builder import Recording
 from jitdump import CODE, PID, jit_recording, reusing_dump
 from naming import complaints, names, record
 from support import need, pdata, pdata_json, perf, run, shared
