@@ -89,8 +89,8 @@ static int run_line(struct line *line)
 static struct span contents(int fd, struct buffer *room)
 {
 	size_t size = lseek(fd, 0, SEEK_END);
-	uint8_t *bytes = buffer_extend(room, size);
-	require(pread(fd, bytes, size, 0) == (ssize_t)size, "a file can be read back");
+	uint8_t *bytes = buffer_extend(room, size + 1);
+	require(bytes && pread(fd, bytes, size, 0) == (ssize_t)size, "a file can be read back");
 	return span_of(bytes, size);
 }
 
