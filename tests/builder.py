@@ -2,6 +2,8 @@
 
 import struct
 
+from sections import sections_tail
+
 IP, TID, TIME, ADDR, READ, CALLCHAIN, ID, CPU, PERIOD, STREAM_ID, RAW = (1 << n for n in range(11))
 IDENTIFIER = 1 << 16
 KERNEL, USER = 1, 2
@@ -35,6 +37,7 @@ class Recording:
         self.order = order
         self.events = []
         self.records = []
+        self.sections = []
         self.features = {3: self.string("host"), 6: self.string(arch), 7: self.pack("II", 2, 2)}
         for name in events:
             self.event(name, sample_type, **attr)
@@ -106,13 +109,19 @@ class Recording:
         entry = self.pack("IHH", 0, mode | with_size << 15, 8 + len(body)) + body
         self.features[2] = self.features.get(2, b"") + entry
 
+    def section(self, kind, content):
+        self.sections.append((kind, content))
+
     def all_features(self):
         names = self.pack("II", len(self.events), len(self.events[0][1]))
         names += b"".join(
             attr + self.pack("I", 1) + self.string(name) + self.pack("Q", n + 1)
             for n, (name, attr, _) in enumerate(self.events)
         )
-        return sorted({12: names, **self.features}.items())
+        features = {12: names, **self.features}
+        if self.sections:
+            features[26] = features.get(26, bytes(4)) + sections_tail(self.sections)
+        return sorted(features.items())
 
     def file(self):
         ids = b"".join(self.pack("Q", n + 1) for n in range(len(self.events)))

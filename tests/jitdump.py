@@ -11,7 +11,7 @@ CODE = 0x7F00_0000_0000
 class Jitdump:
     def __init__(self, order="<"):
         self.order = order
-        self.data = struct.pack(order + "6I2Q", 0x4A695444, 1, 40, 62, 0, PID, 0, 0)
+        self.data = bytearray(struct.pack(order + "6I2Q", 0x4A695444, 1, 40, 62, 0, PID, 0, 0))
 
     def add(self, kind, time, layout, *values, rest=b""):
         body = struct.pack(self.order + layout, *values) + rest

@@ -29,9 +29,3 @@ enum probe_kind {
 	F(u32, payload_type, COUNT) \
 	F(bytes, btf, NONE, .prefix = 4)
 DECLARE_LAYOUT(event_section, EVENT_SECTION_FIELDS);
-
-struct recording;
-
-// The section of the event with this index. False if it has none.
-bool event_section_find(const struct recording *recording, uint32_t event,
-			struct event_section *ret);

@@ -104,6 +104,29 @@ static struct pdata_error *read_record(struct parser *parser, uint32_t type, str
 	}
 }
 
+// A name points into the dump, so it gives the order of the records.
+static int compare_code(const void *left, const void *right)
+{
+	const struct jit_code *a = left, *b = right;
+	return COMPARE(a->symbol.address, b->symbol.address) ?: COMPARE(a->from, b->from) ?:
+		COMPARE(a->symbol.name, b->symbol.name);
+}
+
+// The quick sort by address is enough, unless threads have written their records out of turn.
+static struct pdata_error *sort_code(struct jitdump *dump)
+{
+	TRY(vector_sort_by_address(&dump->code));
+	const struct jit_code *code = dump->code.items;
+	for (size_t i = 1; i < dump->code.count; i++) {
+		if (code[i].symbol.address == code[i - 1].symbol.address &&
+		    code[i].from < code[i - 1].from) {
+			vector_sort(&dump->code, compare_code);
+			break;
+		}
+	}
+	return NULL;
+}
+
 static void find_reuse(struct jitdump *dump)
 {
 	for (size_t i = 0; i < dump->code.count; i++) {
@@ -162,9 +185,22 @@ struct pdata_error *jitdump_parse(struct jitdump *dump)
 	struct pdata_error *error = read_records(&parser, &c);
 	table_deinit(&parser.by_index);
 	TRY(error);
-	TRY(vector_sort_by_address(&dump->code));
+	TRY(sort_code(dump));
 	find_reuse(dump);
 	return NULL;
+}
+
+const struct jit_code *jitdump_find_load(const struct jitdump *dump, uint64_t address,
+					 uint64_t time)
+{
+	size_t first = address ? vector_rank(&dump->code, symbol.address, address - 1) : 0;
+	size_t end = vector_rank(&dump->code, symbol.address, address);
+	if (first == end)
+		return NULL;
+	VECTOR(const struct jit_code) there = {.items = dump->code.items + first,
+					       .count = end - first};
+	size_t rank = vector_rank(&there, from, time);
+	return rank && there.items[rank - 1].from == time ? &there.items[rank - 1] : NULL;
 }
 
 // V8 names a function "KIND:NAME SCRIPT:LINE:COLUMN".

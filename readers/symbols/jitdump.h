@@ -30,6 +30,10 @@ struct jitdump {
 MUST_USE struct pdata_error *jitdump_parse(struct jitdump *dump);
 void jitdump_deinit(struct jitdump *dump);
 
+// The last code that was put at this address at this very time, or NULL.
+const struct jit_code *jitdump_find_load(const struct jitdump *dump, uint64_t address,
+					 uint64_t time);
+
 struct jit_line {
 	struct span file;
 	uint32_t line; // 0 if it is not known.

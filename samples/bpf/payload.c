@@ -11,7 +11,7 @@ struct pdata_error *payload_types_load(struct payload_types *types,
 {
 	TRY(vector_resize(&types->by_event, recording->events.count));
 	struct event_section section;
-	for (size_t at = 0; recording_next_section(recording, SECTION_EVENT, &at, &section);) {
+	while (recording_next_section(recording, SECTION_EVENT, &types->sections_read, &section)) {
 		if (!section.payload_type || section.event >= types->by_event.count)
 			continue;
 		struct payload_type *type = &types->by_event.items[section.event];

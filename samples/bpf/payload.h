@@ -7,6 +7,7 @@
 // The types that a recording gives its events' payloads. Zeroed, it knows none.
 struct payload_types {
 	VECTOR(struct payload_type) by_event;
+	size_t sections_read;
 };
 
 struct payload_type {

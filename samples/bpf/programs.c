@@ -4,10 +4,7 @@
 
 void programs_deinit(struct programs *programs)
 {
-	table_for_each(slot, &programs->btf_by_id)
-		if (slot->pointer)
-			btf_types_deinit(slot->pointer);
-	table_deinit(&programs->btf_by_id);
+	btf_blobs_deinit(&programs->btf);
 	table_deinit(&programs->by_id);
 	vector_deinit(&programs->all);
 	arena_deinit(&programs->arena);
@@ -56,26 +53,6 @@ struct pdata_error *programs_note_event(struct programs *programs,
 		program->was_loaded = true;
 	} else if (event->subtype == BPF_EVENT_UNLOAD && time) {
 		program->unload_time = time;
-	}
-	return NULL;
-}
-
-static struct pdata_error *take_btf(struct programs *programs, const struct recording *recording)
-{
-	struct btf_feature feature;
-	struct btf_entry entry;
-	if (!feature_decode(recording, FEATURE_BPF_BTF, &feature))
-		return NULL;
-	for (struct list_items it = list_items(&feature.blobs, btf_entry_layout, NULL);
-	     list_next(&it, &entry);) {
-		struct table_slot *slot = table_insert(&programs->btf_by_id, entry.id);
-		if (slot && slot->pointer)
-			continue;
-		if (!slot || !(slot->pointer = arena_new(&programs->arena, struct btf_types)))
-			return error_no_memory();
-		TRY(keep(programs, &entry.data));
-		// Damaged BTF costs the source lines and nothing else.
-		TRY(error_forgive(btf_types_init(slot->pointer, entry.data)));
 	}
 	return NULL;
 }
@@ -153,11 +130,11 @@ static struct pdata_error *split_new_programs(struct programs *programs)
 {
 	vector_for_each(each, &programs->all) {
 		struct program *program = *each;
-		const struct table_slot *btf =
-			table_find(&programs->btf_by_id, program->contents.info.btf_id);
+		const struct btf_types *btf =
+			btf_blobs_find(&programs->btf, program->contents.info.btf_id);
 		if (!program->described || (program->functions && (program->btf || !btf)))
 			continue;
-		program->btf = btf ? btf->pointer : NULL;
+		program->btf = btf;
 		TRY(program_split(program, &programs->arena));
 	}
 	return NULL;
@@ -168,16 +145,15 @@ struct pdata_error *programs_update(struct programs *programs, const struct reco
 {
 	size_t info_size = recording->features[FEATURE_BPF_PROG_INFO].bytes.size;
 	size_t btf_size = recording->features[FEATURE_BPF_BTF].bytes.size;
-	if (info_size == programs->info_size && btf_size == programs->btf_size &&
+	if (info_size == programs->info_size && btf_size == programs->btf.feature_size &&
 	    recording->sections.count == programs->sections_read)
 		return NULL;
 
 	*changed = true;
-	TRY(take_btf(programs, recording));
+	TRY(btf_blobs_update(&programs->btf, recording));
 	TRY(take_contents(programs, recording));
 	TRY(take_sections(programs, recording));
 	programs->info_size = info_size;
-	programs->btf_size = btf_size;
 	programs->sections_read = recording->sections.count;
 	return split_new_programs(programs);
 }

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "format/sections/program.h"
-#include "readers/btf/btf.h"
+#include "samples/bpf/btf_blobs.h"
 #include "samples/bpf/version.h"
 
 enum {
@@ -55,8 +55,9 @@ struct program {
 // Zeroed, it is empty. Everything is copied from the recording, and then never moves.
 struct programs {
 	VECTOR(struct program *) all;
-	struct table by_id, btf_by_id;
-	size_t sections_read, info_size, btf_size; // How much of the recording has been seen.
+	struct table by_id;
+	struct btf_blobs btf;
+	size_t sections_read, info_size; // How much of the recording has been seen.
 	struct arena arena;
 };
 

@@ -18,11 +18,18 @@ DEFINE_GUARD(embedded_guard, struct embedded, embedded_destroy)
 MUST_USE struct pdata_error *embedded_add_source(struct embedded *embedded, struct object *object,
 						 bool is_only_source, const char **unverified);
 
-// The section that describes an object, or the empty span.
+// The section that describes an object, or the empty span. Ask once for each object: a section
+// that too many claim is an ERROR_LIMIT.
 MUST_USE struct pdata_error *
-embedded_find(struct embedded *embedded, const struct object_identity *identity, struct span *ret);
+embedded_claim(struct embedded *embedded, const struct object_identity *identity, struct span *ret);
 
-// The identity of the next embedded version of a process's generated code:
-//	for (size_t at = 0; embedded_next_version(recording, pid, &at, &identity);)
-bool embedded_next_version(const struct recording *recording, int32_t pid, size_t *at,
-			   struct object_identity *ret);
+// Code that a process generated, at addresses that other code had at other times.
+struct jit_version {
+	uint64_t from, until, start, size;
+};
+
+typedef VECTOR(struct jit_version) jit_version_vector;
+
+// Append those that are embedded, in no order.
+MUST_USE struct pdata_error *embedded_list_versions(struct embedded *embedded, int32_t pid,
+						    jit_version_vector *ret);

@@ -8,6 +8,8 @@
 
 enum {
 	LIMIT_NESTED_PLACES = 256, // How many places may start within one that is still found.
+	LIMIT_SEGMENTS = 1024,
+	LIMIT_INLINE_FRAMES = 512,
 	NEEDS_EXPLAINED = NEED_CODE + 1,
 };
 
@@ -56,7 +58,7 @@ struct excerpt {
 
 void excerpt_deinit(struct excerpt *excerpt);
 
-// Fill an empty excerpt. A section that breaks the format's rules is an ERROR_FORMAT.
+// Fill an empty excerpt. A section that breaks the format's rules or a limit is an error.
 MUST_USE struct pdata_error *excerpt_decode(struct excerpt *excerpt, struct span section);
 
 // Put the lists in order after adding to them, joining neighbours that say the same.

@@ -50,6 +50,13 @@ static struct pdata_error *malformed(const char *what)
 	return error_new(ERROR_FORMAT, "an OBJECT section %s", what);
 }
 
+static struct pdata_error *check_count(const struct list *list, unsigned limit, const char *what)
+{
+	if (list->count <= limit)
+		return NULL;
+	return error_new(ERROR_LIMIT, "an OBJECT section is past the limit of %u %s", limit, what);
+}
+
 static struct pdata_error *decode_text(struct decoder *decoder, struct span text, const char **ret)
 {
 	*ret = arena_copy(&decoder->excerpt->arena, text);
@@ -81,6 +88,7 @@ static struct pdata_error *decode_frames(struct decoder *decoder, const struct l
 {
 	if (!list->count)
 		return malformed("has a line with no frames");
+	TRY(check_count(list, LIMIT_INLINE_FRAMES, "inlined calls"));
 	struct source_frame *frames =
 		arena_array(&decoder->excerpt->arena, list->count, sizeof(*frames));
 	if (!frames)
@@ -174,6 +182,7 @@ struct pdata_error *excerpt_decode(struct excerpt *excerpt, struct span bytes)
 	    !layout_decode(object_section_layout, NULL, &c, &section))
 		return malformed("is cut short");
 
+	TRY(check_count(&section.segments, LIMIT_SEGMENTS, "segments"));
 	struct list_items items = list_items(&section.segments, object_segment_layout, NULL);
 	for (struct object_segment item; list_next(&items, &item);) {
 		TRY(vector_append(&excerpt->segments,
@@ -230,7 +239,7 @@ static struct pdata_error *finish_list(const struct buffer *items, size_t count,
 static struct pdata_error *encode_frames(struct encoder *encoder, const struct place *place,
 					 struct list *ret)
 {
-	size_t depth = MIN(place->depth, UINT16_MAX);
+	size_t depth = MIN(place->depth, LIMIT_INLINE_FRAMES);
 	encoder->frames.size = 0;
 	for (const struct source_frame *frame = place->frames; frame < place->frames + depth;
 	     frame++) {

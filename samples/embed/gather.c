@@ -234,7 +234,7 @@ static struct pdata_error *describe(struct excerpt *excerpt, struct object *obje
 		excerpt->heading.flags |= OBJECT_UNVERIFIED;
 	const struct segment *segments;
 	size_t count = object_segments(object, &segments);
-	for (size_t i = 0; i < count; i++)
+	for (size_t i = 0; i < MIN(count, LIMIT_SEGMENTS); i++)
 		TRY(vector_append(&excerpt->segments, segments[i]));
 
 	// A file that was not found may yet turn out to be of another word size.
@@ -296,7 +296,7 @@ static struct pdata_error *complete_excerpts(struct embedding *embedding)
 		excerpt_tidy(excerpt);
 
 		struct span section;
-		TRY(embedded_find(embedded, &object->identity, &section));
+		TRY(error_forgive(embedded_claim(embedded, &object->identity, &section)));
 		if (section.size) {
 			TRY(inherit(excerpt, section));
 			TRY(table_set(&inherited, (uintptr_t)section.data, 1));

@@ -32,15 +32,44 @@ static struct pdata_error *encode_sorted(const struct embedding *embedding, stru
 	return NULL;
 }
 
+// The objects that share each path, linked by one more than their indexes.
+struct namesakes {
+	struct objects *objects;
+	struct interner paths;
+	VECTOR(size_t) last, previous; // By path; by object.
+};
+
+static void namesakes_deinit(struct namesakes *namesakes)
+{
+	interner_deinit(&namesakes->paths);
+	vector_deinit(&namesakes->last);
+	vector_deinit(&namesakes->previous);
+}
+
+static struct pdata_error *link_namesakes(struct namesakes *namesakes)
+{
+	size_t count = objects_count(namesakes->objects);
+	TRY(vector_resize(&namesakes->last, count));
+	for (size_t i = 0; i < count; i++) {
+		uint32_t path;
+		TRY(interner_add(&namesakes->paths,
+				 objects_get(namesakes->objects, i)->identity.path, &path));
+		TRY(vector_append(&namesakes->previous, namesakes->last.items[path]));
+		namesakes->last.items[path] = i + 1;
+	}
+	return NULL;
+}
+
 // BUILD_ID goes by path alone, so it cannot speak for a path that stood for several files.
-static bool path_is_ambiguous(const struct embedding *embedding,
+static bool path_is_ambiguous(const struct namesakes *namesakes,
 			      const struct object_heading *heading)
 {
-	struct objects *objects = replay_objects(embedding->replay);
-	for (size_t i = 0; i < objects_count(objects); i++) {
-		const struct object_identity *other = &objects_get(objects, i)->identity;
-		if (!span_equal(other->path, heading->path))
-			continue;
+	uint32_t path;
+	if (!interner_find(&namesakes->paths, heading->path, &path))
+		return false;
+	for (size_t at = namesakes->last.items[path]; at; at = namesakes->previous.items[at - 1]) {
+		const struct object_identity *other =
+			&objects_get(namesakes->objects, at - 1)->identity;
 		bool same = other->build_id.size
 				    ? build_id_matches(other->build_id, heading->file_build_id)
 				    : !heading->build_id.size && other->inode == heading->inode &&
@@ -62,13 +91,15 @@ static struct pdata_error *add_build_ids(const struct embedding *embedding,
 	for (struct build_id_entry entry; list_next(&items, &entry);)
 		TRY(interner_add(&listed, entry.filename, &id));
 
+	AUTO(namesakes_deinit) struct namesakes namesakes = {replay_objects(embedding->replay)};
+	TRY(link_namesakes(&namesakes));
 	AUTO(buffer_deinit) struct buffer entries = {.order = recording->order};
 	vector_for_each(section, sections) {
 		struct object_heading heading;
 		if (!object_heading_decode(*section, &heading) || !heading.file_build_id.size ||
 		    (heading.flags & OBJECT_UNVERIFIED) ||
 		    interner_find(&listed, heading.path, &id) ||
-		    path_is_ambiguous(embedding, &heading))
+		    path_is_ambiguous(&namesakes, &heading))
 			continue;
 		// perf seeks a listed vdso only in its cache, but checks its own against a map's
 		// id.

@@ -215,33 +215,23 @@ static struct pdata_error *add_parents_dump(struct object_state *state)
 {
 	const struct object_identity *identity = &state->object.identity;
 	const struct jitdump *dump = jit_load_dump(state->parent);
-	size_t rank = dump ? vector_rank(&dump->code, symbol.address, identity->start) : 0;
-	for (; rank && dump->code.items[rank - 1].symbol.address == identity->start; rank--) {
-		const struct jit_code *code = &dump->code.items[rank - 1];
-		if (code->from != identity->from)
-			continue;
-		struct dump_source *source = arena_new(&state->arena, struct dump_source);
-		if (!source)
-			return error_no_memory();
-		*source = (struct dump_source){.owner = state, .dump = dump, .version = code};
-		return object_add_source(&state->object, &dump_answers, source);
-	}
-	return NULL;
+	const struct jit_code *code =
+		dump ? jitdump_find_load(dump, identity->start, identity->from) : NULL;
+	if (!code)
+		return NULL;
+	struct dump_source *source = arena_new(&state->arena, struct dump_source);
+	if (!source)
+		return error_no_memory();
+	*source = (struct dump_source){.owner = state, .dump = dump, .version = code};
+	return object_add_source(&state->object, &dump_answers, source);
 }
 
-// A process maps its jitdump only so that a recording will have the path.
 static const struct object *find_mapped_dump(struct object_state *state)
 {
 	LOCK(&state->set->lock);
-	vector_for_each(each, &state->set->all) {
-		const struct object *object = &(*each)->object;
-		const char *suffix = strrchr(object->name, '.');
-		if (object->mapped_by == state->object.identity.pid &&
-		    object->identity.kind == OBJECT_FILE && strncmp(object->name, "jit-", 4) == 0 &&
-		    suffix && strcmp(suffix, ".dump") == 0)
-			return object;
-	}
-	return NULL;
+	const struct table_slot *slot =
+		table_find(&state->set->jitdumps, state->object.identity.pid);
+	return slot ? slot->pointer : NULL;
 }
 
 static struct pdata_error *add_dump_file(struct object_state *state, const char *path)

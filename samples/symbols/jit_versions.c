@@ -6,24 +6,26 @@
 #include "readers/symbols/jitdump.h"
 #include "readers/symbols/sort.h"
 #include "samples/embed/embedded.h"
+#include "samples/replay/address_space.h"
 #include "samples/symbols/state.h"
 
 enum {
 	CLOCK_ID_MONOTONIC = 1,
 };
 
-struct jit_version {
-	uint64_t start, size, from, until;
-	uint64_t reach; // The greatest end of this version and those before it.
-	struct object *_Atomic object;
-};
-
 struct jit_versions {
-	size_t count;
-	struct jit_version *items; // By start.
+	jit_version_vector all;		 // By time.
+	struct object *_Atomic *objects; // Of each, once it has been asked for.
+	struct address_space *space;	 // A map for each, whose bias is its index.
 };
 
-typedef VECTOR(struct jit_version) version_vector;
+void jit_versions_destroy(struct jit_versions *versions)
+{
+	if (!versions)
+		return;
+	vector_deinit(&versions->all);
+	address_space_release(versions->space);
+}
 
 static bool shares_clock(const struct recording *recording, const struct jitdump *dump)
 {
@@ -34,7 +36,7 @@ static bool shares_clock(const struct recording *recording, const struct jitdump
 	return false;
 }
 
-static struct pdata_error *list_dump_versions(struct object_state *state, version_vector *ret)
+static struct pdata_error *list_dump_versions(struct object_state *state, jit_version_vector *ret)
 {
 	const struct jitdump *dump = jit_load_dump(state);
 	if (!dump)
@@ -48,30 +50,37 @@ static struct pdata_error *list_dump_versions(struct object_state *state, versio
 					ERROR_NOT_FOUND,
 					"the process reused code addresses, and its jitdump is on another clock"),
 				"Record with -k mono.");
-		TRY(vector_append(ret, (struct jit_version){code->symbol.address, code->symbol.size,
-							    code->from, code->until}));
+		TRY(vector_append(ret,
+				  (struct jit_version){code->from, code->until,
+						       code->symbol.address, code->symbol.size}));
 	}
 	return NULL;
 }
 
 static struct pdata_error *list_versions(struct object_state *state, struct jit_versions *ret)
 {
-	AUTO(vector_deinit) version_vector versions = {0};
-	struct object_identity each;
-	for (size_t at = 0;
-	     embedded_next_version(state->set->recording, state->object.identity.pid, &at, &each);)
-		TRY(vector_append(&versions, (struct jit_version){each.start, each.size, each.from,
-								  each.until}));
-	if (!versions.count)
-		TRY(list_dump_versions(state, &versions));
-	TRY(vector_sort_by_address(&versions));
-	uint64_t reach = 0;
-	vector_for_each(version, &versions)
-		version->reach = reach = MAX(reach, add_saturating(version->start, version->size));
-	ret->items = arena_copy(&state->arena,
-				span_of(versions.items, versions.count * sizeof(*versions.items)));
-	ret->count = ret->items ? versions.count : 0;
-	return ret->items ? NULL : error_no_memory();
+	TRY(embedded_list_versions(state->set->embedded, state->object.identity.pid, &ret->all));
+	if (!ret->all.count)
+		TRY(list_dump_versions(state, &ret->all));
+	if (!ret->all.count)
+		return NULL;
+	TRY(vector_sort_by_address(&ret->all)); // Which here is the time.
+
+	ret->objects = arena_array(&state->arena, ret->all.count, sizeof(*ret->objects));
+	AUTO(address_space_guard)
+	struct address_space *space = address_space_create((struct snapshot){0});
+	if (!ret->objects || !space)
+		return error_no_memory();
+	for (size_t i = 0; i < ret->all.count; i++) {
+		const struct jit_version *version = &ret->all.items[i];
+		struct region region = {version->start,
+					add_saturating(version->start, version->size), i,
+					&state->object};
+		if (version->from < version->until)
+			TRY(address_space_add(space, region, version->from));
+	}
+	ret->space = HAND_OVER(space);
+	return NULL;
 }
 
 static struct jit_versions *load_versions(struct object_state *state)
@@ -87,9 +96,10 @@ static struct jit_versions *load_versions(struct object_state *state)
 	return state->versions;
 }
 
-static struct object *make_version(struct object_state *state, struct jit_version *version)
+static struct object *make_version(struct object_state *state, size_t index)
 {
 	LOCK(&state->lock);
+	const struct jit_version *version = &state->versions->all.items[index];
 	struct object_identity identity = state->object.identity;
 	identity.start = version->start;
 	identity.size = version->size;
@@ -100,7 +110,7 @@ static struct object *make_version(struct object_state *state, struct jit_versio
 		return &state->object;
 	if (!state_of(object)->parent)
 		state_of(object)->parent = state;
-	version->object = object;
+	state->versions->objects[index] = object;
 	return object;
 }
 
@@ -112,12 +122,12 @@ struct object *object_at(struct object *object, uint64_t offset, uint64_t time)
 	struct jit_versions *versions = state->versions;
 	if (!versions && !(versions = load_versions(state)))
 		return object;
-	for (size_t rank = vector_rank(versions, start, offset);
-	     rank && versions->items[rank - 1].reach > offset; rank--) {
-		struct jit_version *version = &versions->items[rank - 1];
-		if (offset - version->start < version->size && time >= version->from &&
-		    time < version->until)
-			return version->object ? version->object : make_version(state, version);
-	}
-	return object;
+	if (!versions->space)
+		return object;
+	struct snapshot then = address_space_at(versions->space, time, &(struct interval){0});
+	struct region newest = snapshot_find(then, offset);
+	if (!newest.object || time >= versions->all.items[newest.bias].until)
+		return object;
+	struct object *version = versions->objects[newest.bias];
+	return version ?: make_version(state, newest.bias);
 }

@@ -46,7 +46,6 @@ struct object {
 	uint32_t index;	   // Dense, within its set.
 	const char *path;  // As `perf script` prints it.
 	const char *name;  // As `perf report` prints it.
-	int32_t mapped_by; // The first process that mapped it.
 	bool has_versions; // Its code changes over time; see object_at().
 };
 

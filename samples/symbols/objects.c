@@ -30,6 +30,7 @@ static void state_destroy(struct object_state *state)
 		if (link->source->destroy)
 			link->source->destroy(link->state);
 	vector_deinit(&state->chain);
+	jit_versions_destroy(state->versions);
 	table_deinit(&state->display_names);
 	interner_deinit(&state->unwind_rows);
 	table_deinit(&state->code);
@@ -54,7 +55,9 @@ void objects_destroy(struct objects *objects)
 	interner_deinit(&objects->keys);
 	interner_deinit(&objects->places);
 	vector_deinit(&objects->last_at_place);
+	table_deinit(&objects->jitdumps);
 	recorded_ids_deinit(&objects->recorded_ids);
+	arena_deinit(&objects->omitted.arena);
 	buffer_deinit(&objects->key);
 	pthread_mutex_destroy(&objects->lock);
 	free(objects);
@@ -192,6 +195,20 @@ static struct pdata_error *take_place(struct objects *objects, struct object_sta
 	return NULL;
 }
 
+// A process maps its jitdump only so that a recording will have the path.
+static struct pdata_error *note_jitdump(struct objects *objects, struct object *object, int32_t pid)
+{
+	const char *suffix = strrchr(object->name, '.');
+	if (object->identity.kind != OBJECT_FILE || strncmp(object->name, "jit-", 4) != 0 ||
+	    !suffix || strcmp(suffix, ".dump") != 0)
+		return NULL;
+	struct table_slot *slot = table_insert(&objects->jitdumps, pid);
+	if (!slot)
+		return error_no_memory();
+	slot->pointer = slot->pointer ?: object;
+	return NULL;
+}
+
 static struct pdata_error *add_object(struct objects *objects, struct object_identity identity,
 				      int32_t pid, struct object_state **ret)
 {
@@ -210,7 +227,6 @@ static struct pdata_error *add_object(struct objects *objects, struct object_ide
 	state->object = (struct object){
 		.identity = identity,
 		.index = objects->all.count,
-		.mapped_by = pid,
 		.has_versions = identity.kind == OBJECT_JIT && !identity.size,
 	};
 	set_names(&state->object, &state->arena);
@@ -221,7 +237,7 @@ static struct pdata_error *add_object(struct objects *objects, struct object_ide
 	if (identity.kind == OBJECT_KERNEL && !objects->kernel)
 		objects->kernel = state;
 	*ret = HAND_OVER(state);
-	return NULL;
+	return note_jitdump(objects, &(*ret)->object, pid);
 }
 
 // A map that a recorder read from /proc has no inode generation, while the kernel's record of the

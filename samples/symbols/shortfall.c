@@ -60,23 +60,44 @@ static struct shortfall of_file(struct object_state *state)
 				  ARCHIVE_THERE ", or use --symfs, --buildid-dir or --debuginfod."};
 }
 
+static const char *why_withheld(struct object_state *state, enum withheld what)
+{
+	struct span cause = origin_withheld(state->set->recording, what);
+	if (!cause.size)
+		return NULL;
+	return state_allocated(state, arena_copy(&state->set->omitted.arena, cause));
+}
+
+// Under the set's lock. A recording that is being made gains sections.
+static const struct omitted *read_omitted(struct object_state *state)
+{
+	const struct recording *recording = state->set->recording;
+	struct omitted *omitted = &state->set->omitted;
+	if (omitted->section_count != recording->sections.count) {
+		omitted->section_count = recording->sections.count;
+		omitted->redacted = redaction_removed(recording);
+		omitted->kernel_names = why_withheld(state, WITHHELD_KERNEL_SYMBOLS);
+		omitted->kernel_code = why_withheld(state, WITHHELD_KERNEL_CODE);
+	}
+	return omitted;
+}
+
 // What the recording itself says was left out of it. The cause is NULL if nothing was.
 static struct shortfall as_recorded(struct object_state *state, enum object_need need)
 {
 	static const char *const fuller = "Ask its sender for a fuller archive.";
-	const struct recording *recording = state->set->recording;
-	if (need == NEED_CODE && redaction_removed(recording) & REDACTED_CODE)
+	LOCK(&state->set->lock);
+	const struct omitted *omitted = read_omitted(state);
+	if (need == NEED_CODE && omitted->redacted & REDACTED_CODE)
 		return (struct shortfall){"redaction removed its code", fuller};
-	if (need == NEED_LINES && redaction_removed(recording) & REDACTED_SYMBOL_NAMES)
+	if (need == NEED_LINES && omitted->redacted & REDACTED_SYMBOL_NAMES)
 		return (struct shortfall){"redaction removed its source lines", fuller};
 	enum object_kind kind = state->object.identity.kind;
-	struct span cause = {0};
-	if ((kind == OBJECT_KERNEL || kind == OBJECT_MODULE) &&
-	    (need == NEED_NAMES || need == NEED_CODE))
-		cause = origin_withheld(recording, need == NEED_NAMES ? WITHHELD_KERNEL_SYMBOLS
-								      : WITHHELD_KERNEL_CODE);
+	if ((kind != OBJECT_KERNEL && kind != OBJECT_MODULE) ||
+	    (need != NEED_NAMES && need != NEED_CODE))
+		return (struct shortfall){0};
 	return (struct shortfall){
-		cause.size ? state_allocated(state, arena_copy(&state->arena, cause)) : NULL,
+		need == NEED_NAMES ? omitted->kernel_names : omitted->kernel_code,
 		"Record as root on a kernel that allows it, or use --vmlinux or --debuginfod.",
 	};
 }

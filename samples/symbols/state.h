@@ -4,10 +4,10 @@
 // taking the set's.
 #pragma once
 
-#include <pthread.h>
 #include <stdatomic.h>
 
 #include "format/base/interner.h"
+#include "format/base/lock.h"
 #include "format/base/path.h"
 #include "format/sections/unwind_row.h"
 #include "readers/symbols/simpleperf.h"
@@ -15,36 +15,20 @@
 
 #define UNNAMED_PREFIX "unnamed@"
 
-#define LOCK(mutex) AUTO(unlock_guard) pthread_mutex_t *locked_ = lock_and_return(mutex)
-
-// Workers ask one object at the same time, and most answers take far less than going to sleep.
-static inline pthread_mutex_t *lock_and_return(pthread_mutex_t *mutex)
-{
-	enum {
-		TRIES = 100,
-		PATIENCE = 200, // Each try takes the lock's cache line from its holder.
-	};
-	for (int i = 0; i < TRIES; i++) {
-		if (pthread_mutex_trylock(mutex) == 0)
-			return mutex;
-		for (volatile int waited = 0; waited < PATIENCE; waited++)
-			continue;
-	}
-	pthread_mutex_lock(mutex);
-	return mutex;
-}
-
-static inline void unlock_guard(pthread_mutex_t **mutex)
-{
-	pthread_mutex_unlock(*mutex);
-}
-
 // What the BUILD_ID feature says, by path.
 struct recorded_ids {
 	struct interner paths;
 	VECTOR(struct span) ids; // Empty where one path has several.
 	struct arena arena;
 	size_t feature_size; // When it was indexed; a stream's grows.
+};
+
+// What the recording says was left out of it.
+struct omitted {
+	uint64_t redacted;			// REDACTED_ bits.
+	const char *kernel_names, *kernel_code; // Why the kernel withheld them, or NULL.
+	struct arena arena;
+	size_t section_count; // When it was read.
 };
 
 struct objects {
@@ -60,9 +44,11 @@ struct objects {
 	struct object_state *kernel;	// The first, or NULL.
 	struct interner places;		// A path on a device,
 	VECTOR(uint32_t) last_at_place; // and the last object that was there.
+	struct table jitdumps;		// The first that each pid mapped, as a struct object.
 	struct interner keys;
 	VECTOR(struct object_state *) by_key;
 	struct recorded_ids recorded_ids;
+	struct omitted omitted;
 	struct buffer key;
 };
 
@@ -131,6 +117,8 @@ MUST_USE struct pdata_error *kernel_add_files(struct object_state *state);
 MUST_USE struct pdata_error *module_add_files(struct object_state *state);
 MUST_USE struct pdata_error *jit_add_files(struct object_state *state);
 MUST_USE struct pdata_error *source_files_add(struct object_state *state);
+
+void jit_versions_destroy(struct jit_versions *versions);
 
 // A JIT object's jitdump, for which it loads stages as needed; or NULL.
 const struct jitdump *jit_load_dump(struct object_state *state);

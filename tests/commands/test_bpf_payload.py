@@ -3,8 +3,9 @@
 import re
 
 import pytest
-from btf import compile_payload, elf_section, event_section, section_chunk
+from btf import compile_payload, elf_section
 from builder import RAW, Recording
+from sections import EVENT, event_section, section_chunk
 from support import need, pdata, pdata_json_lines, run, shared
 
 TEXT = (
@@ -30,7 +31,7 @@ FIELDS = {
 def record_payloads(path, payloads, order="<", section=None):
     recording = Recording(order, events=("evt",), sample_type=RAW, config=10)
     if section:
-        recording.record(65, section_chunk(5, section))
+        recording.record(65, section_chunk(EVENT, section))
     for payload in payloads:
         recording.sample(0x1000, raw=payload)
     path.write_bytes(recording.pipe())

@@ -2,11 +2,12 @@
 
 import gzip
 import os
+import random
 import re
 from collections import Counter
 
 import pytest
-from jitdump import CODE, PID, jit_recording, reusing_dump
+from jitdump import CODE, PID, Jitdump, jit_recording, reusing_dump
 from naming import complaints, names, record
 from support import need, pdata, pdata_json, perf, run, shared
 
@@ -66,6 +67,29 @@ JAVA = "java.lang.String.indexOf(int, long[])"
 def test_a_jitdump_names_each_version_in_its_time(tmp_path, order):
     reusing_dump(order).write(tmp_path)
     assert names(jit_recording(REUSE_SAMPLES, monotonic=True), tmp_path) == ["A", JAVA, "B", "B"]
+
+
+def test_code_lasts_until_any_of_its_bytes_is_reused(tmp_path):
+    """The records are out of turn, as they are when several threads write them."""
+    generator, dump = random.Random(1), Jitdump()
+    starts = [8 * generator.randrange(64) for _ in range(300)]
+    loads = [range(start, start + generator.randrange(1, 40)) for start in starts]
+    for time, place in generator.sample(list(enumerate(loads)), len(loads)):
+        dump.load(time, place.start, f"f{time}", bytes(len(place)), index=time)
+    dump.write(tmp_path)
+
+    samples, expected, live = [], [], {}
+    for time, place in enumerate(loads):
+        live = {name: held for name, held in live.items() if not set(held) & set(place)}
+        live[f"f{time}"] = place
+        for offset in generator.sample(range(560), 5):
+            samples.append((offset, time))
+            expected += [name for name, held in live.items() if offset in held] or ["[unknown]"]
+    recording = jit_recording(samples, monotonic=True)
+    assert names(recording, tmp_path) == expected
+    pdata("archive", recording.write(tmp_path / "a.data"), "-o", tmp_path / "archived")
+    lines = pdata("script", "-i", tmp_path / "archived", "--file-only", "-F", "ip,sym").stdout
+    assert lines.split()[1::2] == expected
 
 
 def test_a_jitdump_gives_each_versions_code_and_lines(tmp_path):

@@ -2,7 +2,14 @@
 
 import pytest
 from crowds import CROWDS, crowded, deep_stacks, events, generations, modules, replaced_files
+from jitdump import Jitdump, jit_recording
 from reading import COMMANDS, complaint, run_limited
+from section_crowds import (
+    SECTION_CROWDS,
+    loaded_programs,
+    objects_at_one_path,
+    processes_with_generated_code,
+)
 
 pytestmark = pytest.mark.uninstrumented
 
@@ -22,14 +29,27 @@ def check(crowd, count, names, folder):
         (generations, 70000, ["script"]),
         (modules, 70000, ["report"]),
         (replaced_files, 70000, ["report"]),
+        (objects_at_one_path, 50000, ["report"]),
+        (processes_with_generated_code, 30000, ["report"]),
+        (loaded_programs, 40000, ["dump", "redact"]),
     ],
 )
 def test_a_great_crowd(crowd, count, names, tmp_path):
     check(crowd, count, names, tmp_path)
 
 
+def test_a_crowd_at_one_address_of_a_jitdump(tmp_path):
+    dump, times = Jitdump(), range(100000)
+    for time in times:
+        dump.load(time, 0, "f", b"\xc3", index=time)
+    dump.write(tmp_path)
+    jit_recording([(0, time) for time in times], monotonic=True).write(tmp_path / "in")
+    result = run_limited("script -i in -F ip,sym", tmp_path)
+    assert result.stdout.split()[1::2] == [b"f"] * len(times)
+
+
 @pytest.mark.slow
-@pytest.mark.parametrize("crowd", CROWDS)
+@pytest.mark.parametrize("crowd", CROWDS + SECTION_CROWDS)
 def test_each_crowd_in_each_command(crowd, tmp_path):
     # A call graph under each frame of a deep stack is that large.
     names = [name for name in COMMANDS if (crowd, name) != (deep_stacks, "report")]

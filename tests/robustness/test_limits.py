@@ -9,6 +9,7 @@ from builder import Recording
 from crowds import PAGE, crowded, events, generations
 from jitdump import PID, jit_recording
 from reading import complaint, run_limited
+from section_crowds import inlined_calls, maps_of_a_large_object, segments
 from support import pdata
 
 GIB = 1 << 30
@@ -81,6 +82,27 @@ def test_a_file_of_generated_code(tmp_path, name):
     with open(tmp_path / name, "wb") as file:
         file.truncate(GIB + 1)
     assert f"limit of {GIB} bytes" in refusal("report -i in --json", tmp_path, [0])
+
+
+@pytest.mark.parametrize(
+    "crowd, most, limit",
+    [
+        (segments, 1024, "1024 segments"),
+        (inlined_calls, 512, "512 inlined calls"),
+        (maps_of_a_large_object, 17, "16 objects"),
+    ],
+)
+def test_an_embedded_object(tmp_path, crowd, most, limit):
+    crowded(crowd, most).write(tmp_path / "in")
+    assert "limit" not in refusal("report -i in", tmp_path, [0])
+    crowded(crowd, most + 1).write(tmp_path / "in")
+    assert f"limit of {limit}" in refusal("report -i in", tmp_path, [0])
+
+
+def test_extract_goes_on_after_an_object_past_a_limit(tmp_path):
+    crowded(segments, 1025).write(tmp_path / "in")
+    said = refusal("extract in -o folder", tmp_path, [0])
+    assert "skipped a file: in: an OBJECT section is past the limit" in said
 
 
 def test_the_events_of_a_pprof_profile(tmp_path):

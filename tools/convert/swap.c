@@ -1,7 +1,6 @@
 #include "tools/convert/swap.h"
 
 #include "format/container.h"
-#include "format/sections/event.h"
 #include "readers/btf/btf.h"
 
 enum {
@@ -11,6 +10,7 @@ enum {
 void swapper_deinit(struct swapper *swapper)
 {
 	omissions_deinit(&swapper->opaque);
+	payload_types_deinit(&swapper->payload_types);
 	buffer_deinit(&swapper->bytes);
 }
 
@@ -161,16 +161,17 @@ struct pdata_error *swap_recording(struct swapper *swapper, struct recording *re
 	}
 	vector_for_each(section, &from->sections)
 		TRY(recording_add_section(ret, section->kind, section->bytes));
+	TRY(payload_types_load(&swapper->payload_types, from));
 	TRY(swap_event_types(from->event_types, ret));
 	return recording_apply_features(ret);
 }
 
-static bool raw_states_its_order(const struct recording *recording, const struct event *event)
+static bool raw_states_its_order(const struct swapper *swapper, const struct event *event,
+				 struct span raw)
 {
-	struct event_section section;
 	if (event->attr.type == ATTR_TYPE_TRACEPOINT)
-		return recording->features[FEATURE_TRACING_DATA].present;
-	return event_section_find(recording, event->index, &section) && section.payload_type;
+		return swapper->from->features[FEATURE_TRACING_DATA].present;
+	return payload_type_of(&swapper->payload_types, event, raw);
 }
 
 static struct pdata_error *note_opaque_fields(struct swapper *swapper, const struct record *record)
@@ -181,7 +182,7 @@ static struct pdata_error *note_opaque_fields(struct swapper *swapper, const str
 	// A sample without raw data has four bytes of padding in its place.
 	bool has_raw = sample.raw.size > 4 ||
 		       (sample.raw.size == 4 && load_u32(sample.raw.data, ORDER_HOST));
-	if (has_raw && !raw_states_its_order(swapper->from, event))
+	if (has_raw && !raw_states_its_order(swapper, event, sample.raw))
 		TRY(omissions_add(&swapper->opaque, "the raw data of %s", event->name));
 	if (sample.stack_user.size)
 		TRY(omissions_add(&swapper->opaque, "the stack copy of %s", event->name));

@@ -5,10 +5,12 @@
 #pragma once
 
 #include "format/recording.h"
+#include "samples/bpf/payload.h"
 #include "tools/convert/omissions.h"
 
 struct swapper {
 	const struct recording *from;
+	struct payload_types payload_types;
 	struct omissions opaque;
 	struct buffer bytes;
 	struct record record;

@@ -4,19 +4,11 @@
 #include "tools/dump/dumper.h"
 
 // The BTF that a program's function and line records refer to; without any, no names are shown.
-static void find_btf(struct dumper *dumper, uint32_t id, struct btf_types *ret)
+static const struct btf_types *find_btf(struct dumper *dumper, uint32_t id)
 {
-	struct btf_feature feature;
-	struct btf_entry entry;
-	if (!feature_decode(dumper->recording, FEATURE_BPF_BTF, &feature))
-		return;
-	for (struct list_items it = list_items(&feature.blobs, btf_entry_layout, NULL);
-	     list_next(&it, &entry);) {
-		if (entry.id == id) {
-			dumper_check(dumper, error_forgive(btf_types_init(ret, entry.data)));
-			return;
-		}
-	}
+	static const struct btf_types none;
+	dumper_check(dumper, btf_blobs_update(&dumper->btf, dumper->recording));
+	return btf_blobs_find(&dumper->btf, id) ?: &none;
 }
 
 // Item i of an array whose items have a size of their own.
@@ -103,11 +95,10 @@ bool touch_bpf_entry(struct dumper *dumper, const struct field *field, const str
 	if (arrays[BPF_ARRAY_XLATED_CODE].count)
 		dump_bytes(dumper, "xlated_code", arrays[BPF_ARRAY_XLATED_CODE].bytes);
 
-	AUTO(btf_types_deinit) struct btf_types btf = {0};
-	find_btf(dumper, contents.info.btf_id, &btf);
-	dump_functions(&dumper->listing, arrays, &btf);
+	const struct btf_types *btf = find_btf(dumper, contents.info.btf_id);
+	dump_functions(&dumper->listing, arrays, btf);
 	if (dumper->verbose || dumper->listing.is_json)
-		dump_lines(&dumper->listing, arrays, &btf);
+		dump_lines(&dumper->listing, arrays, btf);
 	return true;
 }
 

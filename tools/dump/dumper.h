@@ -2,6 +2,7 @@
 #pragma once
 
 #include "readers/container/reader.h"
+#include "samples/bpf/btf_blobs.h"
 #include "samples/bpf/payload.h"
 #include "samples/tracepoints.h"
 #include "tools/dump/listing.h"
@@ -19,7 +20,7 @@ struct dumper {
 	struct tracepoints *tracepoints;
 	size_t tracing_data_size;
 	struct payload_types payload_types;
-	size_t section_count;
+	struct btf_blobs btf;
 
 	struct pdata_error *error; // The first, for functions that return none.
 };

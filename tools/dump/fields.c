@@ -34,6 +34,7 @@ void dumper_deinit(struct dumper *dumper)
 {
 	tracepoints_destroy(dumper->tracepoints);
 	payload_types_deinit(&dumper->payload_types);
+	btf_blobs_deinit(&dumper->btf);
 	error_destroy(dumper->error);
 }
 

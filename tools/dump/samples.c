@@ -100,10 +100,7 @@ static void dump_bpf_output(struct dumper *dumper, struct span raw)
 {
 	struct listing *listing = &dumper->listing;
 	struct payload_types *types = &dumper->payload_types;
-	if (dumper->section_count != dumper->recording->sections.count) {
-		dumper->section_count = dumper->recording->sections.count;
-		dumper_check(dumper, payload_types_load(types, dumper->recording));
-	}
+	dumper_check(dumper, payload_types_load(types, dumper->recording));
 	if (listing->is_json) {
 		payload_print_json(&listing->json, types, dumper->event, raw);
 	} else if (payload_type_of(types, dumper->event, raw)) {

@@ -25,7 +25,7 @@ const char *extraction_name(struct extraction *extraction, const char *format, .
 
 struct pdata_error *extraction_skip(struct pdata_error *error)
 {
-	if (!error || error->code != ERROR_FORMAT)
+	if (!error || (error->code != ERROR_FORMAT && error->code != ERROR_LIMIT))
 		return error;
 	console_warn("skipped a file: %s", error->message);
 	error_destroy(error);

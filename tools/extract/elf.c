@@ -8,7 +8,6 @@
 
 enum {
 	LIMIT_ELF_SECTIONS = 60000,
-	LIMIT_ELF_SEGMENTS = 1024,
 	NOTE_ALIGNMENT = 4,
 };
 
@@ -56,8 +55,6 @@ static struct pdata_error *place_texts(struct elf *elf)
 {
 	const struct excerpt *excerpt = elf->excerpt;
 	elf->tail_offset = SIZE_OF(elf, Ehdr);
-	if (excerpt->segments.count > LIMIT_ELF_SEGMENTS)
-		return error_new(ERROR_FORMAT, "it claims %zu segments", excerpt->segments.count);
 	vector_for_each(segment, &excerpt->segments) {
 		if (!holds_symbol(excerpt, segment))
 			continue;

@@ -131,7 +131,8 @@ static struct pdata_error *write_generated(struct extraction *extraction,
 static struct pdata_error *write_object(struct extraction *extraction, struct span section)
 {
 	AUTO(excerpt_deinit) struct excerpt excerpt = {0};
-	TRY(excerpt_decode(&excerpt, section));
+	TRY(error_prefix(excerpt_decode(&excerpt, section), "%s",
+			 extraction->input.recording->name));
 	if (!excerpt.places[PLACES_SYMBOLS].count)
 		return NULL;
 	switch (excerpt.heading.kind) {

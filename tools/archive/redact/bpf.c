@@ -82,6 +82,7 @@ static struct pdata_error *redact_functions(struct redactor *redactor,
 }
 
 static struct pdata_error *put_program(struct redactor *redactor,
+				       const struct table *sections_by_id,
 				       const struct bpf_contents *program, struct buffer *out)
 {
 	AUTO(functions_deinit) struct functions functions = {.addresses.order = out->order};
@@ -104,15 +105,15 @@ static struct pdata_error *put_program(struct redactor *redactor,
 	bpf_entry_put(out, &safe);
 
 	struct program_section section = {0};
-	bool described = false;
-	for (size_t at = 0; !described && recording_next_section(redactor->original,
-								 SECTION_PROGRAM, &at, &section);)
-		described = section.id == info->id;
+	const struct table_slot *slot = table_find(sections_by_id, info->id);
+	if (slot)
+		recording_next_section(redactor->original, SECTION_PROGRAM, &(size_t){slot->value},
+				       &section);
 	bool omitted = info->jited_prog_len && !functions.code.size;
 	struct program_section kept = {
 		.id = info->id,
 		.status = omitted ? CODE_OMITTED : CODE_PRESENT,
-		.target = described ? section.target : span_of(NULL, 0),
+		.target = section.target,
 	};
 	return recording_encode_section(redactor->output, SECTION_PROGRAM, &kept);
 }
@@ -122,12 +123,18 @@ static struct pdata_error *add_programs(struct redactor *redactor)
 	struct bpf_programs_feature feature;
 	if (!feature_decode(redactor->original, FEATURE_BPF_PROG_INFO, &feature))
 		return NULL;
+	AUTO(table_deinit) struct table sections_by_id = {0};
+	struct program_section section;
+	for (size_t at = 0;
+	     recording_next_section(redactor->original, SECTION_PROGRAM, &at, &section);)
+		TRY(table_set(&sections_by_id, section.id, at - 1));
+
 	AUTO(buffer_deinit) struct buffer entries = {.order = redactor->output->order};
 	struct list_items items = list_items(&feature.programs, bpf_entry_layout, NULL);
 	for (struct bpf_entry entry; list_next(&items, &entry);) {
 		struct bpf_contents program;
 		bpf_entry_contents(&entry, &program);
-		TRY(put_program(redactor, &program, &entries));
+		TRY(put_program(redactor, &sections_by_id, &program, &entries));
 	}
 	TRY(buffer_check(&entries));
 	feature.programs = list_of_buffer(&entries, feature.programs.count);
