@@ -262,3 +262,12 @@ def test_millions_of_distinct_frames_still_make_a_small_page(show, tmp_path):
     assert (tmp_path / "page.html").stat().st_size < 10**6
     assert own_samples(page) == {"f0": 10000, "f1": 10000}
     assert "[rare calls]" in page.each("#warnings")[0]
+
+
+def test_a_stack_deeper_than_the_graph_leaves_its_start_on_show(show, tmp_path):
+    recording = Recording(sample_type=CALLCHAIN)
+    recording.ksymbol(KERNEL_CODE, 64, "recurse")
+    recording.sample(KERNEL_CODE + 8, chain=[CONTEXT_KERNEL, *[KERNEL_CODE + 8] * 5000])
+    page = show(recording.write(tmp_path / "a"))
+    assert page.each(".frame") == ["all", ":1"] + ["recurse"] * 499
+    assert page.each(".rest", "e.title") == ["1 more frame; zoom in to see"]

@@ -13,6 +13,7 @@ import { FrameTree } from "./frames.js";
 const NARROWEST_BOX = 2; // Pixels.
 const NARROWEST_LABEL = 24;
 const MOST_BOXES = 4000;
+const MOST_LEVELS = 500; // Below the zoomed frame.
 
 /**
  * From -1 to 1, so that neighbours of one kind differ a little.
@@ -88,6 +89,7 @@ export class FlameGraph {
     }
     boxes.reverse().push({ frame: this.zoomed, left: 0, width: 1 });
     for (let i = this.zoomed.depth; i < boxes.length; i++) {
+      if (boxes[i].frame.depth - this.zoomed.depth === MOST_LEVELS) break;
       let { left } = boxes[i];
       for (const frame of this.tree.childrenOf(boxes[i].frame)) {
         const width = frame.period / (this.zoomed.period || 1);
@@ -123,7 +125,7 @@ export class FlameGraph {
   }
 
   /**
-   * One box for the children that are too narrow to draw, lest they pass for the frame's own time.
+   * One box for the children that are not drawn, lest they pass for the frame's own time.
    * @param {Box} box
    * @param {number} pixels
    */
@@ -138,7 +140,7 @@ export class FlameGraph {
     const element = make("div", "rest");
     element.style.cssText = `left: ${100 * (left + drawn)}%; width: ${100 * width}%;
       --depth: ${frame.depth + 1}`;
-    element.title = formatPlural(count, "narrow frame");
+    element.title = `${formatPlural(count, "more frame")}; zoom in to see`;
     return [element];
   }
 
