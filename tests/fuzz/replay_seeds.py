@@ -1,4 +1,4 @@
-"""Small recordings with each kind of record and stack that replay heeds."""
+"""Small recordings with each kind of record, stack and section that replay heeds."""
 
 import os
 import struct
@@ -8,6 +8,8 @@ from pathlib import Path
 
 import scenes
 from builder import CALLCHAIN, CONTEXT_KERNEL, CONTEXT_USER, RAW, READ, Recording
+from crowds import crowded
+from section_crowds import SECTION_CROWDS
 
 BPF = 0xFFFFFFFFC0001000
 CHAIN = [CONTEXT_KERNEL, BPF + 4, 0xFFFFFFFF81000010, CONTEXT_USER, 0x1010, 0x5010]
@@ -45,6 +47,7 @@ def main(folder: Path) -> None:
         "dwarf": populate(dwarf, rest=saved).file(),
         "tracepoint": scenes.tracepoint().file(),
     }
+    seeds |= {crowd.__name__: crowded(crowd, 3).file() for crowd in SECTION_CROWDS}
     for name, content in seeds.items():
         (folder / name).write_bytes(content)
     cut = ["convert", "tests/fixtures/bpf.data", "--time", "50%-52%", "-o", str(folder / "bpf")]

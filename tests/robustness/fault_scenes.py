@@ -8,8 +8,10 @@ import shutil
 
 import scenes
 from capturing import CLOCK, capture
+from crowds import crowded
 from jitdump import CODE, PID, jit_recording, reusing_dump
 from reading import COMMANDS
+from section_crowds import loaded_programs, remarks, typed_events, versions_of_generated_code
 from support import ROOT, compile_program, pdata, pdata_json_lines
 
 FIXTURE = ROOT / "tests" / "fixtures" / "bpf.data"
@@ -50,6 +52,13 @@ def tracepoints(folder):
     scenes.tracepoint().write(folder / "in")
 
 
+def other_sections(folder):
+    recording = crowded(versions_of_generated_code, 3)
+    for crowd in loaded_programs, remarks, typed_events:
+        crowd(recording, 2)
+    recording.write(folder / "in")
+
+
 # The commands to try on each.
 SCENES = {
     with_a_binary: COMMANDS,
@@ -61,4 +70,5 @@ SCENES = {
     saved_stacks: ["script", "report", "annotate", "archive", "unwind"],
     generated_code: ["script", "report", "annotate", "archive"],
     tracepoints: ["dump", "script", "script-json", "convert-endian", "redact"],
+    other_sections: ["dump", "report", "annotate", "convert-endian", "redact"],
 }
