@@ -7,6 +7,7 @@ import scenes
 from browser import SHIFT, Browser
 from builder import CALLCHAIN, CONTEXT_KERNEL, Recording
 from scenes import BPF_NAME, KERNEL_CODE
+from sections import OBJECT, WHOLE_FILE, code, function, object_section
 from support import ROOT, pdata, pdata_json
 
 TRAMPOLINE_RECORDING = ROOT / "tests" / "fixtures" / "bpf.data"
@@ -168,6 +169,22 @@ def test_a_caller_shows_its_calls_and_follows_the_range(page):
     assert calls() == {"parse": "80.00%", "flush": "20.00%"}
     page.click("#listing button", "encode")
     assert page.each("#code-name") == ["encode"]
+
+
+def test_a_call_leads_to_no_namesake_in_another_object(show, tmp_path):
+    recording = Recording()
+    symbols = [function(0, 10, "caller"), function(10, 1, "both"), function(1, 1, "theirs")]
+    lists = {"symbols": symbols, "code": [code(0, bytes.fromhex("e805000000e801000000c3c3"))]}
+    for start, path, sampled in (0x1000, "/ours", [0, 0, 10]), (0x2000, "/other", [10, 11]):
+        recording.section(OBJECT, object_section(path.encode(), segments=WHOLE_FILE, **lists))
+        recording.mmap(1, start, 0x1000, path)
+        for offset in sampled:
+            recording.sample(start + offset)
+    page = show(recording.write(tmp_path / "a"))
+    assert [row[3].split()[-1] for row in code_rows(page)] == ["both", "theirs"]
+    assert page.each("#listing button") == ["both"]
+    page.click("#listing button", "both")
+    assert page.each("#code-facts")[0].endswith("ours")
 
 
 def test_missing_code_is_explained(page):

@@ -6,7 +6,7 @@ import { ListingTable } from "./listing.js";
 import { loadListings } from "./profile.js";
 
 /** @import { Scene } from "./main.js" */
-/** @import { Listing } from "./profile.js" */
+/** @import { Func, Listing } from "./profile.js" */
 /** @import { Navigate } from "./view.js" */
 
 /**
@@ -51,6 +51,8 @@ export class CodePanel {
   listings;
   /** @type {unknown[]} What the content was made from. */
   shown = [];
+  /** @type {Map<string, number[]>} */
+  functionsByName = new Map();
 
   /**
    * @param {Scene} scene
@@ -59,7 +61,10 @@ export class CodePanel {
   constructor(scene, navigate) {
     this.scene = scene;
     this.navigate = navigate;
-    this.functionsByName = new Map(scene.profile.functions.map(({ name }, func) => [name, func]));
+    scene.profile.functions.forEach(({ name }, func) => {
+      if (!this.functionsByName.has(name)) this.functionsByName.set(name, []);
+      this.functionsByName.get(name)?.push(func);
+    });
     this.bodies.addEventListener("change", () => {
       navigate({ func: this.scene.func, body: Number(this.bodies.value) });
     });
@@ -108,13 +113,28 @@ export class CodePanel {
   }
 
   /**
+   * The function that the shown code means by a name: that of its own object, or else the only one
+   * that kernel code could mean. A program reaches another object only through a stub of its own.
+   * @param {string} name
+   */
+  callee(name) {
+    const { functions } = this.scene.profile;
+    const caller = functions[this.scene.func];
+    const inKernel = (/** @type {Func} */ { kind }) => kind === "kernel" || kind === "bpf";
+    const namesakes = this.functionsByName.get(name) ?? [];
+    const own = namesakes.find((func) => functions[func].dso === caller.dso);
+    const others = namesakes.filter((func) => inKernel(caller) && inKernel(functions[func]));
+    return own ?? (others.length === 1 ? others[0] : undefined);
+  }
+
+  /**
    * @param {number} body
    * @param {Listing} listing
    */
   showListing(body, listing) {
     const byLine = this.scene.view.lines && listing.lines.length > 0;
     const table = new ListingTable(this.scene.selection, body, listing, byLine, (name) => {
-      const func = this.functionsByName.get(name);
+      const func = this.callee(name);
       return func === undefined ? undefined : () => this.navigate({ func, body: -1 });
     });
     this.content.replaceChildren(table.element);
