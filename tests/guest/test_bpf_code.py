@@ -47,7 +47,7 @@ killed=$!
 $capture -F 399 --switch-output=signal -o switched.data -- $(until_done 5) &
 switched=$!
 await /tmp/1 /tmp/2 /tmp/3 /tmp/4 /tmp/5
-TRUTH=1 bpf_workload load:xdp_count drop:xdp_count \
+TRUTH=1 bpf_workload load:xdp_count spin:400 drop:xdp_count \
     load:hot_main load:on_entry spin:400 load:on_return spin:400 \
     touch:/tmp/half await:/tmp/switched load:xdp_pass drop:xdp_pass flood:20 spin:800 \
     drop:on_entry load:other_entry spin:400 drop:on_return $patching_steps \
@@ -229,13 +229,14 @@ def test_a_later_file_of_a_series_starts_with_what_is_loaded(out):
 
 
 def test_a_later_file_of_a_series_has_no_btf_of_programs_that_have_gone(out):
-    def btf_ids(name):
-        named = features(out / f"{name}.data")
+    def btf_ids(path):
+        named = features(path)
         used = {each["info"]["btf_id"] for each in named["BPF_PROG_INFO"]["programs"]}
         return {each["id"] for each in named["BPF_BTF"]["blobs"]}, used - {"0"}
 
-    stored, used = btf_ids("switched")
-    assert stored == used and stored < btf_ids("file")[0]
+    (first,) = out.glob("switched.data.*")
+    stored, used = btf_ids(out / "switched.data")
+    assert stored == used and btf_ids(first)[0] - stored
 
 
 def test_a_program_that_is_patched_has_a_version_for_each_state(out, machine):
