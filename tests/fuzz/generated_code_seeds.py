@@ -6,6 +6,7 @@ import tempfile
 from pathlib import Path
 
 from btf import compile_payload, elf_section
+from sections import sized
 
 PROGRAM, SUBPROGRAM, TRAMPOLINE = (0xFFFFFFFFC0000000 + 64 * n for n in range(3))
 
@@ -21,10 +22,6 @@ def record(kind: int, time: int, body: bytes) -> bytes:
 
 def ksymbol(time: int, address: int, size: int, name: bytes, flags: int = 0) -> bytes:
     return record(17, time, struct.pack("<QIHH", address, size, 1, flags) + name + b"\0")
-
-
-def counted(*parts: bytes) -> bytes:
-    return b"".join(struct.pack("<I", len(part)) + part for part in parts)
 
 
 def program_info() -> bytes:
@@ -49,10 +46,10 @@ def program_info() -> bytes:
 
 with tempfile.TemporaryDirectory() as folder:
     btf = elf_section(compile_payload(Path(folder), "<"), ".BTF")
-image = struct.pack("<IIQQI", 1, 0, TRAMPOLINE, 20, 0) + counted(
+image = struct.pack("<IIQQI", 1, 0, TRAMPOLINE, 20, 0) + sized(
     b"bpf_trampoline_1", b"f", b"", b"\x55\x90\xc3"
 )
-maps = struct.pack("<III", 1, 1, 2) + counted(b"p.data")
+maps = struct.pack("<III", 1, 1, 2) + sized(b"p.data")
 pieces = [
     piece(5, b"x86_64"),
     ksymbol(10, PROGRAM, 11, b"bpf_prog_0000000000000000_main"),
@@ -60,9 +57,9 @@ pieces = [
     ksymbol(20, TRAMPOLINE, 4096, b"bpf_trampoline_1"),
     piece(6, b""),
     piece(1, program_info()),
-    piece(2, struct.pack("<II", 1, 1) + counted(btf)),
+    piece(2, struct.pack("<II", 1, 1) + sized(btf)),
     piece(3, image),
-    piece(4, struct.pack("<II", 1, 0) + counted(b"f", b"") + maps),
+    piece(4, struct.pack("<II", 1, 0) + sized(b"f", b"") + maps),
     record(20, 30, struct.pack("<QHH", TRAMPOLINE + 1, 1, 1) + b"\x90\xcc"),
     ksymbol(40, TRAMPOLINE, 4096, b"bpf_trampoline_1", 1),
 ]

@@ -4,13 +4,7 @@ import struct
 import sys
 from pathlib import Path
 
-
-def sized(data: bytes) -> bytes:
-    return struct.pack("<I", len(data)) + data
-
-
-def items(*encoded: bytes) -> bytes:
-    return struct.pack("<I", len(encoded)) + b"".join(encoded)
+from sections import counted, sized
 
 
 def section(machine: int, code: bytes) -> bytes:
@@ -19,16 +13,16 @@ def section(machine: int, code: bytes) -> bytes:
     return b"".join(
         [
             sized(heading),
-            items(struct.pack("<QQQ", 0, 0, 0x1000)),
-            items(place + sized(b"main") + b"\0", b"\2\2" + sized(b"inner") + b"\1"),
-            items(b"\x70\1" + sized(b"total")),
-            items(place + sized(code)),
-            items(b"\x10\4" + sized(b"callee")),
-            items(b"\x10\1" + sized(b"row"), b"\1\1" + sized(b"row")),
-            items(sized(b"a.c"), sized(b"inlined")),
-            items(place + b"\2\0" + b"\2\1\7\3" + b"\0\1\x09\0"),
-            items(b"\1\7" + sized(b"return 0;")),
-            items(b"\0" + sized(b"stripped") + sized(b"")),
+            counted([struct.pack("<QQQ", 0, 0, 0x1000)]),
+            counted([place + sized(b"main") + b"\0", b"\2\2" + sized(b"inner") + b"\1"]),
+            counted([b"\x70\1" + sized(b"total")]),
+            counted([place + sized(code)]),
+            counted([b"\x10\4" + sized(b"callee")]),
+            counted([b"\x10\1" + sized(b"row"), b"\1\1" + sized(b"row")]),
+            counted([sized(b"a.c"), sized(b"inlined")]),
+            counted([place + b"\2\0" + b"\2\1\7\3" + b"\0\1\x09\0"]),
+            counted([b"\1\7" + sized(b"return 0;")]),
+            counted([b"\0" + sized(b"stripped") + sized(b"")]),
         ]
     )
 
