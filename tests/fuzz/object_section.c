@@ -16,10 +16,11 @@ static void mask(const struct excerpt *excerpt, const struct place *place)
 	struct code code = {.arch = arch_from_elf(excerpt->heading.elf_machine),
 			    .address = place->address,
 			    .bytes = place->bytes};
+	struct masker masker = {&space, kind_is_in_kernel(excerpt->heading.kind)};
 	AUTO_FREE uint8_t *masked = malloc(place->size ?: 1);
 	if (masked && mask_is_possible(code.arch) &&
 	    succeeds(relocation_add(&space, place->address, place->size)))
-		succeeds(mask_code(&(struct masker){&space}, code, masked));
+		succeeds(mask_code(&masker, code, masked));
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

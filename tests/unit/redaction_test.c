@@ -8,15 +8,20 @@
 #define HIGH UINT64_C(0x200000000000)
 #define BYTES(literal) span_of((literal), sizeof(literal) - 1)
 
-static bool masks_to(enum arch arch, struct span before, struct span after)
+static bool masks_at(uint64_t address, enum arch arch, struct span before, struct span after)
 {
 	AUTO(relocation_deinit) struct relocation space = {0};
-	CHECK_OK(relocation_add(&space, CODE_AT, 0x1000));
+	CHECK_OK(relocation_add(&space, address, 0x1000));
 	CHECK_OK(relocation_lay_out(&space, LOW, HIGH));
 	uint8_t masked[64];
-	struct code code = {.arch = arch, .address = CODE_AT, .bytes = before};
-	CHECK_OK(mask_code(&(struct masker){&space}, code, masked));
+	struct code code = {.arch = arch, .address = address, .bytes = before};
+	CHECK_OK(mask_code(&(struct masker){&space, .in_kernel = address >> 63}, code, masked));
 	return span_equal(span_of(masked, before.size), after);
+}
+
+static bool masks_to(enum arch arch, struct span before, struct span after)
+{
+	return masks_at(CODE_AT, arch, before, after);
 }
 
 TEST(x86_masks_both_addresses_of_one_instruction)
@@ -35,9 +40,17 @@ TEST(x86_keeps_small_numbers_and_distances_within_a_run)
 
 TEST(x86_blanks_a_jump_table)
 {
-	// ret, and the address CODE_AT + 0x90, which decodes as four instructions
-	CHECK(masks_to(ARCH_X86_64, BYTES("\xc3\x90\x10\x00\xc0\xff\xff\xff\xff"),
-		       BYTES("\xc3\x90\x66\x90\x66\x66\x90\x66\x90")));
+	// ret, and an address 0x90 further on, which decodes as six instructions
+	CHECK(masks_at(0x7f9050001000, ARCH_X86_64, BYTES("\xc3\x90\x10\x00\x50\x90\x7f\x00\x00"),
+		       BYTES("\xc3\x90\x66\x90\x90\x90\x66\x90\x90")));
+}
+
+TEST(x86_kernel_code_is_masked_alike_wherever_the_kernel_was)
+{
+	// add $0x100, %eax; mov $-1, %eax. The last 8 bytes spell 0xffffffffb8000001.
+	struct span code = BYTES("\x05\x00\x01\x00\x00\xb8\xff\xff\xff\xff");
+	for (uint64_t base = 0xffffffff81000000; base < 0xffffffffc0000000; base += MIB(2))
+		CHECK(masks_at(base, ARCH_X86_64, code, code));
 }
 
 TEST(arm64_masks_an_address_built_in_a_register)
@@ -46,6 +59,13 @@ TEST(arm64_masks_an_address_built_in_a_register)
 	CHECK(masks_to(ARCH_ARM64,
 		       BYTES("\xe0\x00\x80\x52\x0a\x20\x80\x92\x0a\x30\xa0\xf2\x40\x01\x3f\xd6"),
 		       BYTES("\xe0\x00\x80\x52\x0a\x00\x80\x92\x0a\x00\xa0\xf2\x40\x01\x3f\xd6")));
+}
+
+TEST(arm64_blanks_a_kernel_address_among_the_instructions)
+{
+	// ret, and the address 0xffff800080123450
+	CHECK(masks_to(ARCH_ARM64, BYTES("\xc0\x03\x5f\xd6\x50\x34\x12\x80\x00\x80\xff\xff"),
+		       BYTES("\xc0\x03\x5f\xd6\0\0\0\0\0\0\0\0")));
 }
 
 TEST(runs_move_in_order_of_appearance_and_overlapping_ones_together)

@@ -25,7 +25,7 @@ struct pdata_error *redact_kernel_code(struct redactor *redactor, uint64_t addre
 			    .address = address,
 			    .bytes = *bytes};
 	bytes->data = masked;
-	return mask_code(&(struct masker){&redactor->kernel}, code, masked);
+	return mask_code(&(struct masker){&redactor->kernel, .in_kernel = true}, code, masked);
 }
 
 static struct span safe_name(struct redactor *redactor, struct span name)

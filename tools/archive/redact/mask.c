@@ -64,9 +64,11 @@ static void mask_arm64(const struct masker *masker, const struct flow *flow, str
 static bool is_pointer(const struct masker *masker, enum arch arch, const uint8_t *bytes)
 {
 	uint64_t value = load_u64(bytes, ORDER_LITTLE);
-	// As two arm64 instructions, the top half of a kernel address is undefined.
-	bool in_kernel = arch == ARCH_ARM64 && value >> 48 == 0xffff;
-	return in_kernel || (value >= SMALLEST_ADDRESS && relocation_find(masker->space, value));
+	if (!masker->in_kernel)
+		return value >= SMALLEST_ADDRESS && relocation_find(masker->space, value);
+	// A kernel's code is public, so which of it is blanked must not depend on where it was. On
+	// x86 it holds no data. On arm64, the top half of a kernel address is no instruction.
+	return arch == ARCH_ARM64 && value >> 48 == 0xffff;
 }
 
 // Jump tables and literals lie among the instructions, and decode as nonsense. What overlaps a

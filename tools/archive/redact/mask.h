@@ -10,6 +10,7 @@ bool mask_is_possible(enum arch arch);
 
 struct masker {
 	const struct relocation *space; // The code's own, laid out.
+	bool in_kernel;
 	// Told of each instruction that has changed, as it was before. Optional.
 	struct pdata_error *(*masked)(void *context, const struct flow *flow);
 	void *context;

@@ -48,7 +48,9 @@ static struct pdata_error *mask_excerpt(struct redactor *redactor, struct object
 {
 	AUTO(masking_deinit)
 	struct masking masking = {redactor->input.embedding->replay, object, excerpt};
-	struct masker masker = {space_of(redactor, object->identity.kind), note_mask, &masking};
+	enum object_kind kind = object->identity.kind;
+	struct masker masker = {space_of(redactor, kind), kind_is_in_kernel(kind), note_mask,
+				&masking};
 	if (!masker.space)
 		return NULL;
 	struct code code = {.arch = object_arch(object), .order = redactor->original->order};
