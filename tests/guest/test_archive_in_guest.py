@@ -6,7 +6,7 @@ import struct
 
 import guest
 import pytest
-from archiving import annotations, every_byte, instruction_counts, symbol_counts
+from archiving import annotations, archive, every_byte, instruction_counts, symbol_counts
 from capturing import perf_lines
 from support import need, pdata, pdata_json, pdata_json_lines
 
@@ -103,7 +103,7 @@ def test_perf_names_the_same_functions_from_the_extracted_folder(out):
         assert names(out / f"{name}.data", *options) == expected
 
 
-def test_redaction_keeps_the_profile_and_hides_where_the_kernel_was(out):
+def test_redaction_keeps_the_profile_and_masks_the_code(out):
     whole, redacted = out / "whole.data", out / "r.data"
     assert symbol_counts(redacted, "--file-only") == symbol_counts(whole, "--file-only")
     for dso in re.escape(KERNEL), r"\[brd", "bpf_prog", "bpf_trampoline":
@@ -114,7 +114,9 @@ def test_redaction_keeps_the_profile_and_hides_where_the_kernel_was(out):
     assert any("on_entry" in (each.get("target") or "") for each in masked)
     assert "address_layout" not in pdata_json("verify", redacted)["discloses"]
 
-    # Neither as a word, nor as the 32 bits that an instruction extends to one.
+
+def test_redaction_hides_where_the_kernel_was(out, tmp_path):
+    whole = out / "whole.data"
     lines = (out / "kallsyms").read_text().splitlines()
     real = {int(line.split()[0], 16) for line in lines if line.startswith("ffffffff")}
     real |= {int(each["ip"], 16) for each in pdata_json_lines("dump", "--type=SAMPLE", whole)}
@@ -126,10 +128,14 @@ def test_redaction_keeps_the_profile_and_hides_where_the_kernel_was(out):
         return real & {struct.unpack_from("<Q", data, at)[0] for at in range(len(data) - 7)}
 
     def operands_found(path):
-        bodies = pdata_json("annotate", "--file-only", "-i", path)["symbols"]
+        bodies = pdata_json("annotate", "--file-only", "--top=0", "-i", path)["symbols"]
+        bodies = [body for body in bodies if int(body["address"], 16) >> 63]
         text = " ".join(each["text"] for body in bodies for each in body["instructions"])
         numbers = re.findall(r"-?0x[0-9a-f]+", text)
         return real & {int(number, 16) % 2**64 for number in numbers}
 
-    assert words_found(whole) and operands_found(whole)
-    assert not words_found(redacted) and not operands_found(redacted)
+    assert operands_found(whole) and not operands_found(out / "r.data")
+    # Code is left out of this search: after three zeros, `mov $-1, %eax` spells 0xffffffffb8000000,
+    # and now and then the kernel is just there.
+    codeless = archive(whole, tmp_path / "codeless.data", "--file-only", "--redact", "--no-code")
+    assert words_found(whole) and not words_found(codeless)
