@@ -73,13 +73,19 @@ struct build_id build_id_of_image(struct span image)
 	return search_and_end(elf_memory((char *)image.data, image.size));
 }
 
+struct build_id build_id_as_recorded(struct span id)
+{
+	struct build_id recorded = {.size = id.size ? BUILD_ID_RECORDED_SIZE : 0};
+	if (id.size)
+		memcpy(recorded.bytes, id.data, MIN(id.size, recorded.size));
+	return recorded;
+}
+
 bool build_id_matches(struct span recorded, struct span actual)
 {
-	if (recorded.size != BUILD_ID_RECORDED_SIZE || !actual.size)
-		return actual.size && span_equal(recorded, actual);
-	uint8_t stored[BUILD_ID_RECORDED_SIZE] = {0};
-	memcpy(stored, actual.data, MIN(actual.size, sizeof(stored)));
-	return memcmp(stored, recorded.data, sizeof(stored)) == 0;
+	struct build_id fitted = build_id_as_recorded(actual);
+	return actual.size &&
+	       (span_equal(recorded, actual) || span_equal(recorded, build_id_span(&fitted)));
 }
 
 struct build_id_text build_id_text(struct span id)

@@ -26,7 +26,9 @@ struct build_id build_id_of_image(struct span image);
 struct Elf;
 struct build_id build_id_of_elf(struct Elf *elf);
 
-// Whether a recorded id, which may have been cut or padded with zeros to 20 bytes, is `actual`.
+// As a recording may hold it: cut or padded with zeros to 20 bytes. No id stays none.
+struct build_id build_id_as_recorded(struct span id);
+// Whether a recorded id, in either form, is `actual`.
 bool build_id_matches(struct span recorded, struct span actual);
 
 struct build_id_text {

@@ -70,11 +70,9 @@ static struct pdata_error *make_key(struct buffer *key, enum match match,
 	buffer_put_span(key, heading->path);
 	if (match & BY_INODE)
 		buffer_put(key, inode, sizeof(inode));
-	if (match & BY_BUILD_ID && build_id.size) {
-		// As a recording may hold it: cut or padded.
-		uint8_t recorded[BUILD_ID_RECORDED_SIZE] = {0};
-		memcpy(recorded, build_id.data, MIN(build_id.size, sizeof(recorded)));
-		buffer_put(key, recorded, sizeof(recorded));
+	if (match & BY_BUILD_ID) {
+		struct build_id recorded = build_id_as_recorded(build_id);
+		buffer_put_span(key, build_id_span(&recorded));
 	}
 	return buffer_check(key);
 }
