@@ -25,6 +25,8 @@ const struct kind_shape kind_shapes[TYPE_KINDS] = {
 	[TYPE_ENUM64] = {"ENUM64", true, 0, 3, 0, -1},
 };
 
+const struct btf_types no_btf;
+
 const char *type_kind_name(enum type_kind kind)
 {
 	return kind_shapes[kind].name;

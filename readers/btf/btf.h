@@ -43,6 +43,8 @@ struct btf_types {
 	VECTOR(uint32_t) offsets; // Of type i + 1 in `types`; id 0 is void.
 };
 
+extern const struct btf_types no_btf; // A zeroed one.
+
 struct type_info {
 	enum type_kind kind;
 	const char *name; // "" if it has none.

@@ -15,8 +15,6 @@ enum {
 	COLUMN_BITS = 10,
 };
 
-static const struct btf_types no_btf;
-
 // Integer `index` of an item; 0 if it is not there. Items may be longer than those known here.
 static uint64_t item_integer(const struct program *program, enum bpf_array array, size_t item,
 			     size_t width, size_t index)

@@ -6,9 +6,8 @@
 // The BTF that a program's function and line records refer to; without any, no names are shown.
 static const struct btf_types *find_btf(struct dumper *dumper, uint32_t id)
 {
-	static const struct btf_types none;
 	dumper_check(dumper, btf_blobs_update(&dumper->btf, dumper->recording));
-	return btf_blobs_find(&dumper->btf, id) ?: &none;
+	return btf_blobs_find(&dumper->btf, id) ?: &no_btf;
 }
 
 // Item i of an array whose items have a size of their own.
