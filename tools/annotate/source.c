@@ -15,7 +15,7 @@ bool same_source(const struct instruction *a, const struct instruction *b, size_
 {
 	if (!a || a->depth != b->depth)
 		return false;
-	for (size_t i = first; a->frames != b->frames && i < a->depth; i++)
+	for (size_t i = first; i < a->depth; i++)
 		if (a->frames[i].line != b->frames[i].line ||
 		    !span_is(span_of_string(a->frames[i].file), b->frames[i].file))
 			return false;
