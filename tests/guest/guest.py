@@ -26,6 +26,10 @@ import debian
 KERNELS = {"6.1": "linux-image-cloud-{}", "6.12": "linux-image-6.12-cloud-{}"}
 DISK_SIZE = 1 << 30
 
+# A kernel that distrusts the TSC reads the time from an emulated device. Timer interrupts then
+# gather there, and the code that follows gets next to no samples.
+BOOT_OPTIONS = "quiet panic=-1 cryptomgr.notests tsc=reliable"
+
 # When the kernel patches code that the other CPU is running, QEMU now and then keeps its
 # translation of the passing int3, and the kernel panics, or loops until its heartbeat is missed.
 # No job is to blame, so it starts again.
@@ -140,7 +144,7 @@ def boot(machine: Machine, image: Path, initrd: Path, disk: Path, timeout: int) 
     command = [*machine.qemu, "-accel", "tcg", "-nic", "none", "-smp", "2", "-m", "1536"]
     command += ["-nodefaults", "-display", "none", "-serial", "stdio", "-no-reboot"]
     command += ["-kernel", str(image), "-initrd", str(initrd)]
-    command += ["-append", f"console={machine.console} quiet panic=-1 cryptomgr.notests"]
+    command += ["-append", f"console={machine.console} {BOOT_OPTIONS}"]
     command += ["-drive", f"file={disk},format=raw,if=none,id=out,cache=unsafe"]
     command += ["-device", "nvme,serial=out,drive=out"]
     return watch(command, timeout, SILENCE)

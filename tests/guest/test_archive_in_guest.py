@@ -14,7 +14,8 @@ pytestmark = pytest.mark.guest
 
 JOB = """
 insmod /in/brd.ko rd_size=65536
-disk='for n in 1 2 3; do dd if=/dev/ram0 of=/dev/null bs=512 iflag=direct count=3000; done'
+# About 3% of this runs in the module.
+disk='for n in 1 2 3; do dd if=/dev/ram0 of=/dev/null bs=512 iflag=direct count=30000; done'
 TRUTH=1 bpf_workload load:hot_main load:on_entry load:on_return touch:/tmp/ready await:/tmp/go \\
     spin:1200 touch:/tmp/done await:/tmp/end >truth &
 until [ -e /tmp/ready ]; do sleep 0.1; done

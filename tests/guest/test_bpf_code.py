@@ -14,6 +14,8 @@ pytestmark = pytest.mark.guest
 # arm64 kernels do not report that they have patched a program, so only x86-64 is asked to.
 PATCHING_STEPS = {"x86_64": "load:on_hot_main spin:400 drop:on_hot_main", "arm64": ""}
 
+# A trampoline can get as little as one sample in 200, so the spins are long enough to give it a
+# few dozen.
 JOB = r"""
 capture="pdata capture -a -k monotonic -e cpu-clock"
 await() { bpf_workload $(printf 'await:%s ' "$@"); }
@@ -21,17 +23,18 @@ until_done() { echo "bpf_workload touch:/tmp/$1 await:/tmp/done"; }
 
 # Programs that were loaded first. The dispatcher has moved to its second half.
 TRUTH=1 bpf_workload load:hot_main load:on_entry load:on_return load:xdp_length load:xdp_count \
-    link:xdp_length link:xdp_count touch:/tmp/loaded await:/tmp/go spin:1000 xdp:xdp_length:1500 \
+    link:xdp_length link:xdp_count touch:/tmp/loaded await:/tmp/go spin:2000 xdp:xdp_length:1500 \
     touch:/tmp/ran await:/tmp/unload unlink >preloaded.truth &
 await /tmp/loaded
-$capture -g -F 999 -o preloaded.data -- bpf_workload touch:/tmp/go await:/tmp/ran
+$capture -g -F 1999 -o preloaded.data -- bpf_workload touch:/tmp/go await:/tmp/ran
 bpf_workload code:__task_pid_nr_ns >functions.truth
-$capture -F 999 --no-code -o no_code.data -- bpf_workload spin:600
+$capture -F 1999 --no-code -o no_code.data -- bpf_workload spin:2000
 pdata archive -i no_code.data -o archived.data
 export PRIVATE_HOOK=1
 echo 2 >/proc/sys/kernel/kptr_restrict
 harden=/proc/sys/net/core/bpf_jit_harden
-$capture -F 999 -o kptr.data -- sh -c "echo 2 >$harden; exec bpf_workload load:other_entry spin:600"
+$capture -F 1999 -o kptr.data -- \
+    sh -c "echo 2 >$harden; exec bpf_workload load:other_entry spin:3000"
 echo 0 >$harden
 echo 0 >/proc/sys/kernel/kptr_restrict
 touch /tmp/unload
@@ -49,7 +52,7 @@ switched=$!
 await /tmp/1 /tmp/2 /tmp/3 /tmp/4 /tmp/5
 TRUTH=1 bpf_workload load:xdp_count spin:400 drop:xdp_count \
     load:hot_main load:on_entry spin:400 load:on_return spin:400 \
-    touch:/tmp/half await:/tmp/switched load:xdp_pass drop:xdp_pass flood:20 spin:800 \
+    touch:/tmp/half await:/tmp/switched load:xdp_pass drop:xdp_pass flood:20 spin:2000 \
     drop:on_entry load:other_entry spin:400 drop:on_return $patching_steps \
     load:on_return burst:10 drop:on_return load:on_entry burst:10 drop:on_entry \
     load:xdp_length load:xdp_count link:xdp_length xdp:xdp_count:400 \
@@ -68,12 +71,12 @@ mv $(ls switched.data.* | tail -n 1) switched.data
 
 # A capture that is stopped while loads overflow its buffers, and that then sees a kprobe.
 rm /tmp/done
-$capture -F 999 -o overflowed.data -- $(until_done 6) &
+$capture -F 1999 -o overflowed.data -- $(until_done 6) &
 stopped=$!
 await /tmp/6
 kill -STOP $stopped
 TRUTH=1 taskset 1 bpf_workload flood:700 load:hot_main load:on_entry touch:/tmp/flooded \
-    await:/tmp/drained flood:1 spin:600 touch:/tmp/ran_again await:/tmp/lock burst:99000 \
+    await:/tmp/drained flood:1 spin:2000 touch:/tmp/ran_again await:/tmp/lock burst:99000 \
     >overflowed.truth &
 await /tmp/flooded
 kill -CONT $stopped
