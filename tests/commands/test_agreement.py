@@ -193,7 +193,9 @@ def test_default_output_folds_to_the_same_stacks(tmp_path, method, linking, stri
     assert len(theirs) == len(ours)
     ends = [text.split("\n")[-1] for text in theirs]
     outermost = Counter(ends).most_common(1)[0][0]
-    whole = [end == outermost for end in ends]
+    # The program inlines nothing. A stray sample of its start-up may be in an alias or the PLT.
+    misnamed = re.compile(r"\(inlined\)| _init\+|@plt")
+    whole = [end == outermost and not misnamed.search(text) for end, text in zip(ends, theirs)]
     assert sum(whole) > 0.9 * len(whole)
     expected = folded(compress(theirs, whole))
     assert len(expected) > (5 if strip else 50)

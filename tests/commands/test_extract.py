@@ -29,8 +29,8 @@ def frames(path, *options):
     """Each frame's function and offset, in the program itself."""
     lines = perf_lines(path, "ip,sym,symoff,dso", "--no-inline", *options)
     found = [words[1] for words in lines if words[-1].endswith("/archived)")]
-    # In the real program, perf takes the PLT for a part of _init.
-    return [frame for frame in found if not re.match(r"_init|.*@plt", frame)]
+    # In the real program, perf takes the PLT for a part of _init. Its first entry has no name.
+    return [frame for frame in found if not re.match(r"_init|.*@plt|unnamed@", frame)]
 
 
 @pytest.mark.parametrize("flags", [(), ("-no-pie",), ("-Wl,--build-id=none",)])

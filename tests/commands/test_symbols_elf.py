@@ -135,11 +135,9 @@ def test_a_binary_replaced_while_recording_does_not_get_its_successors_names(pro
     path = record(
         tmp_path / "perf.data", "-N", "sh", "-c", f"{binary}; mv {other} {binary}; {binary}"
     )
-    mapped = [
-        line.split()[0] for line in perf("script", "-i", path, "-F", "pid").stdout.splitlines()
-    ]
-    second = counts(path, "--pid", mapped[-1]).get("other_leaf", 0)
-    assert counts(path).get("other_leaf", 0) == second
+    first_run = re.search(r"app +(\d+)", perf("script", "-i", path, "-F", "comm,pid").stdout)[1]
+    found = counts(path, "--pid", first_run)
+    assert found[None] and "other_leaf" not in found
 
 
 @pytest.mark.parametrize("kind", ["fifo", "folder", "text", "cut"])
