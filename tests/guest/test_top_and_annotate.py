@@ -63,12 +63,9 @@ def test_bytecode_is_bpftools(out):
 
     theirs = re.findall(r"^ *(\d+): \((\w\w)\) (.*)", (out / "bytecode").read_text(), re.M)
     found = pdata_json("annotate", "-i", out / "perf.data", "bpf_prog_*", "--xlated")["symbols"]
-    lines = [
-        line
-        for symbol in found
-        for line in symbol["xlated"]
-        if symbol["program_type"] == "tracepoint"
-    ]
+    # Some of the kernel's own functions have such names too.
+    functions = [each for each in found if each.get("program_type") == "tracepoint"]
+    lines = [line for each in functions for line in each["xlated"]]
     ours = sorted((line["index"], line["bytes"][:2], without_names(line["text"])) for line in lines)
     assert len(theirs) > 20
     assert ours == [(int(index), opcode, without_names(text)) for index, opcode, text in theirs]
