@@ -31,10 +31,10 @@ DISK_SIZE = 1 << 30
 BOOT_OPTIONS = "quiet panic=-1 cryptomgr.notests tsc=reliable"
 
 # When the kernel patches code that the other CPU is running, QEMU now and then keeps its
-# translation of the passing int3, and the kernel panics, or loops until its heartbeat is missed.
-# No job is to blame, so it starts again.
-STALE_BREAKPOINT = "int3: 0000"
-STOPPED = "the guest fell silent"
+# translation of the passing int3. The kernel then panics, or loops: in silence, so that its
+# heartbeat is missed, or with its watchdogs barking. No job is to blame, so it starts again.
+DISTRESS = re.compile(rb"int3: 0000|BUG: soft lockup|detected (expedited )?stall")
+STUCK = "the guest got stuck"
 SILENCE = 60  # Seconds.
 ATTEMPTS = 4
 
@@ -121,7 +121,7 @@ def kernel_root(kernel: str = "6.12", arch: str = "x86_64") -> Path:
 
 
 def watch(command: list[str], timeout: float, silence: float) -> str:
-    """What a command prints until it ends, takes too long, or prints nothing for a while."""
+    """What a command prints until it ends, takes too long, falls silent or shows distress."""
     shown, deadline = b"", time.monotonic() + timeout
     with subprocess.Popen(
         command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.STDOUT
@@ -130,11 +130,14 @@ def watch(command: list[str], timeout: float, silence: float) -> str:
         verdict = "QEMU timed out"
         while time.monotonic() < deadline:
             if not select.select([process.stdout], [], [], silence)[0]:
-                verdict = STOPPED
+                verdict = STUCK
                 break
             if not (more := os.read(process.stdout.fileno(), 1 << 16)):
                 return shown.decode(errors="replace")
             shown += more
+            if DISTRESS.search(shown):
+                verdict = STUCK
+                break
         process.kill()
     return f"{shown.decode(errors='replace')}\n{verdict}"
 
@@ -176,7 +179,7 @@ def run(
             file.truncate(DISK_SIZE)
         for _ in range(ATTEMPTS):
             console = boot(machine, image, initrd, disk, timeout + 120)
-            if STALE_BREAKPOINT not in console and STOPPED not in console:
+            if not console.endswith(STUCK):
                 break
         subprocess.run(["tar", "xf", disk, "--no-same-owner", "-m", "-C", out], check=True)
 
