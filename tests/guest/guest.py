@@ -33,6 +33,7 @@ BOOT_OPTIONS = "quiet panic=-1 cryptomgr.notests tsc=reliable"
 # When the kernel patches code that the other CPU is running, QEMU now and then keeps its
 # translation of the passing int3. The kernel then panics, or loops: in silence, so that its
 # heartbeat is missed, or with its watchdogs barking. No job is to blame, so it starts again.
+# QEMU's thread=single has no such fault, but no two CPUs that run at once either.
 DISTRESS = re.compile(rb"int3: 0000|BUG: soft lockup|detected (expedited )?stall")
 STUCK = "the guest got stuck"
 SILENCE = 60  # Seconds.
