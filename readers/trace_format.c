@@ -170,8 +170,11 @@ struct pdata_error *trace_format_parse(const struct format_file *file, enum byte
 	while (trimmed(text).size && !take_label(&text, "print fmt:")) {
 		text = trimmed(text);
 		struct trace_field field = {0};
-		if (ret->fields.count == LIMIT_TRACE_FIELDS ||
-		    !parse_field(take_until(&text, '\n'), &field))
+		if (ret->fields.count == LIMIT_TRACE_FIELDS)
+			return error_new(ERROR_FORMAT,
+					 "the tracepoint %.*s has more than the limit of %d fields",
+					 SPAN_ARGS(ret->name), LIMIT_TRACE_FIELDS);
+		if (!parse_field(take_until(&text, '\n'), &field))
 			return error_new(ERROR_FORMAT,
 					 "field %zu of the tracepoint %.*s is damaged",
 					 ret->fields.count + 1, SPAN_ARGS(ret->name));

@@ -1,4 +1,5 @@
 // The public interface: writing a recording.
+#include "format/limits.h"
 #include "format/public/handles.h"
 #include "format/sections/chunk.h"
 #include "writers/output_file.h"
@@ -114,6 +115,9 @@ struct pdata_error *pdata_writer_put(struct pdata_writer *writer, const void *re
 	if (!framed.bytes.size || framed.bytes.size != size)
 		return error_new(ERROR_USAGE, "a record of %zu bytes has a header that says %zu",
 				 size, framed.bytes.size);
+	if (payload_size > LIMIT_PAYLOAD_SIZE)
+		return error_new(ERROR_LIMIT, "a payload of %zu bytes is past the limit of %zu MiB",
+				 payload_size, LIMIT_PAYLOAD_SIZE / MIB(1));
 	framed.payload = span_of(payload, payload_size);
 	TRY(start(writer));
 	return is_made_anew(&framed) ? NULL : writer_put_record(writer->writer, &framed);

@@ -61,6 +61,14 @@ static uint64_t payload_size(const struct record *record, enum byte_order order)
 	return 0;
 }
 
+// Whether the records go on for `size` more bytes, as far as can be told without reading them.
+static bool has_room(const struct window *window, uint64_t size)
+{
+	uint64_t end =
+		window->source->is_stream ? window->end : MIN(window->end, window->source->size);
+	return range_fits(window_offset(window), size, end);
+}
+
 // Bring the record ahead into the window with its payload. Its size is 0 if it is not all there.
 static struct pdata_error *frame(struct reader *reader, size_t size, struct record *ret)
 {
@@ -72,9 +80,7 @@ static struct pdata_error *frame(struct reader *reader, size_t size, struct reco
 		return NULL;
 	struct record record = record_ahead(reader, 0);
 	uint64_t payload = payload_size(&record, order);
-	uint64_t end =
-		window->source->is_stream ? window->end : MIN(window->end, window->source->size);
-	if (payload > LIMIT_PAYLOAD_SIZE || !range_fits(window_offset(window), size + payload, end))
+	if (payload > LIMIT_PAYLOAD_SIZE || !has_room(window, size + payload))
 		return NULL;
 	TRY(window_fill(window, size + payload));
 	if (window_ahead(window).size < size + payload)
@@ -153,6 +159,26 @@ static struct pdata_error *skip_cut_record(struct reader *reader)
 	return reader_fault(reader, start, "the last record is cut short");
 }
 
+// Of a record that could not be framed. A stream cannot show that such a payload is there, so
+// there it counts as damage.
+static struct pdata_error *skip_large_payload(struct reader *reader, size_t size, bool *skipped)
+{
+	struct window *window = &reader->window;
+	*skipped = false;
+	if (window->source->is_stream || window_ahead(window).size < size)
+		return NULL;
+	struct record record = record_ahead(reader, 0);
+	uint64_t payload = payload_size(&record, reader->recording.order);
+	*skipped = payload > LIMIT_PAYLOAD_SIZE && has_room(window, add_saturating(size, payload));
+	if (!*skipped)
+		return NULL;
+	uint64_t start = window_offset(window);
+	window_seek(window, window->source, start + size + payload, window->end);
+	return reader_fault(reader, start,
+			    "a record's %" PRIu64 " bytes of trace are past the limit of %zu MiB",
+			    payload, LIMIT_PAYLOAD_SIZE / MIB(1));
+}
+
 // A damaged size would swallow the records behind it. So where damage follows a record, its own
 // fields must vouch for its size.
 static struct pdata_error *size_is_credible(struct reader *reader, const struct record *header,
@@ -197,6 +223,11 @@ struct pdata_error *framing_next(struct reader *reader)
 			reader->window.used += record->bytes.size + record->payload.size;
 			return NULL;
 		}
+		bool skipped = false;
+		if (believable)
+			TRY(skip_large_payload(reader, header.bytes.size, &skipped));
+		if (skipped)
+			continue;
 		// Stack copies can hold what looks like a record, so do not search a cut one.
 		if (believable && (reader->is_cut || reader->next_part))
 			return skip_cut_record(reader);

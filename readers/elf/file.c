@@ -194,6 +194,12 @@ struct pdata_error *elf_open_image(struct span image, const char *name, struct e
 	return NULL;
 }
 
+static struct pdata_error *too_large(uint64_t size)
+{
+	return error_new(ERROR_LIMIT, "%" PRIu64 " bytes are past the limit of %zu MiB", size,
+			 LIMIT_ELF_INFLATED_SIZE / MIB(1));
+}
+
 struct pdata_error *elf_open(int fd, const char *path, struct elf_file **ret)
 {
 	AUTO_CLOSE int owned = fd;
@@ -207,7 +213,9 @@ struct pdata_error *elf_open(int fd, const char *path, struct elf_file **ret)
 
 	AUTO(buffer_deinit) struct buffer bytes = {0};
 	TRY(append_range(file, 0, MIN(file->size, WRAPPER_MAGIC_SIZE), &bytes));
-	if (wrapper_name(buffer_span(&bytes)) && file->size <= LIMIT_ELF_INFLATED_SIZE) {
+	if (wrapper_name(buffer_span(&bytes))) {
+		if (file->size > LIMIT_ELF_INFLATED_SIZE)
+			return error_prefix(too_large(file->size), "%s", path);
 		TRY(append_range(file, bytes.size, file->size - bytes.size, &bytes));
 		return elf_open_image(buffer_span(&bytes), path, ret);
 	}
@@ -270,11 +278,11 @@ static struct pdata_error *inflate_section(const struct elf_file *file, struct s
 	uint64_t size = cursor_uint(&c, file->word_size);
 	cursor_span(&c, file->word_size);
 	struct span packed = cursor_rest(&c);
-	if (size > LIMIT_ELF_INFLATED_SIZE || size / LIMIT_EXPANSION > packed.size)
-		return error_new(ERROR_LIMIT,
-				 "%zu bytes claim to inflate to %" PRIu64
-				 ", which is past the limit",
-				 packed.size, size);
+	if (size > LIMIT_ELF_INFLATED_SIZE)
+		return too_large(size);
+	if (size / LIMIT_EXPANSION > packed.size)
+		return error_new(ERROR_LIMIT, "it claims to expand past the limit of %d to 1",
+				 LIMIT_EXPANSION);
 	uint8_t *room = buffer_extend(out, size);
 	if (!room)
 		return error_no_memory();

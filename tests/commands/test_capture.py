@@ -290,6 +290,7 @@ def test_a_fifo_gets_a_stream(workload, output, tmp_path):
         (("--call-graph", "dwarf,99999", "true"), 2, "stack size"),
         (("-k", "sundial", "true"), 2, "The clocks are"),
         (("-m", "lots", "true"), 2, "a buffer is"),
+        (("-m", ",2G", "true"), 2, "limit of 1024 MiB"),
         (("--duration", "soon", "true"), 2, "expected a time"),
         (("--filter", "pid == 1", "true"), 2, "neither a tracepoint nor a hardware tracer"),
         (("-o", "/no/such/folder/x", "true"), 1, "Choose another place with -o"),

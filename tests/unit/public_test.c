@@ -32,6 +32,8 @@ static const char *write_recording(const char *name, unsigned flags)
 	CHECK_OK(pdata_writer_add_event(writer, &attr, sizeof(attr), (uint64_t[]){1}, 1, "mine"));
 	CHECK_OK(pdata_writer_set_feature(writer, 10, &(uint64_t){4096}, sizeof(uint64_t)));
 	CHECK_ERROR(pdata_writer_put(writer, &sample, 16, NULL, 0), "header that says 32");
+	CHECK_ERROR(pdata_writer_put(writer, &sample, sizeof(sample), "", MIB(1024) + 1),
+		    "limit of 1024 MiB");
 	CHECK_OK(pdata_writer_put(writer, &sample, sizeof(sample), NULL, 0));
 	CHECK_ERROR(pdata_writer_add_event(writer, &attr, sizeof(attr), NULL, 0, NULL),
 		    "before the first record");

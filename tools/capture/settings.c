@@ -3,6 +3,7 @@
 #include <linux/perf_event.h>
 
 #include "format/attr.h"
+#include "format/limits.h"
 #include "tools/capture/host/files.h"
 #include "tools/cli/options.h"
 
@@ -235,7 +236,13 @@ static struct pdata_error *set_pages(void *group, const char *value)
 	if (!data)
 		return error_no_memory();
 	TRY(parse_pages(data, &settings->data_pages));
-	return value[length] ? parse_pages(value + length + 1, &settings->aux_pages) : NULL;
+	if (value[length])
+		TRY(parse_pages(value + length + 1, &settings->aux_pages));
+	// A full buffer goes into one record.
+	if (settings->aux_pages > LIMIT_PAYLOAD_SIZE / host_page_size())
+		return error_new(ERROR_USAGE, "a trace buffer of '%s' is past the limit of %zu MiB",
+				 value + length + 1, LIMIT_PAYLOAD_SIZE / MIB(1));
+	return NULL;
 }
 
 #define MEMBER(name) offsetof(struct capture_settings, name)

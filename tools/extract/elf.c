@@ -2,6 +2,8 @@
 
 #include <elf.h>
 
+#include "readers/file.h"
+#include "tools/output/console.h"
 #include "writers/output_file.h"
 
 #define LIMIT_ELF_SIZE (UINT64_C(1) << 31)
@@ -20,6 +22,7 @@ struct elf_section {
 
 // The file is its header, the code, and then the tail, which has all the rest.
 struct elf {
+	const char *name;
 	const struct excerpt *excerpt;
 	size_t word;
 	VECTOR(struct segment) texts; // Where the code goes, by address. Text i is section i + 1.
@@ -59,13 +62,18 @@ static struct pdata_error *place_texts(struct elf *elf)
 		if (!holds_symbol(excerpt, segment))
 			continue;
 		if (!range_fits(segment->offset, segment->size, LIMIT_ELF_SIZE))
-			return error_new(ERROR_FORMAT, "it claims code beyond 2 GiB");
+			return error_new(ERROR_LIMIT, "its code lies past the limit of 2 GiB");
 		TRY(vector_append(&elf->texts, *segment));
 		elf->tail_offset = MAX(elf->tail_offset, segment->offset + segment->size);
 	}
 	vector_for_each(code, &excerpt->places[PLACES_CODE]) {
-		if (excerpt->segments.count || elf->texts.count == LIMIT_ELF_SECTIONS)
+		if (excerpt->segments.count)
 			break;
+		if (elf->texts.count == LIMIT_ELF_SECTIONS) {
+			console_warn("%s lacks the code past the limit of %d sections", elf->name,
+				     LIMIT_ELF_SECTIONS);
+			break;
+		}
 		TRY(vector_append(&elf->texts,
 				  (struct segment){elf->tail_offset, code->address, code->size}));
 		elf->tail_offset += code->size;
@@ -245,12 +253,13 @@ static struct pdata_error *build(struct elf *elf, struct buffer *header)
 	return buffer_check(header);
 }
 
-struct pdata_error *elf_write(int fd, const char *name, const struct excerpt *excerpt,
-			      enum byte_order order)
+struct pdata_error *elf_write(struct folder *folder, const char *name,
+			      const struct excerpt *excerpt, enum byte_order order)
 {
 	enum arch arch = arch_from_elf(excerpt->heading.elf_machine);
 	AUTO(elf_deinit)
 	struct elf elf = {
+		.name = name,
 		.excerpt = excerpt,
 		.word = arch == ARCH_UNKNOWN ? 8 : arch_word_size(arch),
 		.tail.order = order,
@@ -258,6 +267,8 @@ struct pdata_error *elf_write(int fd, const char *name, const struct excerpt *ex
 	AUTO(buffer_deinit) struct buffer header = {.order = order};
 	TRY(error_prefix(build(&elf, &header), "%s", name));
 
+	AUTO_CLOSE int fd = -1;
+	TRY(folder_create(folder, name, &fd));
 	vector_for_each(code, &excerpt->places[PLACES_CODE]) {
 		const struct segment *text = text_at(&elf, code->address);
 		if (!text)

@@ -47,15 +47,18 @@ static bool is_plain(const char *part)
 	return *part && strcmp(part, ".") != 0 && strcmp(part, "..") != 0;
 }
 
-static struct pdata_error *check_name(const struct folder *folder, const char *name)
+static struct pdata_error *check_name(const char *name)
 {
 	AUTO_FREE char *copy = strdup(name);
 	if (!copy)
 		return error_no_memory();
 	int depth = 0;
 	for (char *rest = copy; rest;) {
-		if (!is_plain(strsep(&rest, "/")) || ++depth > LIMIT_FOLDER_DEPTH)
+		if (!is_plain(strsep(&rest, "/")))
 			return error_new(ERROR_FORMAT, "%s is no safe name for a file", name);
+		if (rest && ++depth > LIMIT_FOLDER_DEPTH)
+			return error_new(ERROR_LIMIT, "%s is deeper than the limit of %d folders",
+					 name, LIMIT_FOLDER_DEPTH);
 	}
 	return NULL;
 }
@@ -70,7 +73,7 @@ static bool is_input(const struct folder *folder, int parent, const char *part)
 static struct pdata_error *open_below(const struct folder *folder, const char *name, int flags,
 				      int *ret)
 {
-	TRY(check_name(folder, name));
+	TRY(check_name(name));
 	AUTO_FREE char *copy = strdup(name);
 	if (!copy)
 		return error_no_memory();

@@ -19,7 +19,8 @@ void folder_deinit(struct folder *folder);
 bool folder_has(const struct folder *folder, const char *name);
 
 // Make an empty file, and the folders above it. One from an earlier run is replaced.
-// A name that cannot be used, or that was used before, is an ERROR_FORMAT.
+// A name that cannot be used, or that was used before, is an ERROR_FORMAT, and one that is
+// too deep an ERROR_LIMIT.
 MUST_USE struct pdata_error *folder_create(struct folder *folder, const char *name, int *fd);
 MUST_USE struct pdata_error *folder_write(struct folder *folder, const char *name,
 					  struct span bytes);

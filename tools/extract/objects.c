@@ -3,7 +3,6 @@
 
 #include "format/base/path.h"
 #include "readers/elf/build_id.h"
-#include "readers/file.h"
 #include "tools/extract/elf.h"
 #include "tools/extract/extract.h"
 
@@ -12,10 +11,8 @@
 static struct pdata_error *write_elf(struct extraction *extraction, const char *name,
 				     const struct excerpt *excerpt)
 {
-	AUTO_CLOSE int fd = -1;
-	struct pdata_error *error = folder_create(&extraction->folder, name, &fd);
 	return extraction_skip(
-		error ?: elf_write(fd, name, excerpt, extraction->input.recording->order));
+		elf_write(&extraction->folder, name, excerpt, extraction->input.recording->order));
 }
 
 // The cache tells apart builds that had one path, and is the only place for the vdso.
