@@ -112,6 +112,12 @@ def machine(request):
 
 
 @pytest.fixture(scope="module")
+def hot(machine):
+    """The function that must have samples. An emulated arm64 runs mix too briefly for that."""
+    return "mix" if machine[0] == "x86_64" else "hot_main"
+
+
+@pytest.fixture(scope="module")
 def out(machine, run_in_guest, bpf_workload):
     arch, kernel = machine
     return run_in_guest(
@@ -200,8 +206,8 @@ def check_samples(path, windows):
     return counts
 
 
-def check_capture(path, truth):
-    """check_samples(), and the code of mix, which an emulated arm64 runs too briefly to sample."""
+def check_capture(path, truth, hot):
+    """check_samples(), and the code of mix, sampled or not."""
     windows = windows_of(truth)
     pages = {
         (address, page)
@@ -217,20 +223,20 @@ def check_capture(path, truth):
         for address, page in pages
     )
     counts = check_samples(path, windows)
-    assert set(counts) >= {"hot_main", "trampoline"}
+    assert set(counts) >= {hot, "hot_main", "trampoline"}
     return counts
 
 
-def test_code_that_was_loaded_first(out, machine):
-    counts = check_capture(out / "preloaded.data", out / "preloaded.truth")
+def test_code_that_was_loaded_first(out, machine, hot):
+    counts = check_capture(out / "preloaded.data", out / "preloaded.truth", hot)
     assert counts["xdp_length"]
     if machine[0] == "x86_64":
-        assert counts["mix"] and counts["dispatcher_xdp"]
+        assert counts["dispatcher_xdp"]
 
 
 @pytest.mark.parametrize("name", ["file", "pipe", "killed", "no_kcore"])
-def test_every_sample_in_changing_code_has_the_bytes_of_its_time(out, name):
-    check_capture(out / f"{name}.data", out / "changing.truth")
+def test_every_sample_in_changing_code_has_the_bytes_of_its_time(out, name, hot):
+    check_capture(out / f"{name}.data", out / "changing.truth", hot)
     calls = [
         targets_of(each) & {"on_entry", "other_entry", "on_return"}
         for each in annotate(out / f"{name}.data", "bpf_trampoline_*")
@@ -245,8 +251,8 @@ def test_every_sample_in_changing_code_has_the_bytes_of_its_time(out, name):
     assert [each for each in history if each in calls] == history
 
 
-def test_a_later_file_of_a_series_starts_with_what_is_loaded(out):
-    check_capture(out / "switched.data", out / "changing.truth")
+def test_a_later_file_of_a_series_starts_with_what_is_loaded(out, hot):
+    check_capture(out / "switched.data", out / "changing.truth", hot)
 
 
 def test_a_later_file_of_a_series_has_no_btf_of_programs_that_have_gone(out):
@@ -268,10 +274,10 @@ def test_a_program_that_is_patched_has_a_version_for_each_state(out, machine):
     assert {each["attached_to"] for each in annotate(out / "file.data", callee)} == {"hot_main"}
 
 
-def test_code_whose_records_were_lost_is_found_again(out):
+def test_code_whose_records_were_lost_is_found_again(out, hot):
     path = out / "overflowed.data"
     assert pdata_json("dump", "--stats", path)["records"]["BPF_EVENT"] < 2 * 700
-    check_capture(path, out / "overflowed.truth")
+    check_capture(path, out / "overflowed.truth", hot)
 
 
 def test_a_kprobe_slot_holds_the_instruction_that_it_displaced(out, machine):
@@ -328,7 +334,7 @@ def test_a_kernel_function_and_a_user_function_are_there_too(out):
 
 
 @pytest.mark.parametrize("name", ["preloaded", "file", "pipe"])
-def test_perf_reads_the_same_samples(out, name):
+def test_perf_reads_the_same_samples(out, name, hot):
     theirs = perf(
         "script", "-f", "-G", "--ns", "-F", "time,ip,sym", "-i", out / f"{name}.data"
     ).stdout
@@ -336,7 +342,7 @@ def test_perf_reads_the_same_samples(out, name):
     assert sorted((int(ip, 16), int(s + ns)) for s, ns, ip, _ in rows) == sorted(
         samples_of(out / f"{name}.data")
     )
-    assert any(symbol.endswith("_hot_main") for *_, symbol in rows)
+    assert any(symbol.endswith(f"_{hot}") for *_, symbol in rows)
 
 
 def test_perf_inject_keeps_the_images(out, tmp_path):
@@ -346,8 +352,8 @@ def test_perf_inject_keeps_the_images(out, tmp_path):
     )
 
 
-def test_archive_adds_the_code_that_is_still_loaded(out):
-    for name in ("hot_main", "bpf_trampoline_*"):
+def test_archive_adds_the_code_that_is_still_loaded(out, hot):
+    for name in (hot, "bpf_trampoline_*"):
         without, archived, captured = (
             max(annotate(out / f"{file}.data", name), key=lambda each: each["samples"])
             for file in ("no_code", "archived", "preloaded")
