@@ -159,19 +159,23 @@ static struct pdata_error *skip_cut_record(struct reader *reader)
 	return reader_fault(reader, start, "the last record is cut short");
 }
 
-// Of a record that could not be framed. A stream cannot show that such a payload is there, so
-// there it counts as damage.
-static struct pdata_error *skip_large_payload(struct reader *reader, size_t size, bool *skipped)
+// The size of the payload ahead if it is all there but past the limit, or else 0. A stream cannot
+// show that it is there.
+static uint64_t large_payload(const struct reader *reader, size_t size)
 {
-	struct window *window = &reader->window;
-	*skipped = false;
+	const struct window *window = &reader->window;
 	if (window->source->is_stream || window_ahead(window).size < size)
-		return NULL;
+		return 0;
 	struct record record = record_ahead(reader, 0);
 	uint64_t payload = payload_size(&record, reader->recording.order);
-	*skipped = payload > LIMIT_PAYLOAD_SIZE && has_room(window, add_saturating(size, payload));
-	if (!*skipped)
-		return NULL;
+	if (payload <= LIMIT_PAYLOAD_SIZE || !has_room(window, add_saturating(size, payload)))
+		return 0;
+	return payload;
+}
+
+static struct pdata_error *skip_large_record(struct reader *reader, size_t size, uint64_t payload)
+{
+	struct window *window = &reader->window;
 	uint64_t start = window_offset(window);
 	window_seek(window, window->source, start + size + payload, window->end);
 	return reader_fault(reader, start,
@@ -223,11 +227,11 @@ struct pdata_error *framing_next(struct reader *reader)
 			reader->window.used += record->bytes.size + record->payload.size;
 			return NULL;
 		}
-		bool skipped = false;
-		if (believable)
-			TRY(skip_large_payload(reader, header.bytes.size, &skipped));
-		if (skipped)
+		uint64_t payload = believable ? large_payload(reader, header.bytes.size) : 0;
+		if (payload) {
+			TRY(skip_large_record(reader, header.bytes.size, payload));
 			continue;
+		}
 		// Stack copies can hold what looks like a record, so do not search a cut one.
 		if (believable && (reader->is_cut || reader->next_part))
 			return skip_cut_record(reader);

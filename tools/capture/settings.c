@@ -236,8 +236,9 @@ static struct pdata_error *set_pages(void *group, const char *value)
 	if (!data)
 		return error_no_memory();
 	TRY(parse_pages(data, &settings->data_pages));
-	if (value[length])
-		TRY(parse_pages(value + length + 1, &settings->aux_pages));
+	if (!value[length])
+		return NULL;
+	TRY(parse_pages(value + length + 1, &settings->aux_pages));
 	// A full buffer goes into one record.
 	if (settings->aux_pages > LIMIT_PAYLOAD_SIZE / host_page_size())
 		return error_new(ERROR_USAGE, "a trace buffer of '%s' is past the limit of %zu MiB",
