@@ -16,6 +16,7 @@ struct event {
 	struct list ids;
 	const char *name; // Never NULL. Made up from the attr unless `named`.
 	bool named;
+	bool is_derived; // Not in the file: a replay's stage makes its samples.
 	uint32_t index;
 	uint32_t leader; // The index of its group's leader, or its own.
 	struct scope scope;
@@ -38,6 +39,7 @@ struct recording {
 	const char *name; // For messages.
 	enum byte_order order;
 	VECTOR(struct event *) events; // An event never moves.
+	size_t derived_events;	       // How many of the last are derived.
 	struct table events_by_id;
 	uint64_t event_id_count;
 	struct feature features[FEATURE_BITS];
@@ -82,7 +84,7 @@ static inline struct event *recording_event_by_id(const struct recording *record
 static inline const struct event *record_event(const struct recording *recording,
 					       const struct record *record)
 {
-	if (recording->events.count > 1)
+	if (recording->events.count - recording->derived_events > 1)
 		return record_event_by_id(recording, record);
 	return recording->events.count ? recording->events.items[0] : NULL;
 }

@@ -12,6 +12,7 @@ struct pdata_error *replay_open_live(const struct recording *recording,
 	if (!replay)
 		return error_no_memory();
 	TRY(replay_set_up(replay, recording, options, 1));
+	TRY(replay_select(replay, &options->selection));
 	*ret = HAND_OVER(replay);
 	return NULL;
 }
@@ -25,7 +26,7 @@ struct pdata_error *replay_push(struct replay *replay, const struct record *reco
 		return NULL;
 	const struct recording *recording = replay_recording(replay);
 	struct batch_entry entry = {.order.position = replay->live.pushed++};
-	if (replay->scene.is_timed)
+	if (replay->shared.is_timed)
 		entry.order.time =
 			record_time(record, record_event(recording, record), recording->order);
 	replay->live.newest = MAX(replay->live.newest, entry.order.time);
@@ -35,46 +36,46 @@ struct pdata_error *replay_push(struct replay *replay, const struct record *reco
 static struct pdata_error *take_sample(struct replay *replay, const struct record *record,
 				       const struct batch_entry *entry)
 {
-	struct machine *machine = &replay->scene.machine;
+	struct machine *machine = &replay->shared.machine;
 	const struct event *event = record_event(machine->recording, record);
 	int32_t pid, tid;
 	if (sample_ids(record, event, machine->recording->order, &pid, &tid))
 		TRY(tasks_note(&machine->tasks, pid, tid));
 	if ((record->misc & MISC_MODE_MASK) == MODE_KERNEL)
 		TRY(machine_assume_kernel(machine));
-	survey_count_samples(&replay->survey, 1,
-			     (struct range){entry->order.time, entry->order.time});
+	first_pass_count_samples(&replay->first_pass, 1,
+				 (struct range){entry->order.time, entry->order.time});
 	return batch_add(&replay->live.samples, record->bytes, entry);
 }
 
 // Apply the settled side records, and set the settled samples apart.
 static struct pdata_error *take_settled(struct replay *replay)
 {
-	struct scene *scene = &replay->scene;
+	struct replay_shared *shared = &replay->shared;
 	struct batch *waiting = &replay->live.waiting, *later = &replay->live.later;
 	batch_clear(later);
 	batch_clear(&replay->live.samples);
 	TRY(batch_sort(waiting));
 	vector_for_each(entry, &waiting->entries) {
 		struct record record =
-			batch_record(waiting, entry, scene->machine.recording->order);
-		uint64_t moment = scene_moment(scene, &entry->order);
+			batch_record(waiting, entry, shared->machine.recording->order);
+		uint64_t moment = shared_moment(shared, &entry->order);
 		if (entry->order.time > replay->live.settled)
 			TRY(batch_add(later, record.bytes, entry));
 		else if (record.type == RECORD_SAMPLE)
 			TRY(take_sample(replay, &record, entry));
 		else
-			TRY(error_forgive(machine_apply(&scene->machine, &record, moment)));
+			TRY(error_forgive(machine_apply(&shared->machine, &record, moment)));
 	}
 	struct batch emptied = *waiting;
 	*waiting = *later;
 	*later = emptied;
-	return generated_code_update(scene->machine.generated);
+	return generated_code_update(shared->machine.generated);
 }
 
 struct pdata_error *replay_advance(struct replay *replay, const struct visitor *visitor)
 {
-	struct machine *machine = &replay->scene.machine;
+	struct machine *machine = &replay->shared.machine;
 	struct resolver *resolver = replay->resolvers.items[0];
 	struct batch *samples = &replay->live.samples;
 	TRY(take_settled(replay));

@@ -17,11 +17,11 @@ struct slot {
 };
 
 struct pipeline {
-	struct feed *feed;
+	struct batcher *batcher;
 	const struct visitor *visitor;
 	progress_fn *progress;
 
-	pthread_mutex_t lock; // Guards the feed and all below.
+	pthread_mutex_t lock; // Guards the batcher and all below.
 	pthread_cond_t changed;
 	struct slot *slots; // A ring, which bounds how far workers get ahead.
 	size_t slot_count;
@@ -46,15 +46,15 @@ static bool try_batch(struct worker *worker)
 		return false;
 	struct slot *slot = &pipeline->slots[pipeline->claimed++ % pipeline->slot_count];
 	struct claim claim;
-	struct pdata_error *error = feed_claim(pipeline->feed, &worker->batch, &claim);
+	struct pdata_error *error = batcher_claim(pipeline->batcher, &worker->batch, &claim);
 	pipeline->has_ended = error || claim.is_end;
-	slot->progress = pipeline->feed->started;
+	slot->progress = pipeline->batcher->started;
 	struct buffer out = slot->out; // A copy, since slots share cache lines.
 
 	pthread_mutex_unlock(&pipeline->lock);
 	out.size = 0;
 	if (!error)
-		error = feed_fill(pipeline->feed, &claim, &worker->batch);
+		error = batcher_fill(pipeline->batcher, &claim, &worker->batch);
 	if (!error)
 		error = resolver_visit(worker->resolver, &worker->batch, pipeline->visitor,
 				       worker->index, &out);
@@ -75,7 +75,7 @@ static struct pdata_error *emit(struct pipeline *pipeline, struct slot *slot)
 	if (!error && slot->out.size && visitor->emit)
 		error = visitor->emit(visitor->context, buffer_span(&slot->out));
 	if (pipeline->progress)
-		pipeline->progress("Replaying", slot->progress, pipeline->feed->wanted.count);
+		pipeline->progress("Replaying", slot->progress, pipeline->batcher->wanted.count);
 	pthread_mutex_lock(&pipeline->lock);
 
 	slot->is_done = false;
@@ -119,7 +119,7 @@ static void work(void *team, unsigned index)
 	pthread_mutex_unlock(&pipeline->lock);
 }
 
-struct pdata_error *pipeline_run(struct feed *feed, const struct visitor *visitor,
+struct pdata_error *pipeline_run(struct batcher *batcher, const struct visitor *visitor,
 				 struct resolver *const *resolvers, unsigned workers,
 				 progress_fn *progress)
 {
@@ -129,7 +129,7 @@ struct pdata_error *pipeline_run(struct feed *feed, const struct visitor *visito
 	if (!slots || !team)
 		return error_no_memory();
 	struct pipeline pipeline = {
-		.feed = feed,
+		.batcher = batcher,
 		.visitor = visitor,
 		.progress = progress,
 		.lock = PTHREAD_MUTEX_INITIALIZER,

@@ -1,11 +1,11 @@
-// Runs a visitor over a feed on several threads, and hands its output back in the feed's order.
+// Runs a visitor over batches on several threads, and hands its output back in their order.
 #pragma once
 
-#include "samples/replay/feed.h"
+#include "samples/replay/batcher.h"
 #include "samples/replay/resolver.h"
 
 // The calling thread is one of the workers, each of which has a resolver. If several batches
 // fail, the error is that of the first. `progress` may be NULL.
-MUST_USE struct pdata_error *pipeline_run(struct feed *feed, const struct visitor *visitor,
+MUST_USE struct pdata_error *pipeline_run(struct batcher *batcher, const struct visitor *visitor,
 					  struct resolver *const *resolvers, unsigned workers,
 					  progress_fn *progress);

@@ -34,8 +34,8 @@ static bool take(struct preload *preload, struct object *object)
 static struct pdata_error *probe(struct preload *preload, struct resolver *resolver,
 				 struct batch *batch, size_t number)
 {
-	const struct scene *scene = &preload->replay->scene;
-	const struct extents *extents = &preload->replay->survey.extents;
+	const struct replay_shared *shared = &preload->replay->shared;
+	const struct extents *extents = &preload->replay->first_pass.extents;
 	batch_clear(batch);
 	TRY(extents_load(extents, &extents->list.items[extents->list.count / PROBES * number],
 			 BIT(RECORD_SAMPLE), batch));
@@ -44,7 +44,7 @@ static struct pdata_error *probe(struct preload *preload, struct resolver *resol
 	const struct batch_entry *entry = batch->entries.items;
 	struct record record = batch_record(batch, entry, extents->recording->order);
 	const struct replayed_sample *sample;
-	TRY(resolver_resolve(resolver, &record, scene_moment(scene, &entry->order), false,
+	TRY(resolver_resolve(resolver, &record, shared_moment(shared, &entry->order), false,
 			     &sample));
 	if (!sample || !sample->leaf.object || !take(preload, sample->leaf.object))
 		return NULL;
@@ -66,7 +66,7 @@ struct pdata_error *replay_preload(
 	const void *context)
 {
 	// A sample that reads counters may stand for no event, so its object may never be needed.
-	if (replay_workers(replay) == 1 || replay->survey.extents.list.count < PROBES ||
+	if (replay_workers(replay) == 1 || replay->first_pass.extents.list.count < PROBES ||
 	    recording_reads_counters(replay_recording(replay)))
 		return NULL;
 	struct preload preload = {replay, load, context};

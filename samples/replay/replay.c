@@ -1,25 +1,26 @@
 #include "format/base/team.h"
 #include "samples/replay/pipeline.h"
+#include "samples/replay/stage.h"
 #include "samples/replay/state.h"
 
 static struct pdata_error *apply_side_records(struct replay *replay)
 {
-	struct scene *scene = &replay->scene;
-	AUTO(feed_deinit) struct feed feed = {0};
+	struct replay_shared *shared = &replay->shared;
+	AUTO(batcher_deinit) struct batcher batcher = {0};
 	AUTO(batch_deinit) struct batch batch = {0};
-	TRY(feed_init(&feed, &replay->survey.extents,
-		      &(struct feed_options){scene->is_timed, MACHINE_RECORD_TYPES}));
+	TRY(batcher_init(&batcher, &replay->first_pass.extents,
+			 &(struct batcher_options){shared->is_timed, MACHINE_RECORD_TYPES}));
 	do {
-		TRY(feed_next(&feed, &batch));
+		TRY(batcher_next(&batcher, &batch));
 		vector_for_each(entry, &batch.entries) {
 			struct record record =
-				batch_record(&batch, entry, scene->machine.recording->order);
-			TRY(scene_tolerate(scene, &record,
-					   machine_apply(&scene->machine, &record,
-							 scene_moment(scene, &entry->order))));
+				batch_record(&batch, entry, shared->machine.recording->order);
+			TRY(shared_tolerate(shared, &record,
+					    machine_apply(&shared->machine, &record,
+							  shared_moment(shared, &entry->order))));
 		}
 	} while (batch.entries.count);
-	return generated_code_update(scene->machine.generated);
+	return generated_code_update(shared->machine.generated);
 }
 
 static bool has_times_throughout(const struct recording *recording)
@@ -33,16 +34,21 @@ static bool has_times_throughout(const struct recording *recording)
 struct pdata_error *replay_set_up(struct replay *replay, const struct recording *recording,
 				  const struct replay_options *options, unsigned workers)
 {
-	struct scene *scene = &replay->scene;
-	scene->is_timed = has_times_throughout(recording);
-	scene->max_stack = options->max_stack;
-	TRY(selector_init(&scene->selector, &options->selection, recording,
-			  scene->reader ? &replay->survey.times : NULL));
-	TRY(machine_init(&scene->machine, recording, &options->objects));
+	struct replay_shared *shared = &replay->shared;
+	shared->is_timed = has_times_throughout(recording);
+	shared->max_stack = options->max_stack;
+	TRY(machine_init(&shared->machine, recording, &options->objects));
 	TRY(vector_resize(&replay->resolvers, workers));
 	vector_for_each(resolver, &replay->resolvers)
-		TRY(resolver_create(scene, resolver));
+		TRY(resolver_create(shared, resolver));
 	return NULL;
+}
+
+struct pdata_error *replay_select(struct replay *replay, const struct selection *selection)
+{
+	return selector_init(replay->last_stage ? &replay->late_selector : &replay->shared.selector,
+			     selection, replay_recording(replay),
+			     replay->shared.reader ? &replay->first_pass.times : NULL);
 }
 
 struct pdata_error *replay_open(struct reader *reader, const struct replay_options *options,
@@ -51,19 +57,21 @@ struct pdata_error *replay_open(struct reader *reader, const struct replay_optio
 	AUTO(replay_guard) struct replay *replay = calloc(1, sizeof(*replay));
 	if (!replay)
 		return error_no_memory();
-	replay->scene.reader = reader;
+	replay->shared.reader = reader;
 	replay->progress = options->progress;
 
-	const struct survey *survey = &replay->survey;
-	TRY(survey_run(&replay->survey, reader, options->threads, options->progress));
+	const struct first_pass *first_pass = &replay->first_pass;
+	TRY(first_pass_run(&replay->first_pass, reader, options->threads, options->progress));
 	TRY(replay_set_up(replay, reader_recording(reader), options, team_size(options->threads)));
-	struct machine *machine = &replay->scene.machine;
-	machine->losses.undecoded_trace = survey->trace_size;
-	vector_for_each(thread, &survey->threads)
+	struct machine *machine = &replay->shared.machine;
+	machine->losses.undecoded_trace = first_pass->trace_size;
+	vector_for_each(thread, &first_pass->threads)
 		TRY(tasks_note(&machine->tasks, thread->pid, thread->tid));
 	TRY(apply_side_records(replay));
-	if (survey->has_kernel_samples)
+	if (first_pass->has_kernel_samples)
 		TRY(machine_assume_kernel(machine));
+	TRY(stages_add(replay, &options->stages));
+	TRY(replay_select(replay, &options->selection));
 	*ret = HAND_OVER(replay);
 	return NULL;
 }
@@ -72,56 +80,61 @@ void replay_close(struct replay *replay)
 {
 	if (!replay)
 		return;
+	for (struct stage *stage; (stage = replay->last_stage);) {
+		replay->last_stage = stage->source;
+		stage->destroy(stage);
+	}
+	selector_deinit(&replay->late_selector);
 	batch_deinit(&replay->live.waiting);
 	batch_deinit(&replay->live.later);
 	batch_deinit(&replay->live.samples);
 	table_deinit(&replay->live.counts);
 	resolver_guard(&replay->pull.resolver);
 	batch_deinit(&replay->pull.batch);
-	feed_deinit(&replay->pull.feed);
+	batcher_deinit(&replay->pull.batcher);
 	vector_for_each(resolver, &replay->resolvers)
 		resolver_guard(resolver);
 	vector_deinit(&replay->resolvers);
-	survey_deinit(&replay->survey);
-	machine_deinit(&replay->scene.machine);
-	selector_deinit(&replay->scene.selector);
+	first_pass_deinit(&replay->first_pass);
+	machine_deinit(&replay->shared.machine);
+	selector_deinit(&replay->shared.selector);
 	free(replay);
 }
 
 const struct recording *replay_recording(const struct replay *replay)
 {
-	return replay->scene.machine.recording;
+	return replay->shared.machine.recording;
 }
 
 struct objects *replay_objects(const struct replay *replay)
 {
-	return replay->scene.machine.objects;
+	return replay->shared.machine.objects;
 }
 
 const struct generated_code *replay_generated_code(const struct replay *replay)
 {
-	return replay->scene.machine.generated;
+	return replay->shared.machine.generated;
 }
 
 const struct losses *replay_losses(const struct replay *replay)
 {
-	return &replay->scene.machine.losses;
+	return &replay->shared.machine.losses;
 }
 
 void replay_time_range(const struct replay *replay, uint64_t *first, uint64_t *last)
 {
-	*first = replay->survey.times.first;
-	*last = replay->survey.times.last;
+	*first = replay->first_pass.times.first;
+	*last = replay->first_pass.times.last;
 }
 
 uint64_t replay_sample_count(const struct replay *replay)
 {
-	return replay->survey.sample_count;
+	return replay->first_pass.sample_count;
 }
 
 const struct selector *replay_selector(const struct replay *replay)
 {
-	return &replay->scene.selector;
+	return replay->last_stage ? &replay->late_selector : &replay->shared.selector;
 }
 
 unsigned replay_workers(const struct replay *replay)
@@ -132,36 +145,36 @@ unsigned replay_workers(const struct replay *replay)
 struct frame replay_locate(struct replay *replay, int32_t pid, enum cpu_mode mode, uint64_t ip,
 			   uint64_t moment)
 {
-	return scene_locate(&replay->scene, pid, mode, ip, moment);
+	return shared_locate(&replay->shared, pid, mode, ip, moment);
 }
 
 const struct thread *replay_thread(const struct replay *replay, int32_t tid, uint64_t moment)
 {
 	struct interval lasts = {0};
-	return tasks_thread(&replay->scene.machine.tasks, tid, moment, &lasts);
+	return tasks_thread(&replay->shared.machine.tasks, tid, moment, &lasts);
 }
 
-static struct pdata_error *start_feed(const struct replay *replay, const struct visitor *visitor,
-				      struct feed *feed)
+static struct pdata_error *start_batcher(const struct replay *replay, const struct visitor *visitor,
+					 struct batcher *batcher)
 {
 	// Where only samples have times, the records between them have no place in time order.
-	struct feed_options options = {
-		.in_order = visitor->in_order && (replay->scene.is_timed || !visitor->side_types),
+	struct batcher_options options = {
+		.in_order = visitor->in_order && (replay->shared.is_timed || !visitor->side_types),
 		.types = BIT(RECORD_SAMPLE) | visitor->side_types,
-		.times = &replay->scene.selector.times,
+		.times = &replay->shared.selector.times,
 	};
-	return feed_init(feed, &replay->survey.extents, &options);
+	return batcher_init(batcher, &replay->first_pass.extents, &options);
 }
 
-struct pdata_error *replay_run(struct replay *replay, const struct visitor *visitor)
+struct pdata_error *replay_run_recorded(struct replay *replay, const struct visitor *visitor)
 {
-	AUTO(feed_deinit) struct feed feed = {0};
-	TRY(start_feed(replay, visitor, &feed));
+	AUTO(batcher_deinit) struct batcher batcher = {0};
+	TRY(start_batcher(replay, visitor, &batcher));
 	resolver_take_truncated(replay->resolvers.items[0]); // Left by replay_resolve().
-	TRY(pipeline_run(&feed, visitor, replay->resolvers.items, replay_workers(replay),
+	TRY(pipeline_run(&batcher, visitor, replay->resolvers.items, replay_workers(replay),
 			 replay->progress));
 	if (visitor->stacks) {
-		struct losses *losses = &replay->scene.machine.losses;
+		struct losses *losses = &replay->shared.machine.losses;
 		losses->truncated_stacks = 0;
 		vector_for_each(resolver, &replay->resolvers)
 			losses->truncated_stacks += resolver_take_truncated(*resolver);
@@ -169,26 +182,32 @@ struct pdata_error *replay_run(struct replay *replay, const struct visitor *visi
 	return objects_check(replay_objects(replay));
 }
 
+struct pdata_error *replay_run(struct replay *replay, const struct visitor *visitor)
+{
+	return replay->last_stage ? replay_run_stages(replay, visitor)
+				  : replay_run_recorded(replay, visitor);
+}
+
 struct pdata_error *replay_resolve(struct replay *replay, const struct record *record, bool stacks,
 				   const struct replayed_sample **ret)
 {
 	const struct recording *recording = replay_recording(replay);
 	uint64_t moment =
-		replay->scene.is_timed
+		replay->shared.is_timed
 			? record_time(record, record_event(recording, record), recording->order)
-			: extents_position(&replay->survey.extents, record->offset);
+			: extents_position(&replay->first_pass.extents, record->offset);
 	return resolver_resolve(replay->resolvers.items[0], record, moment, stacks, ret);
 }
 
 struct pdata_error *replay_next(struct replay *replay, const struct replayed_sample **ret)
 {
 	static const struct visitor all_of_it = {.in_order = true, .stacks = true};
-	struct losses *losses = &replay->scene.machine.losses;
+	struct losses *losses = &replay->shared.machine.losses;
 	struct batch *batch = &replay->pull.batch;
 	if (!replay->pull.resolver) {
-		TRY(resolver_create(&replay->scene, &replay->pull.resolver));
+		TRY(resolver_create(&replay->shared, &replay->pull.resolver));
 		resolver_start(replay->pull.resolver, batch, &all_of_it, 0, NULL);
-		TRY(start_feed(replay, &all_of_it, &replay->pull.feed));
+		TRY(start_batcher(replay, &all_of_it, &replay->pull.batcher));
 		losses->truncated_stacks = 0;
 	}
 	for (;;) {
@@ -197,7 +216,7 @@ struct pdata_error *replay_next(struct replay *replay, const struct replayed_sam
 			losses->truncated_stacks += (*ret)->truncated;
 			return NULL;
 		}
-		TRY(feed_next(&replay->pull.feed, batch));
+		TRY(batcher_next(&replay->pull.batcher, batch));
 		resolver_start(replay->pull.resolver, batch, &all_of_it, 0, NULL);
 		if (!batch->entries.count)
 			return objects_check(replay_objects(replay));

@@ -6,13 +6,15 @@
 
 #include "readers/container/scan.h"
 #include "samples/replay/selection.h"
+#include "samples/stages/stages.h"
 #include "samples/symbols/object.h"
 
 struct replay_options {
 	struct object_options objects;
 	struct selection selection;
-	unsigned threads;   // 0 for one per CPU. No result depends on it.
-	unsigned max_stack; // 0 for no limit.
+	struct stage_options stages; // Only replay_run() gives what they make.
+	unsigned threads;	     // 0 for one per CPU. No result depends on it.
+	unsigned max_stack;	     // 0 for no limit.
 	progress_fn *progress;
 };
 

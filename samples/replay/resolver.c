@@ -7,7 +7,7 @@ enum {
 };
 
 struct resolver {
-	const struct scene *scene;
+	const struct replay_shared *shared;
 	struct stack_builder stack_builder;
 	struct view views[VIEWS]; // By tid.
 	uint64_t truncated;
@@ -25,29 +25,29 @@ struct resolver {
 	struct replayed_sample sample;
 };
 
-struct pdata_error *scene_tolerate(const struct scene *scene, const struct record *record,
-				   struct pdata_error *error)
+struct pdata_error *shared_tolerate(const struct replay_shared *shared, const struct record *record,
+				    struct pdata_error *error)
 {
-	return scene->reader ? reader_tolerate(scene->reader, record->offset, error)
-			     : error_forgive(error);
+	return shared->reader ? reader_tolerate(shared->reader, record->offset, error)
+			      : error_forgive(error);
 }
 
-struct frame scene_locate(const struct scene *scene, int32_t pid, enum cpu_mode mode, uint64_t ip,
-			  uint64_t moment)
+struct frame shared_locate(const struct replay_shared *shared, int32_t pid, enum cpu_mode mode,
+			   uint64_t ip, uint64_t moment)
 {
 	struct view view;
-	view_init(&view, &scene->machine, pid, pid, moment);
+	view_init(&view, &shared->machine, pid, pid, moment);
 	struct frame frame = {.ip = ip, .mode = mode};
 	view_locate(&view, &frame, moment);
 	return frame;
 }
 
-struct pdata_error *resolver_create(const struct scene *scene, struct resolver **ret)
+struct pdata_error *resolver_create(const struct replay_shared *shared, struct resolver **ret)
 {
 	*ret = calloc(1, sizeof(**ret));
 	if (!*ret)
 		return error_no_memory();
-	(*ret)->scene = scene;
+	(*ret)->shared = shared;
 	(*ret)->sample.record = &(*ret)->record;
 	(*ret)->sample.fields = &(*ret)->fields;
 	return NULL;
@@ -89,7 +89,7 @@ static inline struct view *view_of(struct resolver *resolver, int32_t pid, int32
 {
 	struct view *view = &resolver->views[(uint32_t)tid % VIEWS];
 	if (!view_is_of(view, pid, tid, moment))
-		view_init(view, &resolver->scene->machine, pid, tid, moment);
+		view_init(view, &resolver->shared->machine, pid, tid, moment);
 	return view;
 }
 
@@ -99,15 +99,15 @@ __attribute__((always_inline)) static inline struct pdata_error *
 resolve_decoded(struct resolver *resolver, const struct event *taker, uint64_t moment,
 		const struct reading *reading, const struct replayed_sample **ret)
 {
-	const struct scene *scene = resolver->scene;
+	const struct replay_shared *shared = resolver->shared;
 	const struct sample *fields = &resolver->fields;
 	const struct event *event = reading ? reading->event : taker;
 	if (!event ||
-	    (scene->selector.is_active && !selector_takes(&scene->selector, event, fields->pid,
-							  fields->tid, fields->cpu, fields->time)))
+	    (shared->selector.is_active && !selector_takes(&shared->selector, event, fields->pid,
+							   fields->tid, fields->cpu, fields->time)))
 		return NULL;
 	struct view *view = view_of(resolver, fields->pid, fields->tid, moment);
-	if (scene->selector.comms && !selector_takes_comm(&scene->selector, view->thread->comm))
+	if (shared->selector.comms && !selector_takes_comm(&shared->selector, view->thread->comm))
 		return NULL;
 
 	struct replayed_sample *sample = &resolver->sample;
@@ -124,7 +124,7 @@ resolve_decoded(struct resolver *resolver, const struct event *taker, uint64_t m
 	view_locate(view, &sample->leaf, fields->time);
 	if (resolver->stacks) {
 		TRY(stack_builder_run(&resolver->stack_builder, view, &taker->attr,
-				      scene->max_stack, sample));
+				      shared->max_stack, sample));
 		resolver->truncated += sample->truncated;
 	}
 	*ret = sample;
@@ -135,13 +135,13 @@ static struct pdata_error *resolve_sample(struct resolver *resolver, uint64_t mo
 					  const struct reading *reading,
 					  const struct replayed_sample **ret)
 {
-	const struct scene *scene = resolver->scene;
+	const struct replay_shared *shared = resolver->shared;
 	struct sample *fields = &resolver->fields;
 	const struct event *taker;
 	struct pdata_error *damage =
-		sample_decode(scene->machine.recording, &resolver->record, fields, &taker);
+		sample_decode(shared->machine.recording, &resolver->record, fields, &taker);
 	if (unlikely(damage))
-		return scene_tolerate(scene, &resolver->record, damage);
+		return shared_tolerate(shared, &resolver->record, damage);
 	if (!taker->plan.pid)
 		fields->pid = fields->tid = -1;
 	return resolve_decoded(resolver, taker, moment, reading, ret);
@@ -151,24 +151,19 @@ static struct pdata_error *resolve_sample(struct resolver *resolver, uint64_t mo
 __attribute__((noinline)) static struct pdata_error *visit_record(struct resolver *resolver,
 								  uint64_t moment)
 {
-	const struct scene *scene = resolver->scene;
-	const struct recording *recording = scene->machine.recording;
+	const struct replay_shared *shared = resolver->shared;
+	const struct recording *recording = shared->machine.recording;
 	struct replayed_record side = {&resolver->record,
 				       record_event(recording, &resolver->record)};
 	struct pdata_error *damage = record_decode(recording, side.record, NULL, &side.id);
 	if (damage || !side.event)
-		return scene_tolerate(scene, side.record, damage);
+		return shared_tolerate(shared, side.record, damage);
 
-	// Records belong to the run as a whole, whichever event brought them.
-	struct selector selector = scene->selector;
-	selector.events.count = 0;
-	if (!selector_takes(&selector, side.event, side.id.pid, side.id.tid, side.id.cpu,
-			    side.id.time))
-		return NULL;
 	struct interval lasts = {0};
 	side.moment = moment;
-	side.thread = tasks_thread(&scene->machine.tasks, side.id.tid, moment, &lasts);
-	if (!selector_takes_comm(&selector, side.thread ? side.thread->comm : ""))
+	side.thread = tasks_thread(&shared->machine.tasks, side.id.tid, moment, &lasts);
+	if (!selector_takes_record(&shared->selector, side.event, &side.id,
+				   side.thread ? side.thread->comm : ""))
 		return NULL;
 	return resolver->visitor->record(resolver->visitor->context, resolver->worker, &side,
 					 resolver->out);
@@ -199,15 +194,15 @@ static void frame_record(struct record *record, const uint8_t *bytes, enum byte_
 
 struct pdata_error *resolver_next(struct resolver *resolver, const struct replayed_sample **ret)
 {
-	const struct scene *scene = resolver->scene;
+	const struct replay_shared *shared = resolver->shared;
 	const struct batch *batch = resolver->batch;
 	*ret = NULL;
 	while (!*ret && resolver->next_entry < batch->entries.count) {
 		const struct batch_entry *entry = &batch->entries.items[resolver->next_entry];
 		const struct reading *reading = step(resolver);
-		uint64_t moment = scene_moment(scene, &entry->order);
+		uint64_t moment = shared_moment(shared, &entry->order);
 		frame_record(&resolver->record, batch->bytes.data + entry->at,
-			     scene->machine.recording->order);
+			     shared->machine.recording->order);
 		resolver->record.offset = entry->offset;
 		TRY(resolver->record.type == RECORD_SAMPLE
 			    ? resolve_sample(resolver, moment, reading, ret)
@@ -229,7 +224,7 @@ struct pdata_error *resolver_resolve(struct resolver *resolver, const struct rec
 // Visit samples for as long as their heads are all that has to be decoded.
 static struct pdata_error *visit_heads(struct resolver *resolver)
 {
-	const struct scene *scene = resolver->scene;
+	const struct replay_shared *shared = resolver->shared;
 	const struct batch *batch = resolver->batch;
 	const struct visitor *visitor = resolver->visitor;
 	struct record *record = &resolver->record;
@@ -237,12 +232,12 @@ static struct pdata_error *visit_heads(struct resolver *resolver)
 		const struct batch_entry *entry = &batch->entries.items[resolver->next_entry];
 		frame_record(record, batch->bytes.data + entry->at, ORDER_HOST);
 		record->offset = entry->offset;
-		const struct event *event = record_event(scene->machine.recording, record);
+		const struct event *event = record_event(shared->machine.recording, record);
 		if (record->type != RECORD_SAMPLE || !event ||
 		    !sample_decode_head(&event->plan, record->bytes, &resolver->fields))
 			break;
 		const struct replayed_sample *sample = NULL;
-		TRY(resolve_decoded(resolver, event, scene_moment(scene, &entry->order), NULL,
+		TRY(resolve_decoded(resolver, event, shared_moment(shared, &entry->order), NULL,
 				    &sample));
 		if (sample)
 			TRY(visitor->sample(visitor->context, resolver->worker, sample,
@@ -257,7 +252,7 @@ struct pdata_error *resolver_visit(struct resolver *resolver, const struct batch
 {
 	resolver_start(resolver, batch, visitor, worker, out);
 	if (visitor->heads_only && !visitor->stacks && !batch->readings.count &&
-	    resolver->scene->machine.recording->order == ORDER_HOST)
+	    resolver->shared->machine.recording->order == ORDER_HOST)
 		TRY(visit_heads(resolver));
 	for (;;) {
 		const struct replayed_sample *sample;

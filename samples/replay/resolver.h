@@ -5,7 +5,7 @@
 #include "samples/replay/machine.h"
 
 // What all resolvers of a replay share.
-struct scene {
+struct replay_shared {
 	struct machine machine;
 	struct selector selector;
 	struct reader *reader; // Told of damaged records; NULL in a live replay.
@@ -13,21 +13,24 @@ struct scene {
 	unsigned max_stack;
 };
 
-static inline uint64_t scene_moment(const struct scene *scene, const struct record_order *order)
+static inline uint64_t shared_moment(const struct replay_shared *shared,
+				     const struct record_order *order)
 {
-	return scene->is_timed ? order->time : order->position;
+	return shared->is_timed ? order->time : order->position;
 }
 
 // Like reader_tolerate().
-MUST_USE struct pdata_error *scene_tolerate(const struct scene *scene, const struct record *record,
-					    struct pdata_error *error);
+MUST_USE struct pdata_error *shared_tolerate(const struct replay_shared *shared,
+					     const struct record *record,
+					     struct pdata_error *error);
 
-struct frame scene_locate(const struct scene *scene, int32_t pid, enum cpu_mode mode, uint64_t ip,
-			  uint64_t moment);
+struct frame shared_locate(const struct replay_shared *shared, int32_t pid, enum cpu_mode mode,
+			   uint64_t ip, uint64_t moment);
 
 struct resolver;
 
-MUST_USE struct pdata_error *resolver_create(const struct scene *scene, struct resolver **ret);
+MUST_USE struct pdata_error *resolver_create(const struct replay_shared *shared,
+					     struct resolver **ret);
 void resolver_destroy(struct resolver *resolver);
 DEFINE_GUARD(resolver_guard, struct resolver, resolver_destroy)
 

@@ -292,3 +292,12 @@ bool selector_takes_comm(const struct selector *selector, const char *comm)
 {
 	return list_has_word(selector->comms, comm);
 }
+
+bool selector_takes_record(const struct selector *selector, const struct event *event,
+			   const struct sample_id *id, const char *comm)
+{
+	struct selector any_event = *selector;
+	any_event.events.count = 0;
+	return selector_takes(&any_event, event, id->pid, id->tid, id->cpu, id->time) &&
+	       selector_takes_comm(selector, comm);
+}

@@ -44,5 +44,9 @@ bool selector_takes(const struct selector *selector, const struct event *event, 
 // A thread's name at a time comes from replay_thread().
 bool selector_takes_comm(const struct selector *selector, const char *comm);
 
+// A record other than a sample belongs to the run as a whole, whichever event brought it.
+bool selector_takes_record(const struct selector *selector, const struct event *event,
+			   const struct sample_id *id, const char *comm);
+
 // Whether the word is the whole list or one of its items. A NULL list has every word.
 bool list_has_word(const char *list, const char *word);

@@ -1,19 +1,22 @@
-// What a replay holds. Private to replay.c and live.c.
+// What a replay holds. Private to this folder.
 #pragma once
 
-#include "samples/replay/feed.h"
+#include "samples/replay/batcher.h"
+#include "samples/replay/first_pass.h"
 #include "samples/replay/resolver.h"
-#include "samples/replay/survey.h"
 
 struct replay {
-	struct scene scene;
+	struct replay_shared shared;
 	VECTOR(struct resolver *) resolvers; // One for each worker.
 	progress_fn *progress;
-	struct survey survey; // Of a live replay, only the count and the times.
+	struct first_pass first_pass; // Of a live replay, only the count and the times.
+
+	struct stage *last_stage;
+	struct selector late_selector; // Takes the place of the shared one if there are stages.
 
 	// For replay_next().
 	struct {
-		struct feed feed;
+		struct batcher batcher;
 		struct batch batch;
 		struct resolver *resolver;
 	} pull;
@@ -30,3 +33,11 @@ struct replay {
 // All of opening that does not depend on where the records come from.
 MUST_USE struct pdata_error *replay_set_up(struct replay *replay, const struct recording *recording,
 					   const struct replay_options *options, unsigned workers);
+MUST_USE struct pdata_error *replay_select(struct replay *replay,
+					   const struct selection *selection);
+
+// replay_run() without stages and with them.
+MUST_USE struct pdata_error *replay_run_recorded(struct replay *replay,
+						 const struct visitor *visitor);
+MUST_USE struct pdata_error *replay_run_stages(struct replay *replay,
+					       const struct visitor *visitor);

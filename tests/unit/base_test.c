@@ -2,9 +2,9 @@
 #include "format/base/cursor.h"
 #include "format/base/interner.h"
 #include "format/base/table.h"
+#include "format/text/json.h"
+#include "format/text/text.h"
 #include "tests/unit/test.h"
-#include "tools/output/json.h"
-#include "tools/output/text.h"
 
 TEST(table_agrees_with_an_array)
 {

@@ -90,7 +90,7 @@ TEST(dead_processes_and_hidden_maps_are_forgotten)
 		advance(&session);
 		CHECK_STRING(advance(&session), pid % 2 ? "shell:/odd " : "shell:/even ");
 	}
-	const struct tasks *tasks = &session.replay->scene.machine.tasks;
+	const struct tasks *tasks = &session.replay->shared.machine.tasks;
 	CHECK(tasks->threads.count < 10 && tasks->processes.count < 10);
 	CHECK(tasks_maps(tasks, 1, UINT64_MAX, &(struct interval){0}).current.count < 2000);
 }

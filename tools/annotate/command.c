@@ -1,12 +1,12 @@
 #include <unistd.h>
 
+#include "format/text/text.h"
 #include "tools/annotate/gaps.h"
 #include "tools/annotate/lookup.h"
 #include "tools/annotate/render.h"
 #include "tools/cli/input.h"
 #include "tools/output/caveats.h"
 #include "tools/output/console.h"
-#include "tools/output/text.h"
 
 struct annotate_settings {
 	struct input_settings input;

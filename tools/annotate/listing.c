@@ -2,12 +2,12 @@
 // lines come between the rows.
 #include <inttypes.h>
 
+#include "format/text/text.h"
 #include "samples/annotate/hot_lines.h"
 #include "tools/annotate/arrows.h"
 #include "tools/annotate/render.h"
 #include "tools/annotate/source.h"
 #include "tools/output/console.h"
-#include "tools/output/text.h"
 
 enum {
 	PERCENT_WIDTH = 8,

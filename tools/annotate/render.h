@@ -1,9 +1,9 @@
 // An annotated function as JSON and as text.
 #pragma once
 
+#include "format/text/json.h"
 #include "samples/annotate/annotation.h"
 #include "tools/output/console.h"
-#include "tools/output/json.h"
 
 // One entry of "symbols", as docs/annotate.md describes it, as the next value of an array.
 void annotation_json(struct json *json, const struct annotation *annotation);

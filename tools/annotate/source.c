@@ -3,8 +3,8 @@
 #include <ctype.h>
 #include <inttypes.h>
 
+#include "format/text/text.h"
 #include "tools/output/console.h"
-#include "tools/output/text.h"
 
 // Of a longer chain of inlined calls, only the innermost ones and the outermost are named.
 enum {

@@ -3,13 +3,13 @@
 #include <sys/stat.h>
 
 #include "format/sections/redaction.h"
+#include "format/text/text.h"
 #include "samples/replay/batch.h"
 #include "tools/archive/chains.h"
 #include "tools/capture/live/live.h"
 #include "tools/convert/rewrite.h"
 #include "tools/output/caveats.h"
 #include "tools/output/console.h"
-#include "tools/output/text.h"
 #include "tools/repair/mend.h"
 #include "tools/verify/checks.h"
 #include "tools/verify/coverage.h"

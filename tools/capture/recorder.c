@@ -2,10 +2,10 @@
 
 #include <inttypes.h>
 
+#include "format/text/text.h"
 #include "readers/file.h"
 #include "tools/capture/live/live.h"
 #include "tools/output/console.h"
-#include "tools/output/text.h"
 #include "writers/writer.h"
 
 enum {

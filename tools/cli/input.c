@@ -83,6 +83,7 @@ struct replay_options input_replay_options(const struct input_settings *settings
 	struct replay_options options = {
 		.objects = settings->objects,
 		.selection = settings->selection,
+		.stages = settings->stages,
 		.threads = input_threads(settings),
 		.max_stack = MIN(settings->max_stack, UINT32_MAX),
 		.progress = console_progress,

@@ -12,6 +12,7 @@ struct input_settings {
 	uint64_t max_stack;
 	bool header, header_only; // See tools/cli/preamble.h.
 	struct selection selection;
+	struct stage_options stages;
 	struct object_options objects;
 };
 

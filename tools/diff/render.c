@@ -2,8 +2,8 @@
 
 #include <inttypes.h>
 
+#include "format/text/text.h"
 #include "tools/output/console.h"
-#include "tools/output/text.h"
 
 #define DSO_WIDTH 22
 

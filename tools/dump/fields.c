@@ -4,9 +4,9 @@
 #include "format/sections/event.h"
 #include "format/sections/object.h"
 #include "format/sections/program.h"
+#include "format/text/text.h"
 #include "tools/dump/dumper.h"
 #include "tools/output/console.h"
-#include "tools/output/text.h"
 
 enum {
 	BYTES_SHOWN = 128,

@@ -6,7 +6,7 @@
 #include <intel-pt.h>
 #include <inttypes.h>
 
-#include "tools/output/text.h"
+#include "format/text/text.h"
 
 DEFINE_GUARD(decoder_guard, struct pt_packet_decoder, pt_pkt_free_decoder)
 

@@ -1,7 +1,7 @@
 #include "tools/dump/listing.h"
 
+#include "format/text/text.h"
 #include "tools/output/console.h"
-#include "tools/output/text.h"
 
 struct listing listing_to(struct buffer *out, bool is_json)
 {

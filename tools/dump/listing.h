@@ -5,7 +5,7 @@
 // A name is NULL for an item of an array.
 #pragma once
 
-#include "tools/output/json.h"
+#include "format/text/json.h"
 
 struct listing {
 	struct buffer *out;

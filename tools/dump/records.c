@@ -2,8 +2,8 @@
 #include <stdio.h>
 
 #include "format/sections/chunk.h"
+#include "format/text/text.h"
 #include "tools/dump/dumper.h"
-#include "tools/output/text.h"
 
 // What the upper bits of misc mean in each type.
 static const struct {

@@ -1,10 +1,10 @@
 // How many records there are of each type, and how many samples of each event.
 #include <inttypes.h>
 
+#include "format/text/text.h"
 #include "readers/container/scan.h"
 #include "tools/dump/dumper.h"
 #include "tools/output/console.h"
-#include "tools/output/text.h"
 
 struct type_count {
 	uint32_t type;

@@ -1,11 +1,11 @@
 // The Firefox Profiler's Gecko format at version 24, which the viewer upgrades and Perfetto reads.
 // It has a row for each sample and no weights. Each event of each thread is a track.
 
+#include "format/text/json.h"
+#include "format/text/text.h"
 #include "tools/export/formats.h"
 #include "tools/export/names.h"
 #include "tools/export/stack_tree.h"
-#include "tools/output/json.h"
-#include "tools/output/text.h"
 
 #define GECKO_VERSION 24
 #define NSEC_PER_MSEC 1000000

@@ -1,7 +1,7 @@
 #include "tools/export/flame.h"
 
+#include "format/text/text.h"
 #include "tools/export/names.h"
-#include "tools/output/text.h"
 
 void flame_deinit(struct flame *flame)
 {

@@ -1,6 +1,6 @@
 #include "tools/export/flame_svg.h"
 
-#include "tools/output/text.h"
+#include "format/text/text.h"
 
 // In pixels.
 enum {

@@ -1,9 +1,9 @@
 // Folded stacks: a line for each stack, outermost frame first, and its period.
 
+#include "format/text/text.h"
 #include "tools/export/flame.h"
 #include "tools/export/formats.h"
 #include "tools/export/names.h"
-#include "tools/output/text.h"
 
 // flamegraph.pl would take the number that ends "lambda 12" for the first of two counts.
 static void join_final_number(struct buffer *out, size_t start)

@@ -5,10 +5,10 @@
 // page/profile.js describes the data as the browser gets it.
 #pragma once
 
+#include "format/text/json.h"
 #include "samples/annotate/annotation.h"
 #include "tools/export/formats.h"
 #include "tools/export/stack_tree.h"
-#include "tools/output/json.h"
 
 #define PAGE_SLICES 200
 

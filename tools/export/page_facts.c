@@ -3,8 +3,8 @@
 #include <inttypes.h>
 #include <time.h>
 
+#include "format/text/text.h"
 #include "tools/export/page.h"
-#include "tools/output/text.h"
 
 #define RECORDINGS_DESCRIBED 20
 

@@ -1,7 +1,7 @@
 // A function's instructions and source for the page, more tersely than annotate's JSON has them.
 
+#include "format/text/text.h"
 #include "tools/export/page.h"
-#include "tools/output/text.h"
 
 // The distinct source lines of a function, each by the first instruction that has it.
 struct lines {

@@ -1,9 +1,9 @@
 // pprof's profile.proto. A protocol buffer's fields may come in any order, so each string,
 // function and location is written when it is first needed.
 
+#include "format/text/text.h"
 #include "tools/export/formats.h"
 #include "tools/export/names.h"
-#include "tools/output/text.h"
 
 // The numbers of each message's fields.
 // clang-format off

@@ -1,8 +1,8 @@
 // speedscope's own JSON: a profile for each event, each stack rooted in its thread's name.
 
+#include "format/text/json.h"
 #include "tools/export/formats.h"
 #include "tools/export/names.h"
-#include "tools/output/json.h"
 
 // The functions, then the threads.
 static struct pdata_error *put_frames(struct json *json, const struct named_profile *named)

@@ -1,6 +1,6 @@
+#include "format/text/text.h"
 #include "tools/extract/extract.h"
 #include "tools/output/console.h"
-#include "tools/output/text.h"
 
 struct extract_settings {
 	struct input_settings input;

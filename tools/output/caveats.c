@@ -2,8 +2,8 @@
 
 #include <inttypes.h>
 
+#include "format/text/text.h"
 #include "tools/output/console.h"
-#include "tools/output/text.h"
 
 enum {
 	LISTED = 8, // Objects or files in one message; JSON has them all.

@@ -4,8 +4,8 @@
 #pragma once
 
 #include "format/base/interner.h"
+#include "format/text/json.h"
 #include "samples/profile/profile.h"
-#include "tools/output/json.h"
 
 // An object with samples that it cannot name.
 struct unresolved {

@@ -10,7 +10,7 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "tools/output/text.h"
+#include "format/text/text.h"
 #include "writers/output_file.h"
 
 #define SPILL_SIZE KIB(128)

@@ -2,8 +2,8 @@
 
 #include <stdio.h>
 
+#include "format/text/text.h"
 #include "readers/btf/value.h"
-#include "tools/output/text.h"
 
 struct printer {
 	struct buffer *out;

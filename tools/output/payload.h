@@ -1,8 +1,8 @@
 // Prints the payload of a bpf-output sample, which is its `raw`. Any thread may call these.
 #pragma once
 
+#include "format/text/json.h"
 #include "samples/bpf/payload.h"
-#include "tools/output/json.h"
 
 // On one line, with no newline: `ktime=12 cpu=0 comm="sh"` where the type is known, otherwise
 // `"some text"` or the bytes in hex.

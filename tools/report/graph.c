@@ -1,8 +1,8 @@
 // An entry's call graph as text, in perf's four forms.
 #include <inttypes.h>
 
+#include "format/text/text.h"
 #include "tools/output/console.h"
-#include "tools/output/text.h"
 #include "tools/report/render.h"
 
 enum {

@@ -1,7 +1,7 @@
 // One event's part of a report, as text or as JSON.
 #pragma once
 
-#include "tools/output/json.h"
+#include "format/text/json.h"
 #include "tools/report/call_tree.h"
 
 struct report {

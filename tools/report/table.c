@@ -1,8 +1,8 @@
 // A report's table, laid out as `perf report --stdio` has it.
 #include <inttypes.h>
 
+#include "format/text/text.h"
 #include "tools/output/console.h"
-#include "tools/output/text.h"
 #include "tools/report/render.h"
 
 enum {

@@ -2,7 +2,7 @@
 #include <ctype.h>
 #include <inttypes.h>
 
-#include "tools/output/text.h"
+#include "format/text/text.h"
 #include "tools/script/printer.h"
 
 static unsigned bits_at(uint64_t word, unsigned shift, unsigned width)

@@ -1,5 +1,5 @@
 // A sample as `perf script` prints it, column for column.
-#include "tools/output/text.h"
+#include "format/text/text.h"
 #include "tools/script/printer.h"
 
 enum {

@@ -1,7 +1,7 @@
 #include "tools/script/places.h"
 
-#include "tools/output/json.h"
-#include "tools/output/text.h"
+#include "format/text/json.h"
+#include "format/text/text.h"
 
 // Past this the texts are dropped and made again as they come, so that memory stays flat.
 #define MOST_TEXT MIB(16)

@@ -2,7 +2,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "tools/output/text.h"
+#include "format/text/text.h"
 #include "tools/script/printer.h"
 
 union side_record {

@@ -1,9 +1,9 @@
 // pdata script: samples in time order, as `perf script` prints them.
+#include "format/text/text.h"
 #include "samples/replay/preload.h"
 #include "tools/cli/name_lists.h"
 #include "tools/cli/preamble.h"
 #include "tools/output/console.h"
-#include "tools/output/text.h"
 #include "tools/script/printer.h"
 
 enum {

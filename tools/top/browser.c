@@ -1,7 +1,7 @@
 #include "tools/top/browser.h"
 
+#include "format/text/text.h"
 #include "tools/output/console.h"
-#include "tools/output/text.h"
 
 // The summary and the hints. The table has its titles too.
 enum {

@@ -2,9 +2,9 @@
 
 #include <inttypes.h>
 
+#include "format/text/text.h"
 #include "tools/annotate/render.h"
 #include "tools/output/console.h"
-#include "tools/output/text.h"
 
 enum {
 	WIDEST_OBJECT = 28

@@ -1,8 +1,8 @@
 // What a recording can explain unaided, and what it gives away.
 #pragma once
 
+#include "format/text/json.h"
 #include "tools/cli/input.h"
-#include "tools/output/json.h"
 
 struct contents;
 

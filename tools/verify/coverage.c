@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-#include "tools/output/text.h"
+#include "format/text/text.h"
 
 enum {
 	GAPS_SHOWN = 8,

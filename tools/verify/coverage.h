@@ -1,8 +1,8 @@
 // How much of a profile its objects can name and annotate.
 #pragma once
 
+#include "format/text/json.h"
 #include "samples/profile/profile.h"
-#include "tools/output/json.h"
 
 // Samples, by what is known of the instruction that they were taken at.
 struct coverage_counts {

@@ -6,11 +6,11 @@
 #include "format/sections/image.h"
 #include "format/sections/origin.h"
 #include "format/sections/redaction.h"
+#include "format/text/text.h"
 #include "readers/tracing_data.h"
 #include "samples/embed/excerpt.h"
 #include "tools/archive/redact/aliases.h"
 #include "tools/cli/walk.h"
-#include "tools/output/text.h"
 
 enum {
 	LABEL_WIDTH = 38,

@@ -1,8 +1,8 @@
 // What a recording gives away to whoever gets it, by kind.
 #pragma once
 
+#include "format/text/json.h"
 #include "readers/container/reader.h"
-#include "tools/output/json.h"
 
 // F(name in JSON, in words, what is counted)
 #define DISCLOSURE_KINDS(F) \

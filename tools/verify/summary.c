@@ -3,8 +3,8 @@
 #include <inttypes.h>
 
 #include "format/sections/redaction.h"
+#include "format/text/text.h"
 #include "samples/profile/named_profile.h"
-#include "tools/output/text.h"
 
 enum {
 	EVENTS_SHOWN = 8,

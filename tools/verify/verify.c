@@ -1,9 +1,9 @@
 // pdata verify: is a recording whole, what can it explain unaided, and what does it disclose?
 #include <inttypes.h>
 
+#include "format/text/text.h"
 #include "tools/cli/input.h"
 #include "tools/output/console.h"
-#include "tools/output/text.h"
 #include "tools/verify/checks.h"
 #include "tools/verify/contents.h"
 

@@ -1,8 +1,8 @@
-#include "tools/output/json.h"
+#include "format/text/json.h"
 
 #include <math.h>
 
-#include "tools/output/text.h"
+#include "format/text/text.h"
 
 static void begin_value(struct json *json, const char *key)
 {

@@ -1,4 +1,4 @@
-#include "tools/output/text.h"
+#include "format/text/text.h"
 
 static const char hex_digits[] = "0123456789abcdef";
 

@@ -7,7 +7,7 @@
 
 #include "samples/replay/extents.h"
 
-struct feed_options {
+struct batcher_options {
 	bool in_order;
 	uint64_t types;		   // A bit for each type that is wanted.
 	const range_vector *times; // Lets extents that lie outside be left out; may be NULL.
@@ -19,9 +19,9 @@ struct extent_reach {
 	size_t first_window, last_window;
 };
 
-struct feed {
+struct batcher {
 	const struct extents *extents;
-	struct feed_options options;
+	struct batcher_options options;
 	bool reads_counters;
 	struct table counts;
 	uint64_t batch_count;
@@ -36,20 +36,21 @@ struct feed {
 	size_t dealt; // Of the window's entries.
 };
 
-MUST_USE struct pdata_error *feed_init(struct feed *feed, const struct extents *extents,
-				       const struct feed_options *options);
-void feed_deinit(struct feed *feed);
+MUST_USE struct pdata_error *batcher_init(struct batcher *batcher, const struct extents *extents,
+					  const struct batcher_options *options);
+void batcher_deinit(struct batcher *batcher);
 
-// What feed_claim() leaves for feed_fill() to read.
+// What batcher_claim() leaves for batcher_fill() to read.
 struct claim {
 	size_t first, count;
 	bool is_end;
 };
 
 // Getting a batch takes two steps. One thread at a time may claim; any number may fill.
-MUST_USE struct pdata_error *feed_claim(struct feed *feed, struct batch *batch, struct claim *ret);
-MUST_USE struct pdata_error *feed_fill(const struct feed *feed, const struct claim *claim,
-				       struct batch *batch);
+MUST_USE struct pdata_error *batcher_claim(struct batcher *batcher, struct batch *batch,
+					   struct claim *ret);
+MUST_USE struct pdata_error *batcher_fill(const struct batcher *batcher, const struct claim *claim,
+					  struct batch *batch);
 
 // Both steps. The batch is empty only at the end.
-MUST_USE struct pdata_error *feed_next(struct feed *feed, struct batch *batch);
+MUST_USE struct pdata_error *batcher_next(struct batcher *batcher, struct batch *batch);

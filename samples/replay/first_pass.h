@@ -9,7 +9,7 @@ struct sampled_thread {
 	int32_t pid, tid;
 };
 
-struct survey {
+struct first_pass {
 	struct extents extents;
 	uint64_t sample_count;
 	struct range times; // Of the samples.
@@ -21,16 +21,17 @@ struct survey {
 	int32_t last_tid;
 };
 
-MUST_USE struct pdata_error *survey_run(struct survey *survey, struct reader *reader,
-					unsigned threads, progress_fn *progress);
-void survey_deinit(struct survey *survey);
+MUST_USE struct pdata_error *first_pass_run(struct first_pass *first_pass, struct reader *reader,
+					    unsigned threads, progress_fn *progress);
+void first_pass_deinit(struct first_pass *first_pass);
 
-static inline void survey_count_samples(struct survey *survey, uint64_t count, struct range times)
+static inline void first_pass_count_samples(struct first_pass *first_pass, uint64_t count,
+					    struct range times)
 {
-	survey->times.first =
-		survey->sample_count ? MIN(survey->times.first, times.first) : times.first;
-	survey->times.last = MAX(survey->times.last, times.last);
-	survey->sample_count += count;
+	first_pass->times.first =
+		first_pass->sample_count ? MIN(first_pass->times.first, times.first) : times.first;
+	first_pass->times.last = MAX(first_pass->times.last, times.last);
+	first_pass->sample_count += count;
 }
 
 // The sample's pid and tid without decoding it. False if it has none.

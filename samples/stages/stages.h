@@ -1,0 +1,14 @@
+// Which stages a replay is to have; see samples/replay/stage.h.
+#pragma once
+
+#include "format/base/error.h"
+
+// Zeroed, it asks for none.
+struct stage_options {
+	bool unused;
+};
+
+struct replay;
+
+// Add them in the order in which they feed each other.
+MUST_USE struct pdata_error *stages_add(struct replay *replay, const struct stage_options *options);
