@@ -1,11 +1,15 @@
 """What the tests of capture share. They read its files with perf, as the independent witness."""
 
 import contextlib
+import os
 import re
+import shutil
 import struct
 import subprocess
+import tempfile
 import time
 from collections import Counter
+from pathlib import Path
 
 from support import PDATA, compile_program, need, pdata, perf, run
 
@@ -15,6 +19,20 @@ CLOCK = ("-e", "cpu-clock:u")
 
 def build_workload(folder, *flags):
     return compile_program("captured.c", folder / "captured", "-pthread", "-no-pie", *flags)
+
+
+@contextlib.contextmanager
+def ordinary_user(*programs):
+    """A folder with copies of pdata and these programs, and how to run one there without root."""
+    drop = [need("setpriv"), "--reuid=65534", "--regid=65534", "--clear-groups"]
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        folder.chmod(0o777)
+        shutil.copy(PDATA, folder / "pdata")
+        for program in programs:
+            shutil.copy(program, folder)
+        prefix = drop if os.getuid() == 0 else []
+        yield folder, lambda *command, **options: run(*prefix, *command, cwd=folder, **options)
 
 
 def symbol(program, name):

@@ -4,10 +4,11 @@ import os
 import re
 import signal
 from collections import Counter
+from pathlib import Path
 
 import pytest
 from capturing import CLOCK, background, build_workload, capture, capturing, perf_attrs
-from capturing import perf_counts, perf_functions, perf_lines, symbol, until
+from capturing import ordinary_user, perf_counts, perf_functions, perf_lines, symbol, until
 from support import need, pdata, pdata_json, perf, run
 
 
@@ -81,6 +82,20 @@ def test_call_graphs(workload, output, method):
     capture(output, *CLOCK, "-F", "500", "--call-graph", method, workload, "spin:60")
     names = " ".join(words[1] for words in perf_lines(output, "ip,sym", "--no-inline"))
     assert names.count("spin take_step main") > 5
+
+
+@pytest.mark.parametrize(
+    "flags", [("-g",), ("--call-graph", "dwarf"), ("-g", "--all-user"), ("-g", *CLOCK)]
+)
+def test_call_graphs_need_no_privileges(workload, flags):
+    if int(Path("/proc/sys/kernel/perf_event_paranoid").read_text()) > 2:
+        pytest.skip("this kernel lets only root sample")
+    with ordinary_user(workload) as (folder, as_user):
+        as_user("./pdata", "capture", "-F", "500", *flags, "./captured", "spin:60")
+        lines = perf_lines(folder / "perf.data", "ip,sym", "--no-inline")
+        attr = perf_attrs(folder / "perf.data")[0][1]
+    assert " ".join(words[1] for words in lines).count("spin take_step main") > 5
+    assert ("exclude_kernel: 1" in attr) == ("exclude_callchain_kernel: 1" in attr)
 
 
 def test_children_threads_and_execs_are_followed(workload, each_call, output):

@@ -182,6 +182,8 @@ static void choose_levels(struct capture_event *event, const struct capture_sett
 		attr->flags |= settings->all_user ? ATTR_EXCLUDE_KERNEL : ATTR_EXCLUDE_USER;
 		attr->flags |= ATTR_EXCLUDE_HV;
 	}
+	if (attr->flags & ATTR_EXCLUDE_KERNEL)
+		event_exclude_kernel(event);
 	if (event->kind == EVENT_COUNTER && !(attr->flags & ATTR_EXCLUDE_HOST))
 		attr->flags |= ATTR_EXCLUDE_GUEST;
 	if (event->most_precise && attr->type != ATTR_TYPE_SOFTWARE)

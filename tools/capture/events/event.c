@@ -43,3 +43,12 @@ struct pdata_error *event_list_printf(struct event_list *list, const char **ret,
 	*ret = arena_copy(&list->arena, buffer_span(&text));
 	return *ret ? NULL : error_no_memory();
 }
+
+// An interrupt that comes late finds the kernel on the stack even so. Newer kernels therefore ask
+// for privileges unless the chain's kernel part is excluded as well.
+void event_exclude_kernel(struct capture_event *event)
+{
+	event->attr.flags |= ATTR_EXCLUDE_KERNEL;
+	if (event->attr.sample_type & SAMPLE_CALLCHAIN)
+		event->attr.flags |= ATTR_EXCLUDE_CALLCHAIN_KERNEL;
+}

@@ -90,6 +90,9 @@ MUST_USE PRINTF_LIKE(3, 4) struct pdata_error *event_list_printf(struct event_li
 								 const char **ret,
 								 const char *format, ...);
 
+// Leave the kernel out of the event's samples, and out of their call chains.
+void event_exclude_kernel(struct capture_event *event);
+
 static inline bool event_is_dummy(const struct capture_event *event)
 {
 	return event->kind == EVENT_TRACKING || event->kind == EVENT_SWITCHES;

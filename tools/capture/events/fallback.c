@@ -75,7 +75,8 @@ static bool can_leave_kernel(const struct capture_event *event, const struct tar
 
 static struct pdata_error *leave_kernel(struct event_list *list, struct capture_event *event)
 {
-	event->attr.flags |= ATTR_EXCLUDE_KERNEL | ATTR_EXCLUDE_HV;
+	event_exclude_kernel(event);
+	event->attr.flags |= ATTR_EXCLUDE_HV;
 	if (event->has_own_name)
 		return NULL;
 	return event_list_printf(list, &event->name, event->has_modifiers ? "%su" : "%s:u",
