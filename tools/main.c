@@ -78,7 +78,7 @@ static void put_version(struct buffer *out)
 			      libraries[i].built_in ? "yes" : "no", libraries[i].purpose);
 }
 
-// pdata help [--man] [COMMAND], and pdata help --completion SHELL.
+// pdata help [--man] [COMMAND [SUBCOMMAND]], and pdata help --completion SHELL.
 static struct pdata_error *run_help(char **words)
 {
 	struct buffer *out = console_output();
@@ -96,7 +96,10 @@ static struct pdata_error *run_help(char **words)
 	const struct command *command = find_command(name);
 	if (!command)
 		return no_such_command(name);
-	(as_manual ? manual_command : help_command)(out, command);
+	if (as_manual)
+		manual_command(out, command);
+	else
+		help_command(out, command_find_subcommand(command, words[1] ?: "") ?: command);
 	return NULL;
 }
 

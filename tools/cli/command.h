@@ -59,13 +59,15 @@ struct invocation {
 };
 
 struct command {
-	const char *name;
+	const char *name;		   // A subcommand's has both words: "sched latency".
 	const char *summary;		   // One line, with no full stop.
 	const char *operands;		   // For the usage line, such as "[FILE]".
 	const char *description;	   // Paragraphs, separated by blank lines.
 	const struct option_group *groups; // Ends with {0}.
 	const struct example *examples;	   // Ends with {0}.
 	bool runs_command;		   // The first operand ends the options.
+	// Ends with NULL. A command that has these needs no options, examples or `run` of its own.
+	const struct command *const *subcommands;
 
 	size_t settings_size;
 	const void *defaults;		 // The settings before any option; NULL for zeros.
@@ -73,7 +75,12 @@ struct command {
 	struct pdata_error *(*run)(void *settings, struct invocation *invocation);
 };
 
-// Parse the arguments that follow the command's name, and run it.
+// The last word of its name.
+const char *command_word(const struct command *command);
+// NULL if the command has no subcommand that is called so.
+const struct command *command_find_subcommand(const struct command *command, const char *word);
+
+// Parse the arguments that follow the command's name, and run it or the subcommand that they name.
 MUST_USE struct pdata_error *command_run(const struct command *command,
 					 struct invocation *invocation);
 // Write the last of the output, tell of any error, and give the exit status. Takes the error.

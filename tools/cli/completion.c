@@ -43,21 +43,40 @@ static void bash_choices(struct buffer *out, const struct command *command,
 	buffer_put_string(out, "'\n");
 }
 
-static void bash_script(struct buffer *out, const struct command *const *commands)
+static void bash_words(struct buffer *out, const struct command *const *commands)
 {
-	buffer_put_string(
-		out, "# shellcheck shell=bash\n_pdata() {\n\tlocal words=\n"
-		     "\tcase $COMP_CWORD:${COMP_WORDS[1]} in\n\t1:* | 2:help)\n\t\twords='help");
-	for (const struct command *const *each = commands; *each; each++)
-		buffer_printf(out, " %s", (*each)->name);
-	buffer_put_string(out, "'\n\t\t;;\n");
-	for (; *commands; commands++) {
-		buffer_printf(out, "\t*:%s)\n\t\t[[ $2 == -* ]] && words='", (*commands)->name);
-		put_each_option(out, *commands, bash_name);
+	for (; *commands; commands++)
+		buffer_printf(out, " %s", command_word(*commands));
+	buffer_put_string(out, "'\n");
+}
+
+// Cases that match "POSITION:FIRST_WORD SECOND_WORD".
+static void bash_cases(struct buffer *out, const struct command *const *commands, bool nested)
+{
+	for (; commands && *commands; commands++) {
+		const struct command *command = *commands;
+		bash_cases(out, command->subcommands, true);
+		buffer_printf(out, nested ? "\t*:'%s')\n" : "\t*:'%s '*)\n", command->name);
+		if (command->subcommands) {
+			buffer_put_string(out, "\t\t((COMP_CWORD == 2)) && words='");
+			bash_words(out, command->subcommands);
+		}
+		buffer_put_string(out, "\t\t[[ $2 == -* ]] && words='");
+		put_each_option(out, command, bash_name);
 		buffer_put_string(out, "'\n");
-		put_each_option(out, *commands, bash_choices);
+		put_each_option(out, command, bash_choices);
 		buffer_put_string(out, "\t\t;;\n");
 	}
+}
+
+static void bash_script(struct buffer *out, const struct command *const *commands)
+{
+	buffer_put_string(out, "# shellcheck shell=bash\n_pdata() {\n\tlocal words=\n"
+			       "\tcase \"$COMP_CWORD:${COMP_WORDS[1]} ${COMP_WORDS[2]}\" in\n"
+			       "\t1:* | '2:help '*)\n\t\twords='help");
+	bash_words(out, commands);
+	buffer_put_string(out, "\t\t;;\n");
+	bash_cases(out, commands, false);
 	buffer_put_string(out,
 			  "\tesac\n\tmapfile -t COMPREPLY < <(compgen -W \"$words\" -- \"$2\")\n}\n"
 			  "complete -o default -F _pdata pdata\n");
@@ -94,23 +113,43 @@ static void zsh_option(struct buffer *out, const struct command *command,
 		zsh_spelling(out, option, true);
 }
 
-static void zsh_script(struct buffer *out, const struct command *const *commands)
+// Offers the commands as the second word, and after that completes the one that it names.
+static void zsh_commands(struct buffer *out, const struct command *const *commands)
 {
-	buffer_put_string(out,
-			  "#compdef pdata\nif ((CURRENT == 2)); then\n\tlocal -a commands=(\n");
+	buffer_put_string(out, "if ((CURRENT == 2)) && [[ $words[2] != -* ]]; then\n"
+			       "\tlocal -a commands=(\n");
 	for (const struct command *const *each = commands; *each; each++) {
-		buffer_printf(out, "\t\t'%s:", (*each)->name);
+		buffer_printf(out, "\t\t'%s:", command_word(*each));
 		put_without(out, (*each)->summary, "'");
 		buffer_put_string(out, "'\n");
 	}
-	buffer_put_string(out, "\t)\n\t_describe command commands\n\treturn\nfi\n"
-			       "shift words\n((CURRENT--))\ncase $words[1] in\n");
+	buffer_put_string(out,
+			  "\t)\n\t_describe command commands\n\treturn\nfi\ncase $words[2] in\n");
 	for (; *commands; commands++) {
-		buffer_printf(out, "%s)\n\t_arguments -s -S '*:file:_files'", (*commands)->name);
+		buffer_printf(out, "%s)\n\tshift words\n\t((CURRENT--))\n",
+			      command_word(*commands));
+		if ((*commands)->subcommands)
+			zsh_commands(out, (*commands)->subcommands);
+		buffer_put_string(out, "\t_arguments -s -S '*:file:_files'");
 		put_each_option(out, *commands, zsh_option);
-		buffer_put_string(out, "\n\t;;\n");
+		buffer_put_string(out, "\n\treturn\n\t;;\n");
 	}
 	buffer_put_string(out, "esac\n");
+}
+
+static void zsh_script(struct buffer *out, const struct command *const *commands)
+{
+	buffer_put_string(out, "#compdef pdata\n");
+	zsh_commands(out, commands);
+}
+
+// The start of a completion that holds in the command, and not in its subcommands.
+static void fish_condition(struct buffer *out, const struct command *command)
+{
+	buffer_printf(out, "complete -c pdata -n '__pdata_is %s", command->name);
+	for (const struct command *const *each = command->subcommands; each && *each; each++)
+		buffer_printf(out, "; and not __pdata_is %s", (*each)->name);
+	buffer_put_byte(out, '\'');
 }
 
 static void fish_description(struct buffer *out, const char *text)
@@ -123,7 +162,7 @@ static void fish_description(struct buffer *out, const char *text)
 static void fish_option(struct buffer *out, const struct command *command,
 			const struct option_spec *option)
 {
-	buffer_printf(out, "complete -c pdata -n '__fish_seen_subcommand_from %s'", command->name);
+	fish_condition(out, command);
 	if (help_option_letter(command, option))
 		buffer_printf(out, " -s %c", option->letter);
 	if (option->name)
@@ -138,14 +177,26 @@ static void fish_option(struct buffer *out, const struct command *command,
 	fish_description(out, option->help);
 }
 
-static void fish_script(struct buffer *out, const struct command *const *commands)
+static void fish_commands(struct buffer *out, const struct command *parent,
+			  const struct command *const *commands)
 {
-	for (; *commands; commands++) {
-		buffer_printf(out, "complete -c pdata -n __fish_use_subcommand -f -a %s",
-			      (*commands)->name);
+	for (; commands && *commands; commands++) {
+		if (parent)
+			fish_condition(out, parent);
+		else
+			buffer_put_string(out, "complete -c pdata -n __fish_use_subcommand");
+		buffer_printf(out, " -f -a %s", command_word(*commands));
 		fish_description(out, (*commands)->summary);
 		put_each_option(out, *commands, fish_option);
+		fish_commands(out, *commands, (*commands)->subcommands);
 	}
+}
+
+static void fish_script(struct buffer *out, const struct command *const *commands)
+{
+	buffer_put_string(out, "function __pdata_is\n\tset -l words (commandline -opc)\n"
+			       "\tstring match -q -- \"$argv *\" \"$words[2..] \"\nend\n");
+	fish_commands(out, NULL, commands);
 }
 
 bool completion_script(struct buffer *out, const char *shell, const struct command *const *commands)

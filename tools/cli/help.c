@@ -87,13 +87,37 @@ static void put_option(struct buffer *out, const struct command *command,
 	put_wrapped(out, option->help, HELP_COLUMN);
 }
 
+static void put_commands(struct buffer *out, const struct command *const *commands)
+{
+	put_heading(out, "Commands");
+	for (; *commands; commands++)
+		buffer_printf(out, "  %-10s %s\n", command_word(*commands), (*commands)->summary);
+}
+
+static void put_example(struct buffer *out, const struct example *example)
+{
+	buffer_printf(out, "  # %s\n  %s\n", example->what, example->line);
+}
+
+static void put_usage(struct buffer *out, const struct command *command)
+{
+	buffer_put_string(out, "Usage: ");
+	if (command->run)
+		buffer_printf(out, "pdata %s [OPTION]... %s\n%s", command->name,
+			      command->operands ?: "", command->subcommands ? "       " : "");
+	if (command->subcommands)
+		buffer_printf(out, "pdata %s COMMAND [OPTION]...\n", command->name);
+	buffer_put_byte(out, '\n');
+}
+
 void help_command(struct buffer *out, const struct command *command)
 {
-	buffer_printf(out, "Usage: pdata %s [OPTION]... %s\n\n", command->name,
-		      command->operands ? command->operands : "");
+	put_usage(out, command);
 	put_wrapped(out, command->description, 0);
+	if (command->subcommands)
+		put_commands(out, command->subcommands);
 	for (const struct option_group *group = NULL;
-	     (group = command_next_group(command, group));) {
+	     command->run && (group = command_next_group(command, group));) {
 		put_heading(out, group->title);
 		for (const struct option_spec *option = group->options; !option_is_end(option);
 		     option++)
@@ -101,8 +125,10 @@ void help_command(struct buffer *out, const struct command *command)
 				put_option(out, command, option);
 	}
 	put_heading(out, "Examples");
-	for (const struct example *example = command->examples; example->line; example++)
-		buffer_printf(out, "  # %s\n  %s\n", example->what, example->line);
+	for (const struct command *const *each = command->subcommands; each && *each; each++)
+		put_example(out, (*each)->examples);
+	for (const struct example *example = command->examples; example && example->line; example++)
+		put_example(out, example);
 }
 
 void help_overview(struct buffer *out, const struct command *const *commands)
@@ -110,9 +136,7 @@ void help_overview(struct buffer *out, const struct command *const *commands)
 	buffer_put_string(out, "pdata: " PDATA_SUMMARY "\n\n"
 			       "Usage: pdata COMMAND [OPTION]...\n"
 			       "       pdata help [COMMAND] | --version\n");
-	put_heading(out, "Commands");
-	for (; *commands; commands++)
-		buffer_printf(out, "  %-10s %s\n", (*commands)->name, (*commands)->summary);
+	put_commands(out, commands);
 	put_heading(out, "Examples");
 	buffer_put_string(out, "  pdata capture -g -- ./server   # on the host; writes perf.data\n"
 			       "  pdata report                   # anywhere, with nothing else\n"

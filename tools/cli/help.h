@@ -17,6 +17,7 @@ char help_option_letter(const struct command *command, const struct option_spec 
 bool help_option_is_hidden(const struct command *command, const struct option_spec *option);
 
 void manual_overview(struct buffer *out, const struct command *const *commands);
+// One page, which holds the subcommands too.
 void manual_command(struct buffer *out, const struct command *command);
 
 // False for an unknown shell.

@@ -48,23 +48,49 @@ static void put_options(struct buffer *out, const struct command *command,
 	}
 }
 
-void manual_command(struct buffer *out, const struct command *command)
+static void put_synopsis(struct buffer *out, const struct command *command)
 {
-	put_title(out, "\\-", command->name, command->summary);
-	buffer_printf(out, ".B pdata %s\n[OPTION]...\n", command->name);
-	put_roff(out, command->operands ? command->operands : "");
-	buffer_put_string(out, ".SH DESCRIPTION\n");
-	put_roff(out, command->description);
-	buffer_put_string(out, ".SH OPTIONS\n");
-	for (const struct option_group *group = NULL; (group = command_next_group(command, group));)
-		put_options(out, command, group);
-	buffer_put_string(out, ".SH EXAMPLES\n");
-	for (const struct example *example = command->examples; example->line; example++) {
+	buffer_printf(out, ".br\n.B pdata %s\n[OPTION]...\n", command->name);
+	put_roff(out, command->operands ?: "");
+}
+
+static void put_examples(struct buffer *out, const struct example *examples)
+{
+	for (const struct example *example = examples; example->line; example++) {
 		buffer_put_string(out, ".PP\n");
 		put_roff(out, example->what);
 		buffer_put_string(out, ".RS\n.EX\n");
 		put_roff(out, example->line);
 		buffer_put_string(out, ".EE\n.RE\n");
+	}
+}
+
+// Each group of options, and then the examples under a heading of the given level.
+static void put_reference(struct buffer *out, const struct command *command, const char *examples)
+{
+	for (const struct option_group *group = NULL; (group = command_next_group(command, group));)
+		put_options(out, command, group);
+	buffer_put_string(out, examples);
+	put_examples(out, command->examples);
+}
+
+void manual_command(struct buffer *out, const struct command *command)
+{
+	put_title(out, "\\-", command->name, command->summary);
+	if (command->run)
+		put_synopsis(out, command);
+	for (const struct command *const *each = command->subcommands; each && *each; each++)
+		put_synopsis(out, *each);
+	buffer_put_string(out, ".SH DESCRIPTION\n");
+	put_roff(out, command->description);
+	if (command->run) {
+		buffer_put_string(out, ".SH OPTIONS\n");
+		put_reference(out, command, ".SH EXAMPLES\n");
+	}
+	for (const struct command *const *each = command->subcommands; each && *each; each++) {
+		buffer_printf(out, ".SH \"pdata %s\"\n", (*each)->name);
+		put_roff(out, (*each)->description);
+		put_reference(out, *each, ".SS Examples\n");
 	}
 	buffer_put_string(out, ".SH SEE ALSO\n.BR pdata (1)\n");
 }
