@@ -5,9 +5,9 @@
 #include <unistd.h>
 
 #include "tests/fuzz/fuzz.h"
-#include "tools/capture/events/parse.h"
-#include "tools/capture/host/kernel.h"
-#include "tools/capture/tracers/address_filter.h"
+#include "tools/live/events/parse.h"
+#include "tools/live/host/kernel.h"
+#include "tools/live/tracers/address_filter.h"
 
 // By how their paths end.
 static const struct {
@@ -24,7 +24,7 @@ static const struct {
 	{"/proc/kallsyms", "10 T begin\n20 t twice\n30 t twice\t[module]\n40 T end\n"},
 };
 
-// These take the place of tools/capture/host/kernel.c.
+// These take the place of tools/live/host/kernel.c.
 int kernel_open_path(const char *path)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(files); i++) {

@@ -1,11 +1,11 @@
-// Stands in for tools/capture/host/kernel.c. The folder $STANDIN holds:
+// Stands in for tools/live/host/kernel.c. The folder $STANDIN holds:
 //
 //	sys/		what is seen in place of /sys
 //	refusals	lines of ERRNO OFFSET MASK: refuse an attr whose word there has such a bit
 //	trace/CPU.N	the Nth burst of a CPU's trace; one that fills the buffer is truncated
 //	trace/CPU.done	made here, once every burst has been drained
 //	calls		made here: a line of JSON for each call
-#include "tools/capture/host/kernel.h"
+#include "tools/live/host/kernel.h"
 
 #include <errno.h>
 #include <fcntl.h>

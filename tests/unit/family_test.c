@@ -1,5 +1,5 @@
 // Who belongs to a target, when the news of threads comes out of order.
-#include "tools/capture/family.h"
+#include "tools/live/session/family.h"
 
 #include "tests/unit/test.h"
 

@@ -1,5 +1,5 @@
 // What the BPF watcher keeps for the next file of a series, and how much one file may get.
-#include "tools/capture/bpf/journal.h"
+#include "tools/live/bpf/journal.h"
 
 #include "tests/unit/test.h"
 

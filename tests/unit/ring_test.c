@@ -1,5 +1,5 @@
 // Reading rings, against a writer that follows perf_event_open(2).
-#include "tools/capture/ring.h"
+#include "tools/live/session/ring.h"
 
 #include <linux/perf_event.h>
 

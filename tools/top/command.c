@@ -1,9 +1,9 @@
 #include <signal.h>
 #include <unistd.h>
 
-#include "tools/capture/host/files.h"
-#include "tools/capture/host/signals.h"
 #include "tools/cli/input.h"
+#include "tools/live/host/files.h"
+#include "tools/live/host/signals.h"
 #include "tools/output/console.h"
 #include "tools/top/browser.h"
 

@@ -1,8 +1,8 @@
 // A capture session's stream, replayed as it comes into a heat map.
 #pragma once
 
-#include "tools/capture/live/live.h"
-#include "tools/capture/session.h"
+#include "tools/live/session/session.h"
+#include "tools/live/sources/live.h"
 #include "tools/top/heat.h"
 
 // Set `session` and `options`, and zero the rest.

@@ -1,8 +1,0 @@
-// The event strings of -e. docs/capture.md gives their syntax.
-#pragma once
-
-#include "tools/capture/events/event.h"
-
-// Add the events and BPF objects of one string to a list whose PMUs are loaded. An error shows
-// the string, with marks under the mistake.
-MUST_USE struct pdata_error *events_parse(struct event_list *list, const char *text);

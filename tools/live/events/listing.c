@@ -1,0 +1,107 @@
+#include "tools/live/events/listing.h"
+
+#include <errno.h>
+#include <fnmatch.h>
+#include <limits.h>
+#include <stdio.h>
+
+#include "readers/file.h"
+#include "tools/live/events/generic.h"
+#include "tools/live/events/tracefs.h"
+#include "tools/live/host/kernel.h"
+#include "tools/live/tracers/tracer.h"
+#include "tools/output/console.h"
+
+struct listing {
+	char **globs;
+	struct event_list list;
+	size_t printed;
+};
+
+static void listing_deinit(struct listing *listing)
+{
+	event_list_deinit(&listing->list);
+}
+
+static bool is_wanted(const struct listing *listing, const char *name, const char *kind)
+{
+	for (char **glob = listing->globs; *glob; glob++)
+		if (fnmatch(*glob, name, FNM_CASEFOLD) == 0 || strcasestr(name, *glob) ||
+		    strcmp(*glob, kind) == 0)
+			return true;
+	return !listing->globs[0];
+}
+
+static PRINTF_LIKE(3, 4) struct pdata_error *print(struct listing *listing, const char *kind,
+						   const char *format, ...)
+{
+	char name[2 * NAME_MAX];
+	va_list arguments;
+	va_start(arguments, format);
+	vsnprintf(name, sizeof(name), format, arguments);
+	va_end(arguments);
+	if (!is_wanted(listing, name, kind))
+		return NULL;
+	listing->printed++;
+	buffer_printf(console_output(), "%-55s %s\n", name, kind);
+	return console_spill();
+}
+
+// Only the kernel knows which of the generic events the processor has.
+static struct pdata_error *print_generic(void *context, const char *name, const struct attr *attr)
+{
+	if (attr->type == ATTR_TYPE_SOFTWARE)
+		return print(context, "software", "%s", name);
+	struct attr trial = *attr;
+	trial.flags = ATTR_DISABLED | ATTR_EXCLUDE_KERNEL | ATTR_EXCLUDE_HV;
+	AUTO(buffer_deinit) struct buffer bytes = {.order = ORDER_HOST};
+	attr_encode(&trial, ATTR_SIZE_PORTABLE, &bytes);
+	TRY(buffer_check(&bytes));
+	AUTO_CLOSE int fd = kernel_open_event(bytes.data, 0, -1, -1, 0);
+	if (fd < 0 && errno != EACCES && errno != EPERM)
+		return NULL;
+	return print(context, attr->type == ATTR_TYPE_HARDWARE ? "hardware" : "cache", "%s", name);
+}
+
+static struct pdata_error *print_pmu(struct listing *listing, const struct pmu *pmu)
+{
+	if (tracer_of_pmu(pmu))
+		return print(listing, "tracer", "%s//", pmu->name);
+	if (pmu->type == ATTR_TYPE_BREAKPOINT)
+		return print(listing, "breakpoint", "mem:ADDRESS[/LENGTH][:rwx]");
+	if (strcmp(pmu->name, "kprobe") == 0)
+		return print(listing, "probe", "kprobe:FUNCTION[+OFFSET]")
+			       ?: print(listing, "probe", "kretprobe:FUNCTION");
+	if (strcmp(pmu->name, "uprobe") == 0)
+		return print(listing, "probe", "uprobe:PATH:SYMBOL[+OFFSET]")
+			       ?: print(listing, "probe", "uretprobe:PATH:SYMBOL");
+
+	AUTO(host_names_deinit) struct host_names aliases = {0};
+	TRY(host_list(&aliases, PMU_FOLDER "/%s/events", pmu->name));
+	// A name with a dot gives the unit or the scale of another.
+	vector_for_each(alias, &aliases.all)
+		if (!strchr(*alias, '.'))
+			TRY(print(listing, "pmu", "%s/%s/", pmu->name, *alias));
+	return NULL;
+}
+
+struct pdata_error *events_print_listing(char **globs)
+{
+	AUTO(listing_deinit) struct listing listing = {globs};
+	struct event_list *list = &listing.list;
+	struct span all = span_of_string("*");
+	TRY(pmus_load(&list->pmus));
+	AUTO(error_guard) struct pdata_error *no_tracepoints = tracefs_add_matches(list, all, all);
+	if (no_tracepoints && no_tracepoints->code == ERROR_NO_MEMORY)
+		return HAND_OVER(no_tracepoints);
+
+	console_start_pager();
+	TRY(generic_events_visit(print_generic, &listing));
+	vector_for_each(pmu, &list->pmus.all)
+		TRY(print_pmu(&listing, pmu));
+	vector_for_each(event, &list->events)
+		TRY(print(&listing, "tracepoint", "%s:%s", event->system, event->tracepoint));
+	if (no_tracepoints)
+		console_note("no tracepoints are listed: %s", no_tracepoints->message);
+	return listing.printed ? NULL : error_new(ERROR_NOT_FOUND, "no event matches");
+}

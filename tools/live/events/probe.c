@@ -1,0 +1,105 @@
+#include "tools/live/events/probe.h"
+
+#include <errno.h>
+
+#include "tools/live/events/functions.h"
+
+#define NAME_STOPS "+/,}"
+
+enum probe_kind probe_accept_prefix(struct scanner *scanner)
+{
+	static const char *const prefixes[] = {
+		[PROBE_KERNEL] = "kprobe:",
+		[PROBE_KERNEL_RETURN] = "kretprobe:",
+		[PROBE_USER] = "uprobe:",
+		[PROBE_USER_RETURN] = "uretprobe:",
+	};
+	for (enum probe_kind kind = PROBE_KERNEL; kind < ARRAY_SIZE(prefixes); kind++)
+		if (scanner_accept(scanner, prefixes[kind]))
+			return kind;
+	return PROBE_NONE;
+}
+
+static bool is_return(const struct probe *probe)
+{
+	return probe->kind == PROBE_KERNEL_RETURN || probe->kind == PROBE_USER_RETURN;
+}
+
+// SYMBOL[+OFFSET], or a number. A C++ name may hold "::", but one colon starts the modifiers.
+static struct pdata_error *parse_location(struct scanner *scanner, struct event_list *list,
+					  struct probe *probe)
+{
+	const char *start = scanner->at;
+	if (*start >= '0' && *start <= '9')
+		return scanner_number(scanner, ":/,}", "an address or offset", &probe->offset);
+	do
+		scanner_until(scanner, ":" NAME_STOPS);
+	while (scanner_accept(scanner, "::"));
+	struct span symbol = scanner_since(scanner, start);
+	if (!symbol.size)
+		return scanner_mistake(scanner, symbol, "expected a function");
+	TRY(event_list_printf(list, &probe->symbol, "%.*s", SPAN_ARGS(symbol)));
+
+	start = scanner->at;
+	if (scanner_accept(scanner, "+"))
+		TRY(scanner_number(scanner, ":/,}", "an offset", &probe->offset));
+	if (probe->offset && is_return(probe))
+		return scanner_mistake(scanner, scanner_since(scanner, start),
+				       "a return probe takes no offset");
+	return NULL;
+}
+
+// The kernel takes any offset in the file, and at a wrong one gives no samples.
+static struct pdata_error *find_file_offset(struct probe *probe)
+{
+	struct code_range range = {0};
+	if (probe->symbol)
+		TRY(function_find(probe->path, probe->symbol, FUNCTION_ONLY, &range));
+	if (range.size && probe->offset >= range.size)
+		return error_new(ERROR_USAGE, "%s is only %llu bytes long", probe->symbol,
+				 (unsigned long long)range.size);
+	probe->offset += range.start;
+	return file_check_code(probe->path, probe->offset);
+}
+
+// PATH:LOCATION
+static struct pdata_error *parse_user_location(struct scanner *scanner, struct event_list *list,
+					       struct probe *probe)
+{
+	struct span path = scanner_until(scanner, ":");
+	if (!path.size || !scanner_accept(scanner, ":"))
+		return scanner_mistake(scanner, path, "expected PATH:SYMBOL or PATH:0xOFFSET");
+	TRY(scanner_point(scanner, path, file_resolve_path(list, path, &probe->path)));
+	const char *start = scanner->at;
+	TRY(parse_location(scanner, list, probe));
+	return scanner_point(scanner, scanner_since(scanner, start), find_file_offset(probe));
+}
+
+struct pdata_error *probe_parse(struct scanner *scanner, enum probe_kind kind,
+				struct event_list *list)
+{
+	struct capture_event *event;
+	TRY(event_list_add(list, EVENT_PROBE, &event));
+	struct probe *probe = &event->probe;
+	probe->kind = kind;
+	TRY(probe_is_user(probe) ? parse_user_location(scanner, list, probe)
+				 : parse_location(scanner, list, probe));
+
+	const char *pmu = probe_is_user(probe) ? "uprobe" : "kprobe";
+	event->pmu = pmus_find(&list->pmus, span_of_string(pmu));
+	if (!event->pmu)
+		return error_remedy(
+			error_new(ERROR_UNSUPPORTED, "this kernel has no %s PMU", pmu),
+			"It takes Linux 4.17 or later, built with CONFIG_%cPROBE_EVENTS.",
+			probe_is_user(probe) ? 'U' : 'K');
+	event->attr.type = event->pmu->type;
+	event->attr.config2 = probe->offset;
+	if (is_return(probe) && !pmu_set_term(event->pmu, "retprobe", 1, &event->attr))
+		return error_new(ERROR_UNSUPPORTED, "this kernel has no return probes");
+	return NULL;
+}
+
+uint64_t probe_pointer(const struct probe *probe)
+{
+	return (uintptr_t)(probe_is_user(probe) ? probe->path : probe->symbol);
+}

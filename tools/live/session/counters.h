@@ -1,0 +1,30 @@
+// The kernel's side of the events: a descriptor for each event, CPU and thread.
+#pragma once
+
+#include "tools/live/events/event.h"
+#include "tools/live/session/target.h"
+
+struct counter {
+	int fd;
+	int cpu;
+	int32_t tid; // -1 for all.
+	uint64_t id;
+	struct capture_event *event;
+};
+
+// Zeroed, there are none. They are in the order of their events.
+struct counters {
+	VECTOR(struct counter) all;
+};
+
+// Open every event, disabled and with its filter. Fallbacks change the events, and are reported.
+MUST_USE struct pdata_error *counters_open(struct counters *counters, struct event_list *list,
+					   const struct target *target);
+void counters_deinit(struct counters *counters);
+
+// Enable the dummies or the other events, less those that an exec will enable.
+MUST_USE struct pdata_error *counters_enable(const struct counters *counters, bool dummies);
+void counters_disable(const struct counters *counters);
+
+// How many samples found no room in the buffer; 0 before Linux 6.0, which does not say.
+uint64_t counter_lost(const struct counter *counter);

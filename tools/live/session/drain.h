@@ -1,0 +1,30 @@
+// Moves records from the rings to a sink, counting them and dropping those that do not belong.
+#pragma once
+
+#include "tools/live/session/buffers.h"
+#include "tools/live/session/family.h"
+#include "tools/live/session/sink.h"
+
+// Set the members down to `family`, and zero the rest.
+struct drain {
+	const struct recording *recording;
+	const struct event_list *list;
+	bool drops_bpf_records; // They come from elsewhere.
+	struct family *family;	// NULL for a CPU-wide target.
+
+	struct capture_totals totals;
+	bool has_news; // Set when something goes to the sink.
+	bool is_over;  // The events have been disabled for good.
+	struct buffer copy, substitute;
+	uint64_t spare[(RECORD_MAX_SIZE + 7) / 8];
+};
+
+void drain_deinit(struct drain *drain);
+
+// All but the overwritten rings. A sample comes after the records of its thread and its maps.
+MUST_USE struct pdata_error *drain_buffers(struct drain *drain, struct buffers *buffers,
+					   const struct capture_sink *sink);
+
+// The overwritten rings, and the tracking records that go with their samples.
+MUST_USE struct pdata_error *drain_snapshot(struct drain *drain, struct buffers *buffers,
+					    const struct capture_sink *sink);
