@@ -1,10 +1,10 @@
 // A whole recording in any form: every record is scanned, read, decoded, dumped and swapped.
 #include "readers/container/scan.h"
+#include "samples/rewrite/swap.h"
+#include "samples/verify/checks.h"
 #include "tests/fuzz/fuzz.h"
 #include "tests/fuzz/in_place.h"
-#include "tools/convert/swap.h"
 #include "tools/dump/dumper.h"
-#include "tools/verify/checks.h"
 
 static struct pdata_error *add_to_digest(void *digest, const struct record *record)
 {
@@ -54,7 +54,7 @@ FUZZ(input)
 {
 	AUTO(reader_guard) struct reader *reader = NULL;
 	TRY(reader_open_memory(input, "input", &reader));
-	TRY(checks_run(reader, &(struct findings){0}));
+	TRY(checks_run(reader, NULL, &(struct findings){0}));
 	TRY(reader_rewind(reader));
 	TRY(check_scan(reader));
 
@@ -67,7 +67,9 @@ FUZZ(input)
 		.aux_packets = true,
 		.has_intel_pt = HAVE_IPT,
 	};
-	AUTO(swapper_deinit) struct swapper swapper = {.from = dumper.recording};
+	AUTO(warnings_deinit) struct warnings warnings = {0};
+	AUTO(swapper_deinit)
+	struct swapper swapper = {.from = dumper.recording, .warnings = &warnings};
 	AUTO(recording_deinit) struct recording swapped = {0};
 	TRY(dump_header(&dumper, reader_container(reader)));
 	TRY(swap_recording(&swapper, &swapped));

@@ -1,8 +1,8 @@
 // An OBJECT section: whatever decodes must encode to a section that says the same, and its code
 // must survive masking.
 #include "samples/embed/excerpt.h"
+#include "samples/redact/mask.h"
 #include "tests/fuzz/fuzz.h"
-#include "tools/archive/redact/mask.h"
 
 static bool succeeds(struct pdata_error *error)
 {

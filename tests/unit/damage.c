@@ -2,8 +2,8 @@
 #include <fcntl.h>
 
 #include "readers/file.h"
+#include "samples/verify/checks.h"
 #include "tests/unit/test.h"
-#include "tools/verify/checks.h"
 #include "writers/writer.h"
 
 enum {
@@ -46,7 +46,7 @@ static bool passes_for_whole(struct span bytes)
 	AUTO(reader_guard) struct reader *reader = NULL;
 	struct findings findings;
 	AUTO(error_guard) struct pdata_error *error = reader_open_memory(bytes, "file", &reader);
-	error = error ? error : checks_run(reader, &findings);
+	error = error ? error : checks_run(reader, NULL, &findings);
 	return !error && !reader_faults(reader)->total;
 }
 

@@ -1,7 +1,7 @@
 #include "samples/embed/code_filter.h"
+#include "samples/redact/aliases.h"
+#include "samples/redact/mask.h"
 #include "tests/unit/test.h"
-#include "tools/archive/redact/aliases.h"
-#include "tools/archive/redact/mask.h"
 
 #define CODE_AT UINT64_C(0xffffffffc0001000)
 #define LOW UINT64_C(0x20000000)

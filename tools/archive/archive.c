@@ -5,14 +5,14 @@
 #include "format/sections/redaction.h"
 #include "format/text/text.h"
 #include "samples/replay/batch.h"
-#include "tools/archive/chains.h"
-#include "tools/convert/rewrite.h"
+#include "samples/rewrite/chains.h"
+#include "samples/rewrite/mend.h"
+#include "samples/verify/checks.h"
+#include "tools/cli/rewriting.h"
 #include "tools/live/sources/live.h"
 #include "tools/output/caveats.h"
 #include "tools/output/console.h"
-#include "tools/repair/mend.h"
-#include "tools/verify/checks.h"
-#include "tools/verify/coverage.h"
+#include "tools/output/coverage.h"
 
 enum {
 	SECTION_LEVEL = 9,
@@ -27,6 +27,7 @@ struct archive {
 	struct profile profile;
 	struct embedding embedding;
 	struct recording output;
+	struct warnings warnings;
 
 	struct buffer edited_bytes, chain;
 	struct record edited;
@@ -35,6 +36,7 @@ struct archive {
 static void archive_deinit(struct archive *archive)
 {
 	buffer_deinit(&archive->edited_bytes);
+	warnings_deinit(&archive->warnings);
 	recording_deinit(&archive->output);
 	buffer_deinit(&archive->chain);
 	embedding_deinit(&archive->embedding);
@@ -110,11 +112,11 @@ static struct pdata_error *add_note(struct recording *recording, const char *tex
 static struct pdata_error *write_output(struct archive *archive, struct recording *recording,
 					struct rewrite_options options)
 {
-	if (archive->filter.active) {
-		options.cut = &archive->filter;
-		TRY(cut_measure(options.cut, archive->input.reader, recording, &(bool){0}));
-	}
-	TRY(mend_features(recording));
+	options.cut = cut_of_filter(&archive->filter);
+	options.warnings = &archive->warnings;
+	if (archive->filter.active)
+		TRY(cut_measure(&options.cut, archive->input.reader, recording, &(bool){0}));
+	TRY(mend_features(recording, options.warnings));
 	TRY(add_note(recording, archive->settings->note));
 	options.writer = (struct writer_options){
 		.pipe = !strcmp(archive->settings->output, "-"),
@@ -123,7 +125,7 @@ static struct pdata_error *write_output(struct archive *archive, struct recordin
 		.section_level = archive->settings->level ? SECTION_LEVEL : 0,
 	};
 	return rewrite_to_path(archive->input.reader, recording, archive->settings->output,
-			       &options);
+			       options);
 }
 
 static struct pdata_error *store_attr(struct recording *recording, struct event *event)
@@ -173,7 +175,7 @@ static struct pdata_error *unwind_record(void *context, const struct record **re
 
 static struct pdata_error *write_whole(struct archive *archive, bool unwind)
 {
-	TRY(rewrite_prepare(archive->input.reader, &archive->output));
+	TRY(rewrite_prepare(archive->input.reader, console_progress, &archive->output));
 	TRY(embedding_store(&archive->embedding, &archive->output));
 
 	if (unwind)
@@ -194,7 +196,7 @@ static struct pdata_error *write_redacted(struct archive *archive)
 			   (settings->no_symbol_names ? REDACTED_SYMBOL_NAMES : 0) |
 			   (settings->no_code ? REDACTED_CODE : 0),
 	};
-	TRY(checks_compare_checksums(input.reader, &(enum checksum_coverage){0}));
+	TRY(checks_compare_checksums(input.reader, console_progress, &(enum checksum_coverage){0}));
 	AUTO(redactor_guard) struct redactor *redactor = NULL;
 	TRY(redactor_create(&input, &archive->output, &redactor));
 	struct rewrite_options options = {.edit = redact_record, .context = redactor};

@@ -1,7 +1,7 @@
 // Makes one self-contained recording out of another.
 #pragma once
 
-#include "tools/archive/redact/redact.h"
+#include "samples/redact/redact.h"
 #include "tools/cli/input.h"
 
 struct archive_settings {

@@ -1,12 +1,11 @@
 // pdata convert: the same recording in another container.
 #include <unistd.h>
 
-#include "tools/convert/cut.h"
-#include "tools/convert/downgrade.h"
-#include "tools/convert/rewrite.h"
-#include "tools/convert/swap.h"
+#include "samples/rewrite/downgrade.h"
+#include "samples/rewrite/mend.h"
+#include "samples/rewrite/swap.h"
+#include "tools/cli/rewriting.h"
 #include "tools/output/console.h"
-#include "tools/repair/mend.h"
 
 enum {
 	ORDER_UNCHANGED = -1,
@@ -26,6 +25,8 @@ struct convert_settings {
 // Each step that is asked for makes a recording of its own from the one before.
 struct conversion {
 	struct record_filter filter;
+	struct cut cut;
+	struct warnings warnings;
 	struct downgrader downgrader;
 	struct swapper swapper;
 	struct recording copy, older, swapped;
@@ -34,6 +35,7 @@ struct conversion {
 static void conversion_deinit(struct conversion *conversion)
 {
 	record_filter_deinit(&conversion->filter);
+	warnings_deinit(&conversion->warnings);
 	downgrader_deinit(&conversion->downgrader);
 	swapper_deinit(&conversion->swapper);
 	recording_deinit(&conversion->copy);
@@ -54,12 +56,14 @@ static struct pdata_error *edit(void *context, const struct record **record)
 static struct pdata_error *plan(struct conversion *conversion, struct reader *reader,
 				const struct convert_settings *settings, struct recording **ret)
 {
-	TRY(rewrite_prepare(reader, &conversion->copy));
+	conversion->downgrader.warnings = conversion->swapper.warnings = &conversion->warnings;
+	TRY(rewrite_prepare(reader, console_progress, &conversion->copy));
 	*ret = &conversion->copy;
 	TRY(record_filter_init(&conversion->filter, reader, &settings->input));
+	conversion->cut = cut_of_filter(&conversion->filter);
 	bool has_samples = true;
 	if (conversion->filter.active)
-		TRY(cut_measure(&conversion->filter, reader, *ret, &has_samples));
+		TRY(cut_measure(&conversion->cut, reader, *ret, &has_samples));
 	if (!has_samples)
 		console_warn("no sample matches the selection");
 	if (settings->for_perf) {
@@ -82,7 +86,8 @@ static struct rewrite_options choose_options(struct conversion *conversion, stru
 	struct rewrite_options options = rewrite_options_like(reader, &conversion->copy);
 	options.writer.pipe = settings->pipe;
 	options.writer.threads = input_threads(&settings->input);
-	options.cut = conversion->filter.active ? &conversion->filter : NULL;
+	options.cut = conversion->cut;
+	options.warnings = &conversion->warnings;
 	if (conversion->downgrader.from || conversion->swapper.from) {
 		options.edit = edit;
 		options.context = conversion;
@@ -91,7 +96,7 @@ static struct rewrite_options choose_options(struct conversion *conversion, stru
 		options.writer.level = (int)settings->level;
 	else if (settings->no_compress || settings->for_perf) // Many a perf is built without zstd.
 		options.writer.level = 0;
-	else if (!options.edit && !options.cut)
+	else if (!options.edit && !options.cut.takes)
 		options.verbatim = true;
 	return options;
 }
@@ -130,10 +135,8 @@ static struct pdata_error *run(void *opaque, struct invocation *invocation)
 	struct recording *recording;
 	TRY(plan(&conversion, input.reader, settings, &recording));
 	struct rewrite_options options = choose_options(&conversion, input.reader, settings);
-	TRY(rewrite_to_path(input.reader, recording, settings->output, &options));
+	TRY(rewrite_to_path(input.reader, recording, settings->output, options));
 	warn_of_kcore(reader_container(input.reader)->folder);
-	omissions_warn(&conversion.downgrader.dropped, "dropped");
-	omissions_warn(&conversion.swapper.opaque, "opaque, so left in the old byte order");
 	return input_finish(&input, invocation);
 }
 

@@ -2,8 +2,8 @@
 #include <inttypes.h>
 
 #include "format/sections/event.h"
+#include "readers/container/walk.h"
 #include "samples/embed/embed.h"
-#include "tools/cli/walk.h"
 #include "tools/extract/extract.h"
 
 enum {

@@ -1,10 +1,9 @@
 // pdata repair: all that is whole in a damaged recording, as a file that perf opens.
 #include <inttypes.h>
 
-#include "tools/cli/input.h"
-#include "tools/convert/rewrite.h"
+#include "samples/rewrite/mend.h"
+#include "tools/cli/rewriting.h"
 #include "tools/output/console.h"
-#include "tools/repair/mend.h"
 
 struct repair_settings {
 	struct input_settings input;
@@ -32,13 +31,15 @@ static struct pdata_error *run(void *opaque, struct invocation *invocation)
 	TRY(input_open(&input, &settings->input, &(struct reader_options){.rewindable = true}));
 
 	AUTO(recording_deinit) struct recording mended = {0};
-	TRY(rewrite_prepare(input.reader, &mended));
-	TRY(mend_features(&mended));
+	AUTO(warnings_deinit) struct warnings warnings = {0};
+	TRY(rewrite_prepare(input.reader, console_progress, &mended));
+	TRY(mend_features(&mended, &warnings));
 	struct kept kept = {0};
 	struct rewrite_options options = rewrite_options_like(input.reader, &mended);
 	options.edit = count;
 	options.context = &kept;
-	TRY(rewrite_to_path(input.reader, &mended, settings->output, &options));
+	options.warnings = &warnings;
+	TRY(rewrite_to_path(input.reader, &mended, settings->output, options));
 
 	bool was_damaged = input_warn_of_faults(&input);
 	console_note("%s: kept %" PRIu64 " records, of which %" PRIu64 " are samples%s",

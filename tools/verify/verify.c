@@ -2,10 +2,12 @@
 #include <inttypes.h>
 
 #include "format/text/text.h"
+#include "samples/verify/checks.h"
 #include "tools/cli/input.h"
 #include "tools/output/console.h"
-#include "tools/verify/checks.h"
-#include "tools/verify/contents.h"
+#include "tools/output/coverage.h"
+#include "tools/verify/disclosure.h"
+#include "tools/verify/summary.h"
 
 struct verify_settings {
 	struct input_settings input;
@@ -19,6 +21,34 @@ static const struct {
 	[CHECKSUMS_SECTIONS] = {"sections", "only of pdata's sections"},
 	[CHECKSUMS_ALL] = {"all", "of every byte"},
 };
+
+// What a recording can explain unaided, and what it gives away.
+struct contents {
+	struct profile profile;
+	struct coverage coverage;
+	struct disclosure disclosure;
+};
+
+static void contents_deinit(struct contents *contents)
+{
+	disclosure_deinit(&contents->disclosure);
+	coverage_deinit(&contents->coverage);
+	profile_deinit(&contents->profile);
+}
+
+static struct pdata_error *contents_measure(struct contents *contents, struct input *input,
+					    const struct input_settings *settings)
+{
+	TRY(disclosure_measure(&contents->disclosure, input->reader));
+
+	struct replay_options options = input_replay_options(settings, input->reader);
+	options.objects = (struct object_options){.file_only = true};
+	TRY(reader_rewind(input->reader));
+	TRY(replay_open(input->reader, &options, &input->replay));
+	TRY(profile_build(&contents->profile, input->replay,
+			  &(struct profile_options){.stacks = true, .merge_threads = true}));
+	return coverage_measure(&contents->coverage, &contents->profile, true);
+}
 
 static const char *status_of(const struct reader *reader)
 {
@@ -55,7 +85,10 @@ static void print_text(struct reader *reader, const struct findings *findings,
 	if (faults->total)
 		print_faults(faults, out);
 	buffer_put_byte(out, '\n');
-	contents_print(contents, out);
+	coverage_print(&contents->coverage, out);
+	coverage_print_gaps(&contents->coverage, out);
+	buffer_put_byte(out, '\n');
+	disclosure_print(&contents->disclosure, out);
 }
 
 static void print_json(struct reader *reader, const struct findings *findings,
@@ -78,7 +111,8 @@ static void print_json(struct reader *reader, const struct findings *findings,
 		json_close_object(&json);
 	}
 	json_close_array(&json);
-	contents_print_json(contents, &json);
+	coverage_print_json(&contents->coverage, &json);
+	disclosure_print_json(&contents->disclosure, &json);
 	json_close_object(&json);
 	json_end_line(&json);
 }
@@ -93,14 +127,15 @@ static struct pdata_error *run(void *opaque, struct invocation *invocation)
 	TRY(input_open(&input, &settings->input, &(struct reader_options){.rewindable = true}));
 
 	struct findings findings;
-	AUTO(contents_guard) struct contents *contents = NULL;
-	TRY(checks_run(input.reader, &findings));
-	TRY(contents_survey(input.reader, &settings->input, &contents));
+	AUTO(contents_deinit) struct contents contents = {0};
+	TRY(checks_run(input.reader, console_progress, &findings));
+	TRY(contents_measure(&contents, &input, &settings->input));
 	if (settings->summary) {
-		TRY(contents_print_summary(contents, status_of(input.reader), console_output()));
+		TRY(summary_print(&contents.profile, &contents.coverage, status_of(input.reader),
+				  console_output()));
 		return input_finish(&input, invocation);
 	}
-	(settings->json ? print_json : print_text)(input.reader, &findings, contents,
+	(settings->json ? print_json : print_text)(input.reader, &findings, &contents,
 						   console_output());
 	if (reader_faults(input.reader)->total)
 		invocation->status = STATUS_DAMAGED;
