@@ -45,7 +45,8 @@ struct replayed_sample {
 	struct frame leaf; // At the sample's ip.
 	const struct frame *frames; // Innermost first; none without a call chain.
 	size_t depth;
-	bool truncated; // The stack stops short of the outermost frame.
+	bool truncated;			   // The stack stops short of the outermost frame.
+	const struct taken_branch *branch; // Set only by the stage in samples/branches/branch.h.
 };
 
 // What a profile is missing.

@@ -15,6 +15,13 @@ void replay_add_stage(struct replay *replay, struct stage *stage)
 	replay->last_stage = stage;
 }
 
+void replay_drop_stage(struct replay *replay)
+{
+	struct stage *stage = replay->last_stage;
+	replay->last_stage = stage->source;
+	stage->destroy(stage);
+}
+
 struct pdata_error *replay_add_event(struct replay *replay, const struct attr *attr,
 				     const char *name, const struct event **ret)
 {

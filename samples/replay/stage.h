@@ -21,6 +21,8 @@ struct stage {
 
 // The replay owns the stage from here on.
 void replay_add_stage(struct replay *replay, struct stage *stage);
+// Destroy the last stage, which was added to an open replay for the sake of a few runs.
+void replay_drop_stage(struct replay *replay);
 
 // Add an event for a stage's samples to the recording, which must then not be written out.
 // The attr's sample_type says which of their fields hold something.

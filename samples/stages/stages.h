@@ -5,7 +5,8 @@
 
 // Zeroed, it asks for none.
 struct stage_options {
-	bool unused;
+	bool branches;	     // A sample for each branch.
+	bool branch_history; // Stacks that tell the last branches.
 };
 
 struct replay;
