@@ -45,7 +45,7 @@ $(BUILD)/unit-tests: $(UNIT_OBJECTS) $(BUILD)/internal.a
 	$(LINK) $^ $(LIBS) -lcunit -o $@
 
 # Parts with rules of their own.
-include $(wildcard tools/*/rules.mk tests/rules.mk tests/*/rules.mk)
+include $(wildcard samples/*/rules.mk tools/*/rules.mk tests/rules.mk tests/*/rules.mk)
 
 clean:
 	$(RM) -r $(BUILD)

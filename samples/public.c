@@ -2,7 +2,7 @@
 #include "format/base/interner.h"
 #include "format/public/handles.h"
 #include "samples/bpf/generated_code.h"
-#include "samples/profile/profile.h"
+#include "samples/query/profile.h"
 
 // One place, as the frames that it stands for.
 struct named_place {

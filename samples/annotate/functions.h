@@ -1,7 +1,7 @@
 // A profile's samples, gathered by the function that they fell in.
 #pragma once
 
-#include "samples/profile/profile.h"
+#include "samples/query/profile.h"
 
 struct tally {
 	uint64_t samples, period;

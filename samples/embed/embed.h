@@ -2,7 +2,7 @@
 #pragma once
 
 #include "samples/embed/excerpt.h"
-#include "samples/profile/profile.h"
+#include "samples/query/profile.h"
 
 struct embed_options {
 	bool no_code;

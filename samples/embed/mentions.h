@@ -2,7 +2,7 @@
 // kernel functions that a tracepoint's print format names.
 #pragma once
 
-#include "samples/profile/profile.h"
+#include "samples/query/profile.h"
 
 typedef VECTOR(struct location) location_vector;
 

@@ -40,6 +40,7 @@ struct replayed_sample {
 	const struct event *event; // A sample that reads its group is replayed once per member.
 	const struct thread *thread;
 	uint64_t period;
+	uint32_t count;	   // How many samples it stands for, if that is more than one.
 	uint64_t moment;   // Its time, or where side records have no times, its place in the file.
 	uint64_t sequence; // Grows from each sample of a run to the next.
 	struct frame leaf; // At the sample's ip.

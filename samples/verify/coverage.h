@@ -1,7 +1,7 @@
 // How much of a profile its objects can name and annotate.
 #pragma once
 
-#include "samples/profile/profile.h"
+#include "samples/query/profile.h"
 
 // Samples, by what is known of the instruction that they were taken at.
 struct coverage_counts {

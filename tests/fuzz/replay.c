@@ -1,6 +1,6 @@
 // A whole recording through replay: as script, report, annotate and top go through it.
 #include "samples/annotate/annotation.h"
-#include "samples/profile/named_profile.h"
+#include "samples/query/result.h"
 #include "tests/fuzz/fuzz.h"
 #include "tests/fuzz/in_place.h"
 #include "tools/report/call_tree.h"
@@ -57,8 +57,8 @@ static struct pdata_error *run_report(const struct profile *profile)
 {
 	static const struct grouping grouping = {{{KEY_TID, KEY_SYMBOL}, 2}, .children = true};
 	static const struct graph_settings graph = {.order = ORDER_CALLER, .threshold = 0.5};
-	AUTO(named_profile_deinit) struct named_profile named = {{true, true, true, true}};
-	TRY(named_profile_absorb(&named, profile));
+	AUTO(result_deinit) struct result named = {{true, true, true, true}};
+	TRY(result_add_profile(&named, profile));
 	if (!named.rows.count)
 		return NULL;
 	AUTO(entries_deinit) struct entries entries = {0};

@@ -5,8 +5,8 @@
 #include "tools/annotate/lookup.h"
 #include "tools/annotate/render.h"
 #include "tools/cli/input.h"
-#include "tools/output/caveats.h"
 #include "tools/output/console.h"
+#include "tools/output/warnings.h"
 
 struct annotate_settings {
 	struct input_settings input;

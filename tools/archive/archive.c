@@ -10,9 +10,9 @@
 #include "samples/verify/checks.h"
 #include "tools/cli/rewriting.h"
 #include "tools/live/sources/live.h"
-#include "tools/output/caveats.h"
 #include "tools/output/console.h"
 #include "tools/output/coverage.h"
+#include "tools/output/warnings.h"
 
 enum {
 	SECTION_LEVEL = 9,

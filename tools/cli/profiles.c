@@ -3,21 +3,21 @@
 #include "tools/cli/preamble.h"
 
 struct pdata_error *profiles_absorb(struct input *input, const struct profile_options *options,
-				    struct named_profile *named, struct caveats *caveats)
+				    struct result *named, struct caveats *caveats)
 {
 	AUTO(profile_deinit) struct profile profile = {0};
 	struct profile_options coarsest = *options;
 	coarsest.merge_functions = naming_needs_only_functions(&named->options, input->recording);
 	coarsest.merge_namesakes = !named->options.by_thread;
 	TRY(profile_build(&profile, input->replay, &coarsest));
-	TRY(named_profile_absorb(named, &profile));
+	TRY(result_add_profile(named, &profile));
 	return caveats_add_profile(caveats, &profile);
 }
 
 struct pdata_error *profiles_gather(const struct input_settings *settings,
 				    struct invocation *invocation,
-				    const struct profile_options *options,
-				    struct named_profile *named, struct caveats *caveats)
+				    const struct profile_options *options, struct result *named,
+				    struct caveats *caveats)
 {
 	struct input_settings each = *settings;
 	bool reads_option = settings->path || !invocation->operand_count;

@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "tools/export/names.h"
+#include "samples/export/names.h"
 #include "tools/output/console.h"
 
 void comparison_deinit(struct comparison *comparison)
@@ -12,10 +12,10 @@ void comparison_deinit(struct comparison *comparison)
 	vector_deinit(&comparison->events);
 	matching_deinit(&comparison->matching);
 	for (enum side side = BEFORE; side < SIDES; side++)
-		named_profile_deinit(&comparison->profiles[side]);
+		result_deinit(&comparison->profiles[side]);
 }
 
-static const struct named_event *first_sampled_event(const struct named_profile *profile)
+static const struct named_event *first_sampled_event(const struct result *profile)
 {
 	vector_for_each(event, &profile->events)
 		if (event->samples)
@@ -35,7 +35,7 @@ static struct pdata_error *add_pair(struct comparison *comparison, const struct 
 // By name; but a recording's only event pairs with the other's, as cycles does with cycles:P.
 static struct pdata_error *pair_events(struct comparison *comparison)
 {
-	const struct named_profile *profiles = comparison->profiles;
+	const struct result *profiles = comparison->profiles;
 	if (sampled_event_count(&profiles[BEFORE]) == 1 &&
 	    sampled_event_count(&profiles[AFTER]) == 1) {
 		const struct named_event *before = first_sampled_event(&profiles[BEFORE]);
@@ -51,7 +51,7 @@ static struct pdata_error *pair_events(struct comparison *comparison)
 					 comparison->paths[side]);
 		vector_for_each(event, &profiles[side].events) {
 			const struct named_event *other =
-				named_profile_event(&profiles[!side], event->name);
+				result_event(&profiles[!side], event->name);
 			if (event->samples && !(other && other->samples))
 				console_warn("only %s has samples of %s", comparison->paths[side],
 					     event->name);
@@ -71,7 +71,7 @@ static struct pdata_error *count_rows(const struct comparison *comparison,
 	const struct matching *matching = &comparison->matching;
 	AUTO(table_deinit) struct table rows_by_match = {0};
 	for (enum side side = BEFORE; side < SIDES; side++) {
-		const struct named_profile *profile = &comparison->profiles[side];
+		const struct result *profile = &comparison->profiles[side];
 		vector_for_each(at, &profile->events.items[event->indexes[side]].rows) {
 			const struct named_row *row = &profile->rows.items[*at];
 			uint32_t function = profile->frames.items[row->leaf].function;

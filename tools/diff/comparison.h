@@ -23,7 +23,7 @@ struct compared_event {
 // Zero it, and fill in the paths and the profiles.
 struct comparison {
 	const char *paths[SIDES];
-	struct named_profile profiles[SIDES];
+	struct result profiles[SIDES];
 	struct matching matching;
 	VECTOR(struct compared_event) events;
 };

@@ -3,6 +3,7 @@
 #include "tools/cli/profiles.h"
 #include "tools/diff/render.h"
 #include "tools/output/console.h"
+#include "tools/output/warnings.h"
 
 enum diff_format {
 	DIFF_UNSET = -1,

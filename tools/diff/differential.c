@@ -3,8 +3,8 @@
 
 #include <math.h>
 
+#include "samples/export/flame_svg.h"
 #include "tools/diff/render.h"
-#include "tools/export/flame_svg.h"
 
 enum {
 	GREW,

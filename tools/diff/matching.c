@@ -1,6 +1,6 @@
 #include "tools/diff/matching.h"
 
-#include "tools/export/names.h"
+#include "samples/export/names.h"
 
 #define DIGITS "0123456789"
 #define HEX_DIGITS DIGITS "abcdef"
@@ -129,7 +129,7 @@ static struct pdata_error *add_function(struct matcher *matcher, enum side side,
 }
 
 static struct pdata_error *add_functions(struct matcher *matcher, enum side side,
-					 const struct named_profile *profile)
+					 const struct result *profile)
 {
 	AUTO(vector_deinit) VECTOR(const char *) build_ids = {0}; // By function.
 	TRY(vector_resize(&build_ids, profile->functions.count));
@@ -148,8 +148,7 @@ static struct pdata_error *add_functions(struct matcher *matcher, enum side side
 	return NULL;
 }
 
-struct pdata_error *matching_build(struct matching *matching,
-				   const struct named_profile profiles[SIDES])
+struct pdata_error *matching_build(struct matching *matching, const struct result profiles[SIDES])
 {
 	AUTO(matcher_deinit) struct matcher matcher = {.matching = matching};
 	uint32_t index;

@@ -1,7 +1,7 @@
 // Finds the same function in two profiles, across builds, load addresses and BPF tags.
 #pragma once
 
-#include "samples/profile/named_profile.h"
+#include "samples/query/result.h"
 
 enum side {
 	BEFORE,
@@ -25,5 +25,5 @@ struct matching {
 };
 
 MUST_USE struct pdata_error *matching_build(struct matching *matching,
-					    const struct named_profile profiles[SIDES]);
+					    const struct result profiles[SIDES]);
 void matching_deinit(struct matching *matching);

@@ -1,9 +1,9 @@
 // A comparison as a table, as JSON and as a differential flame graph.
 #pragma once
 
+#include "samples/export/outlet.h"
+#include "samples/query/caveats.h"
 #include "tools/diff/comparison.h"
-#include "tools/export/outlet.h"
-#include "tools/output/caveats.h"
 
 // Rows of noise whose shares are both below `percent_limit` are left out.
 void comparison_text(struct buffer *out, const struct comparison *comparison, double percent_limit,

@@ -1,8 +1,8 @@
 // pdata export: recordings as files for viewers.
 
+#include "samples/export/page.h"
 #include "tools/cli/input.h"
-#include "tools/export/page.h"
-#include "tools/output/caveats.h"
+#include "tools/output/warnings.h"
 
 enum format_choice {
 	FORMAT_UNSET = -1,
@@ -52,7 +52,7 @@ struct job {
 	const struct format *format;
 	VECTOR(const char *) paths;
 	struct profile_options options;
-	struct named_profile named;
+	struct result named;
 	struct page page;
 	struct caveats caveats;
 	struct buffer warnings, title;
@@ -64,7 +64,7 @@ static void job_deinit(struct job *job)
 {
 	vector_deinit(&job->paths);
 	page_deinit(&job->page);
-	named_profile_deinit(&job->named);
+	result_deinit(&job->named);
 	caveats_deinit(&job->caveats);
 	buffer_deinit(&job->warnings);
 	buffer_deinit(&job->title);
@@ -155,7 +155,7 @@ static struct pdata_error *add_recording(struct job *job, const struct input_set
 		naming_needs_only_functions(&job->named.options, input.recording);
 	TRY(profile_build(&profile, input.replay, &job->options));
 	if (job->format->write)
-		TRY(named_profile_absorb(&job->named, &profile));
+		TRY(result_add_profile(&job->named, &profile));
 	else
 		TRY(page_add(&job->page, &profile));
 	TRY(caveats_add_profile(&job->caveats, &profile));

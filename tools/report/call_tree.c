@@ -77,7 +77,7 @@ void call_trees_deinit(struct call_trees *trees)
 
 static struct pdata_error *label_frames(struct call_trees *trees)
 {
-	const struct named_profile *profile = trees->entries->profile;
+	const struct result *profile = trees->entries->profile;
 	enum graph_label label = trees->settings->label;
 	AUTO(interner_deinit) struct interner labels = {0};
 	TRY(vector_resize(&trees->labels, profile->frames.count));
@@ -113,7 +113,7 @@ static struct pdata_error *add_chain(struct call_trees *trees, uint32_t frame, s
 // where it is first met.
 static struct pdata_error *add_row(struct call_trees *trees, uint32_t index)
 {
-	const struct named_profile *profile = trees->entries->profile;
+	const struct result *profile = trees->entries->profile;
 	const struct named_row *row = &profile->rows.items[index];
 	const struct named_stack *stack = &profile->stacks.items[row->stack];
 	TRY(add_chain(trees, row->leaf, (struct chain){stack->frames, stack->depth, index}));

@@ -57,7 +57,7 @@ void entries_deinit(struct entries *entries)
 
 static struct pdata_error *classify_rows(struct entries *entries)
 {
-	const struct named_profile *profile = entries->profile;
+	const struct result *profile = entries->profile;
 	const struct sort_keys *keys = &entries->grouping->keys;
 	bool by_comm = sort_keys_have(keys, KEY_COMM), by_pid = sort_keys_have(keys, KEY_PID);
 	bool by_tid = sort_keys_have(keys, KEY_TID);
@@ -102,7 +102,7 @@ static struct pdata_error *classify_frame(const struct entries *entries, struct 
 
 static struct pdata_error *classify_frames(struct entries *entries)
 {
-	const struct named_profile *profile = entries->profile;
+	const struct result *profile = entries->profile;
 	AUTO(interner_deinit) struct interner classes = {0};
 	TRY(vector_resize(&entries->frame_classes, profile->frames.count));
 	for (size_t i = 0; i < profile->frames.count; i++)
@@ -162,7 +162,7 @@ static int compare_entries(const void *left, const void *right, void *list)
 	return COMPARE(a, b);
 }
 
-struct pdata_error *entries_init(struct entries *entries, const struct named_profile *profile,
+struct pdata_error *entries_init(struct entries *entries, const struct result *profile,
 				 const struct grouping *grouping)
 {
 	*entries = (struct entries){profile, grouping};
@@ -172,7 +172,7 @@ struct pdata_error *entries_init(struct entries *entries, const struct named_pro
 
 struct pdata_error *entries_build(struct entries *entries, const struct named_event *event)
 {
-	const struct named_profile *profile = entries->profile;
+	const struct result *profile = entries->profile;
 	entries->event = event;
 	entries->list.count = entries->ranking.count = 0;
 	table_deinit(&entries->by_classes);

@@ -1,7 +1,7 @@
 // The lines of a report: one event's samples, grouped by the sort keys.
 #pragma once
 
-#include "samples/profile/named_profile.h"
+#include "samples/query/result.h"
 
 enum sort_key {
 	KEY_COMM,
@@ -50,7 +50,7 @@ struct entry {
 
 // Zeroed, it is empty.
 struct entries {
-	const struct named_profile *profile;
+	const struct result *profile;
 	const struct grouping *grouping;
 	const struct named_event *event;
 	VECTOR(struct entry) list;
@@ -61,8 +61,7 @@ struct entries {
 	struct table by_classes;
 };
 
-MUST_USE struct pdata_error *entries_init(struct entries *entries,
-					  const struct named_profile *profile,
+MUST_USE struct pdata_error *entries_init(struct entries *entries, const struct result *profile,
 					  const struct grouping *grouping);
 void entries_deinit(struct entries *entries);
 

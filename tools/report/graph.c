@@ -39,7 +39,7 @@ static void drawing_deinit(struct drawing *drawing)
 
 static struct span label_of(struct drawing *drawing, const struct call_node *node)
 {
-	const struct named_profile *profile = drawing->report->profile;
+	const struct result *profile = drawing->report->profile;
 	const struct named_frame *frame = &profile->frames.items[node->frame];
 	const struct named_function *function = &profile->functions.items[frame->function];
 	struct buffer *label = &drawing->label;

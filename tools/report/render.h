@@ -5,7 +5,7 @@
 #include "tools/report/call_tree.h"
 
 struct report {
-	const struct named_profile *profile;
+	const struct result *profile;
 	const struct named_event *event;
 	struct entries entries;
 	size_t shown;		 // How many of the ranking pass the percent limit.

@@ -5,6 +5,7 @@
 #include "tools/cli/profiles.h"
 #include "tools/dump/dump.h"
 #include "tools/output/console.h"
+#include "tools/output/warnings.h"
 #include "tools/report/render.h"
 
 struct report_settings {
@@ -24,7 +25,7 @@ static void report_deinit(struct report *report)
 
 static struct pdata_error *report_init(struct report *report,
 				       const struct report_settings *settings,
-				       const struct named_profile *profile)
+				       const struct result *profile)
 {
 	*report = (struct report){
 		.profile = profile,
@@ -59,7 +60,7 @@ static struct pdata_error *turn_to_event(struct report *report,
 }
 
 static struct pdata_error *write_json(const struct report_settings *settings,
-				      const struct named_profile *profile, struct caveats *caveats)
+				      const struct result *profile, struct caveats *caveats)
 {
 	AUTO(report_deinit) struct report report = {0};
 	TRY(report_init(&report, settings, profile));
@@ -78,8 +79,7 @@ static struct pdata_error *write_json(const struct report_settings *settings,
 }
 
 static struct pdata_error *print_text(const struct report_settings *settings,
-				      const struct named_profile *profile,
-				      const struct caveats *caveats)
+				      const struct result *profile, const struct caveats *caveats)
 {
 	if (!caveats->recorded_samples)
 		console_warn("there are no samples");
@@ -138,8 +138,8 @@ static struct pdata_error *run_report(void *context, struct invocation *invocati
 		.by_cpu = sort_keys_have(&settings->grouping.keys, KEY_CPU),
 	};
 
-	AUTO(named_profile_deinit)
-	struct named_profile profile = {choose_naming(settings, options.stacks)};
+	AUTO(result_deinit)
+	struct result profile = {choose_naming(settings, options.stacks)};
 	AUTO(caveats_deinit) struct caveats caveats = {0};
 	TRY(profiles_gather(&settings->input, invocation, &options, &profile, &caveats));
 	if (settings->input.header_only)

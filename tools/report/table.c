@@ -52,7 +52,7 @@ static void write_symbol(struct buffer *out, const struct named_function *functi
 }
 
 // The text is as the recording has it.
-static struct span cell_text(struct buffer *out, const struct named_profile *profile,
+static struct span cell_text(struct buffer *out, const struct result *profile,
 			     const struct entry *entry, enum sort_key key)
 {
 	const struct named_thread *thread = &profile->threads.items[entry->thread];

@@ -166,7 +166,7 @@ bool place_texts_print_new(struct place_texts *texts, struct buffer *out, const 
 
 	// Addresses in no object are mostly the debris of a broken stack, and seldom come again.
 	bool has_name = place.has_name || !(form & PLACE_SYMBOL);
-	uint64_t word = places_word(frame_location(frame));
+	uint64_t word = location_word(frame_location(frame));
 	if (frame->object && word && out->size > start)
 		remember(texts, form, word, span_of(out->data + start, out->size - start),
 			 has_name);

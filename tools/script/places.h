@@ -1,7 +1,7 @@
 // The text that `script` prints for a place in the code. Each is worked out once and then copied.
 #pragma once
 
-#include "samples/profile/places.h"
+#include "samples/query/locations.h"
 
 enum {
 	// The form of the text.
@@ -18,7 +18,7 @@ enum {
 
 // Zeroed, it is empty.
 struct place_texts {
-	// By form, then by places_word(). A value is start << 32 | size << 1 | has a name.
+	// By form, then by location_word(). A value is start << 32 | size << 1 | has a name.
 	struct table known[PLACE_FORMS];
 	struct buffer text;
 	bool full_paths; // Of source files.
@@ -32,7 +32,7 @@ bool place_texts_print_new(struct place_texts *texts, struct buffer *out, const 
 static inline void place_texts_prefetch(const struct place_texts *texts, const struct frame *frame,
 					unsigned form)
 {
-	table_prefetch(&texts->known[form], places_word(frame_location(frame)));
+	table_prefetch(&texts->known[form], location_word(frame_location(frame)));
 }
 
 // False if the form asks for a symbol and there is none.
@@ -40,7 +40,7 @@ static inline bool place_texts_print(struct place_texts *texts, struct buffer *o
 				     const struct frame *frame, unsigned form)
 {
 	const struct table_slot *slot =
-		table_find(&texts->known[form], places_word(frame_location(frame)));
+		table_find(&texts->known[form], location_word(frame_location(frame)));
 	if (unlikely(!slot))
 		return place_texts_print_new(texts, out, frame, form);
 	buffer_put(out, texts->text.data + (slot->value >> 32), (uint32_t)slot->value >> 1);

@@ -1,8 +1,8 @@
 // What the parts of `script` share. A printer belongs to one worker.
 #pragma once
 
+#include "samples/query/caveats.h"
 #include "samples/tracepoints.h"
-#include "tools/output/caveats.h"
 #include "tools/output/payload.h"
 #include "tools/script/fields.h"
 #include "tools/script/places.h"

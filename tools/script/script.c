@@ -4,6 +4,7 @@
 #include "tools/cli/name_lists.h"
 #include "tools/cli/preamble.h"
 #include "tools/output/console.h"
+#include "tools/output/warnings.h"
 #include "tools/script/printer.h"
 
 enum {

@@ -4,7 +4,7 @@
 
 #include "format/sections/redaction.h"
 #include "format/text/text.h"
-#include "samples/profile/named_profile.h"
+#include "samples/query/result.h"
 
 enum {
 	EVENTS_SHOWN = 8,
@@ -55,7 +55,7 @@ static void print_machine(const struct recording *recording, struct buffer *out)
 	buffer_put_string(out, " |\n");
 }
 
-static void print_events(const struct named_profile *named, struct buffer *out)
+static void print_events(const struct result *named, struct buffer *out)
 {
 	size_t sampled = 0;
 	buffer_put_string(out, "| Events | ");
@@ -123,7 +123,7 @@ static int compare_heat(const void *left, const void *right)
 }
 
 // Of the event with the most samples.
-static struct pdata_error *print_functions(const struct named_profile *named, struct buffer *out)
+static struct pdata_error *print_functions(const struct result *named, struct buffer *out)
 {
 	const struct named_event *busiest = NULL;
 	vector_for_each(event, &named->events) {
@@ -162,8 +162,8 @@ static struct pdata_error *print_functions(const struct named_profile *named, st
 struct pdata_error *summary_print(const struct profile *profile, const struct coverage *coverage,
 				  const char *status, struct buffer *out)
 {
-	AUTO(named_profile_deinit) struct named_profile named = {0};
-	TRY(named_profile_absorb(&named, profile));
+	AUTO(result_deinit) struct result named = {0};
+	TRY(result_add_profile(&named, profile));
 
 	const struct recording *recording = replay_recording(profile->replay);
 	buffer_put_string(out, "| Recording | |\n|---|---|\n");

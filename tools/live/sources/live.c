@@ -7,8 +7,8 @@
 #include "tools/live/sources/held_files.h"
 #include "tools/live/sources/kernel.h"
 #include "tools/live/sources/processes.h"
-#include "tools/output/caveats.h"
 #include "tools/output/console.h"
+#include "tools/output/warnings.h"
 
 struct live {
 	struct held_files *holder; // NULL for a finished recording.

@@ -1,0 +1,44 @@
+// A flame graph: the stacks of one profile, or of two to compare, merged by label.
+// The root's children are the events. Zeroed, it is empty.
+#pragma once
+
+#include "samples/annotate/functions.h"
+#include "samples/export/stack_tree.h"
+#include "samples/query/result.h"
+
+enum {
+	FLAME_SIDES = 2
+};
+
+struct flame_node {
+	struct tally self[FLAME_SIDES], total[FLAME_SIDES];
+	bool is_code; // Otherwise it is an event or a thread.
+	enum code_kind kind;
+};
+
+struct flame {
+	struct stack_tree tree; // Its items are labels.
+	struct interner labels;
+	VECTOR(struct flame_node) nodes;
+	uint32_t *order; // Preorder, with siblings by label; set by flame_finish().
+};
+
+void flame_deinit(struct flame *flame);
+
+struct flame_options {
+	unsigned side;
+	bool threads;			// Put each stack on a frame for its thread's name.
+	const char *const *event_names; // By event, NULL to leave one out. Optional.
+	const char *const *names;	// By function. Optional.
+};
+
+MUST_USE struct pdata_error *flame_add(struct flame *flame, const struct result *named,
+				       const struct flame_options *options);
+// Add up the totals and set the order.
+MUST_USE struct pdata_error *flame_finish(struct flame *flame);
+
+// Printable UTF-8 without a semicolon.
+static inline struct span flame_label(const struct flame *flame, uint32_t node)
+{
+	return flame->labels.keys.items[flame->tree.nodes.items[node].item];
+}

@@ -1,0 +1,74 @@
+// The HTML page. It keeps stacks by address and not just by function, so that in the browser the
+// counts beside each instruction follow the chosen event, thread and range.
+//
+// Recordings are added one after another, and each may be closed once it is in.
+// page/profile.js describes the data as the browser gets it.
+#pragma once
+
+#include "format/text/json.h"
+#include "samples/annotate/annotation.h"
+#include "samples/export/formats.h"
+#include "samples/export/stack_tree.h"
+
+#define PAGE_SLICES 200
+
+enum {
+	BODY_UNKNOWN = -1,
+	BODY_THREAD = -2, // The place is the root of a thread's stacks; `function` is its name.
+	BODY_RARE = -3,	  // The place stands for calls that were left out.
+};
+
+// What the nodes of the page's tree stand for. A body is one function's machine code.
+struct page_place {
+	uint32_t function;
+	int32_t body;
+	uint32_t offset;
+};
+
+struct page_row {
+	uint32_t node, event, thread, slice;
+	struct tally tally;
+};
+
+enum page_listed {
+	LISTED_NOTHING,
+	LISTED_SHORTFALL, // A later recording may yet have the code.
+	LISTED_CODE,
+};
+
+struct page_thread {
+	uint32_t name;
+	int32_t pid, tid; // -1 in a merged profile.
+};
+
+// Zero it and set the first two members.
+struct page {
+	struct result *named; // Names the functions.
+	size_t recordings_due;
+
+	size_t recordings;
+	uint64_t duration;
+	VECTOR(struct named_event) events;
+	struct interner event_names, thread_names, threads;
+
+	struct stack_tree tree;
+	struct interner places, bodies, row_keys;
+	VECTOR(struct page_row) rows;
+	VECTOR(enum page_listed) listed; // By body.
+	struct buffer listings;		 // A line for each listed body, hottest first.
+	struct buffer facts;		 // JSON objects, separated by commas.
+	bool is_pruned;
+};
+
+void page_deinit(struct page *page);
+
+MUST_USE struct pdata_error *page_add(struct page *page, const struct profile *profile);
+MUST_USE struct pdata_error *page_write(struct page *page, const struct export_source *source,
+					struct outlet *outlet);
+
+// The parts of those two.
+MUST_USE struct pdata_error *page_add_facts(struct page *page, const struct recording *recording);
+MUST_USE struct pdata_error *page_add_listing(struct page *page, uint32_t body,
+					      const struct annotation *annotation);
+// In a tree too large for a page, shorten the rarest stacks to their two ends.
+MUST_USE struct pdata_error *page_prune(struct page *page);

@@ -1,0 +1,239 @@
+// Takes a recording's profile into the page: its places, its stacks, and the code that it ran.
+
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
+#include "samples/export/page.h"
+
+// Of the listings of all recordings together, before compression.
+#define LISTINGS_SIZE MIB(16)
+
+void page_deinit(struct page *page)
+{
+	vector_deinit(&page->events);
+	interner_deinit(&page->event_names);
+	interner_deinit(&page->threads);
+	stack_tree_deinit(&page->tree);
+	interner_deinit(&page->places);
+	interner_deinit(&page->bodies);
+	interner_deinit(&page->thread_names);
+	interner_deinit(&page->row_keys);
+	vector_deinit(&page->rows);
+	vector_deinit(&page->listed);
+	buffer_deinit(&page->listings);
+	buffer_deinit(&page->facts);
+}
+
+// A body as this recording has it.
+struct seen_body {
+	struct function function;
+	uint32_t body;
+	uint64_t samples; // In it and in what it calls.
+};
+
+// A location's places, innermost first. There are several only where calls are inlined.
+struct site {
+	uint32_t first, count;
+	uint32_t function; // That of its symbol.
+	int32_t seen;	   // -1 without a symbol.
+};
+
+struct intake {
+	struct page *page;
+	const struct profile *profile;
+	VECTOR(struct site) sites; // By location.
+	index_vector places, frames, events;
+	VECTOR(struct seen_body) seen;
+	struct table seen_by_symbol;
+};
+
+static void intake_deinit(struct intake *intake)
+{
+	vector_deinit(&intake->sites);
+	vector_deinit(&intake->places);
+	vector_deinit(&intake->frames);
+	vector_deinit(&intake->events);
+	vector_deinit(&intake->seen);
+	table_deinit(&intake->seen_by_symbol);
+}
+
+// The same code is one body in every recording, wherever its kernel was loaded.
+static struct pdata_error *add_body(struct page *page, const struct function *code,
+				    uint32_t function, uint32_t *ret)
+{
+	const struct object_identity *identity = &code->object->identity;
+	const struct symbol *symbol = code->symbol;
+	bool moves = identity->kind == OBJECT_KERNEL || identity->kind == OBJECT_MODULE;
+	struct span proof = identity->build_id;
+	if (!proof.size)
+		proof = object_code(code->object, symbol->address, symbol->size);
+	uint64_t key[] = {function, symbol->address - (moves ? identity->start : 0), symbol->size,
+			  XXH3_64bits(proof.data, proof.size)};
+	TRY(interner_add(&page->bodies, span_of(key, sizeof(key)), ret));
+	return vector_resize(&page->listed, page->bodies.keys.count);
+}
+
+static struct pdata_error *see_symbol(struct intake *intake, struct object *object,
+				      const struct symbol *symbol, struct site *site)
+{
+	const struct table_slot *known = table_find(&intake->seen_by_symbol, (uintptr_t)symbol);
+	site->seen = known ? known->value : intake->seen.count;
+	if (known)
+		return NULL;
+	struct seen_body seen = {.function = {.object = object, .symbol = symbol}};
+	TRY(add_body(intake->page, &seen.function, site->function, &seen.body));
+	TRY(vector_append(&intake->seen, seen));
+	return table_set(&intake->seen_by_symbol, (uintptr_t)symbol, site->seen);
+}
+
+static struct pdata_error *add_site(struct intake *intake, const struct location *location)
+{
+	struct page *page = intake->page;
+	TRY(result_name(page->named, location, &intake->frames));
+	const struct named_frame *frames = page->named->frames.items;
+	struct site site = {intake->places.count, intake->frames.count,
+			    frames[*vector_last(&intake->frames)].function, -1};
+
+	struct page_place place = {.body = BODY_UNKNOWN};
+	const struct symbol *symbol = location_symbol(location);
+	uint64_t address;
+	if (symbol && location_address(location, &address)) {
+		TRY(see_symbol(intake, location->object, symbol, &site));
+		place.body = intake->seen.items[site.seen].body;
+		place.offset = address - symbol->address;
+	}
+	vector_for_each(frame, &intake->frames) {
+		uint32_t index;
+		place.function = frames[*frame].function;
+		TRY(interner_add(&page->places, span_of(&place, sizeof(place)), &index));
+		TRY(vector_append(&intake->places, index));
+	}
+	return vector_append(&intake->sites, site);
+}
+
+static struct pdata_error *add_event(struct intake *intake, const struct event *from)
+{
+	struct page *page = intake->page;
+	uint32_t index;
+	TRY(interner_add(&page->event_names, span_of_string(from->name), &index));
+	TRY(vector_resize(&page->events, page->event_names.keys.count));
+	page->events.items[index].name = interner_key(&page->event_names, index);
+	page->events.items[index].is_clock =
+		from->attr.type == ATTR_TYPE_SOFTWARE && from->attr.config <= SOFTWARE_TASK_CLOCK;
+	intake->events.items[from->index] = index;
+	return NULL;
+}
+
+// Sets the row's thread, and its node to the root of that thread's stacks.
+static struct pdata_error *enter_thread(struct page *page, const struct thread *from,
+					struct page_row *row)
+{
+	bool has_ids = page->named->options.by_thread;
+	struct page_thread thread = {.pid = has_ids ? from->pid : -1,
+				     .tid = has_ids ? from->tid : -1};
+	TRY(interner_add(&page->thread_names, span_of_string(from->comm), &thread.name));
+	TRY(interner_add(&page->threads, span_of(&thread, sizeof(thread)), &row->thread));
+
+	struct page_place place = {thread.name, BODY_THREAD};
+	uint32_t index;
+	TRY(interner_add(&page->places, span_of(&place, sizeof(place)), &index));
+	row->node = TREE_ROOT;
+	return stack_tree_descend(&page->tree, index, &row->node);
+}
+
+static struct pdata_error *enter_location(struct intake *intake, uint32_t location,
+					  uint64_t samples, uint32_t *node)
+{
+	const struct site *site = &intake->sites.items[location];
+	if (site->seen >= 0)
+		intake->seen.items[site->seen].samples += samples;
+	for (uint32_t i = site->count; i-- > 0;)
+		TRY(stack_tree_descend(&intake->page->tree, intake->places.items[site->first + i],
+				       node));
+	return NULL;
+}
+
+// As in row_stack_of(), a stack ends where its sample was taken.
+static struct pdata_error *add_stack(struct intake *intake, const struct profile_row *row,
+				     uint32_t *node)
+{
+	const struct stack *stack = &intake->profile->stacks.items[row->stack];
+	const struct site *sites = intake->sites.items;
+	bool has_leaf = sites[stack->locations[0]].function == sites[row->leaf].function;
+	for (uint32_t i = stack->depth; i-- > has_leaf;)
+		TRY(enter_location(intake, stack->locations[i], row->samples, node));
+	return enter_location(intake, row->leaf, row->samples, node);
+}
+
+static struct pdata_error *add_row(struct intake *intake, const struct profile_row *from)
+{
+	struct page *page = intake->page;
+	struct page_row row = {.event = intake->events.items[from->event], .slice = from->slice};
+	TRY(enter_thread(page, from->thread, &row));
+	TRY(add_stack(intake, from, &row.node));
+
+	uint32_t index;
+	TRY(interner_add(&page->row_keys, span_of(&row, offsetof(struct page_row, tally)), &index));
+	if (index == page->rows.count)
+		TRY(vector_append(&page->rows, row));
+	tally_add(&page->rows.items[index].tally, (struct tally){from->samples, from->period});
+	struct named_event *event = &page->events.items[row.event];
+	event->samples = add_saturating(event->samples, from->samples);
+	event->period = add_saturating(event->period, from->period);
+	return NULL;
+}
+
+// BPF code comes first, since it is small and exists nowhere else.
+static int compare_seen(const void *left, const void *right)
+{
+	const struct seen_body *a = left, *b = right;
+	return COMPARE(b->function.object->identity.kind == OBJECT_BPF,
+		       a->function.object->identity.kind == OBJECT_BPF)
+		       ?: COMPARE(b->samples, a->samples) ?: COMPARE(a->body, b->body);
+}
+
+static struct pdata_error *add_listings(struct intake *intake)
+{
+	struct page *page = intake->page;
+	// Each recording may use half of what is left, and the last all of it.
+	size_t room = LISTINGS_SIZE - MIN(page->listings.size, LISTINGS_SIZE);
+	bool is_last = page->recordings + 1 == page->recordings_due;
+	size_t limit = page->listings.size + (is_last ? room : room / 2);
+
+	vector_sort(&intake->seen, compare_seen);
+	vector_for_each(seen, &intake->seen) {
+		enum page_listed *listed = &page->listed.items[seen->body];
+		if (*listed == LISTED_CODE || page->listings.size >= limit)
+			continue;
+		AUTO(annotation_deinit) struct annotation annotation = {0};
+		TRY(annotation_build(&annotation, intake->profile->replay, &seen->function,
+				     &(struct annotation_options){0}));
+		enum page_listed found =
+			annotation.instructions.count ? LISTED_CODE : LISTED_SHORTFALL;
+		if (found != *listed)
+			TRY(page_add_listing(page, seen->body, &annotation));
+		*listed = found;
+	}
+	return NULL;
+}
+
+struct pdata_error *page_add(struct page *page, const struct profile *profile)
+{
+	AUTO(intake_deinit) struct intake intake = {.page = page, .profile = profile};
+	const struct recording *recording = replay_recording(profile->replay);
+	TRY(page_add_facts(page, recording));
+	TRY(vector_resize(&intake.events, recording->events.count));
+	vector_for_each(event, &recording->events)
+		TRY(add_event(&intake, *event));
+	vector_for_each(location, &profile->locations)
+		TRY(add_site(&intake, location));
+	vector_for_each(row, &profile->rows)
+		TRY(add_row(&intake, row));
+	TRY(add_listings(&intake));
+
+	uint64_t first, last;
+	replay_time_range(profile->replay, &first, &last);
+	page->duration = add_saturating(page->duration, last - first);
+	page->recordings++;
+	return objects_check(replay_objects(profile->replay));
+}
