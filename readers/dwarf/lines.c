@@ -13,6 +13,7 @@
 enum {
 	LIMIT_DWARF_NESTING = 256,
 	LIMIT_OVERLAPPING_RANGES = 16,
+	ATTRIBUTE_DISCRIMINATOR = 0x2136, // DW_AT_GNU_discriminator, which dwarf.h may lack.
 };
 
 #define NO_CALLER SIZE_MAX
@@ -25,17 +26,23 @@ struct range {
 
 typedef VECTOR(struct range) range_vector;
 
+struct declaration {
+	const char *name;
+	uint32_t line;
+};
+
 struct inlined_call {
 	Dwarf_Die die;
 	size_t caller;
 	bool is_described;
-	const char *function;
+	struct declaration callee;
 	struct source_frame site;
 };
 
 struct function {
 	Dwarf_Die die;
 	bool is_indexed;
+	struct declaration declaration;
 	size_t first_range, end_range; // In call_ranges, callers before their callees.
 };
 
@@ -237,28 +244,6 @@ static struct pdata_error *index_calls(struct dwarf_lines *lines, Dwarf_Die *par
 	return NULL;
 }
 
-static struct pdata_error *find_innermost_call(struct dwarf_lines *lines, struct unit *unit,
-					       uint64_t address, size_t *ret)
-{
-	*ret = NO_CALLER;
-	struct function *function;
-	TRY(find_function(lines, unit, address, &function));
-	if (!function)
-		return NULL;
-	if (!function->is_indexed) {
-		function->first_range = lines->call_ranges.count;
-		TRY(index_calls(lines, &function->die, NO_CALLER, 0));
-		function->end_range = lines->call_ranges.count;
-		function->is_indexed = true;
-	}
-	for (size_t i = function->end_range; i > function->first_range && *ret == NO_CALLER; i--) {
-		const struct range *range = &lines->call_ranges.items[i - 1];
-		if (address >= range->start && address < range->end)
-			*ret = range->owner;
-	}
-	return NULL;
-}
-
 static const char *text_attribute(Dwarf_Die *die, unsigned name)
 {
 	Dwarf_Attribute attribute;
@@ -269,7 +254,43 @@ static Dwarf_Word number_attribute(Dwarf_Die *die, unsigned name)
 {
 	Dwarf_Attribute attribute;
 	Dwarf_Word value;
-	return dwarf_formudata(dwarf_attr(die, name, &attribute), &value) == 0 ? value : 0;
+	return dwarf_formudata(dwarf_attr_integrate(die, name, &attribute), &value) == 0 ? value
+											 : 0;
+}
+
+static struct declaration read_declaration(Dwarf_Die *die)
+{
+	static const unsigned names[] = {DW_AT_linkage_name, DW_AT_MIPS_linkage_name, DW_AT_name};
+	struct declaration declaration = {0};
+	for (size_t i = 0; i < ARRAY_SIZE(names) && !declaration.name; i++)
+		declaration.name = text_attribute(die, names[i]);
+	declaration.line = number_attribute(die, DW_AT_decl_line);
+	return declaration;
+}
+
+static struct pdata_error *find_innermost_call(struct dwarf_lines *lines, struct unit *unit,
+					       uint64_t address, struct declaration *outermost,
+					       size_t *ret)
+{
+	*ret = NO_CALLER;
+	struct function *function;
+	TRY(find_function(lines, unit, address, &function));
+	if (!function)
+		return NULL;
+	if (!function->is_indexed) {
+		function->first_range = lines->call_ranges.count;
+		TRY(index_calls(lines, &function->die, NO_CALLER, 0));
+		function->end_range = lines->call_ranges.count;
+		function->declaration = read_declaration(&function->die);
+		function->is_indexed = true;
+	}
+	*outermost = function->declaration;
+	for (size_t i = function->end_range; i > function->first_range && *ret == NO_CALLER; i--) {
+		const struct range *range = &lines->call_ranges.items[i - 1];
+		if (address >= range->start && address < range->end)
+			*ret = range->owner;
+	}
+	return NULL;
 }
 
 static struct pdata_error *whole_path(struct dwarf_lines *lines, struct unit *unit,
@@ -292,11 +313,8 @@ static struct pdata_error *whole_path(struct dwarf_lines *lines, struct unit *un
 static struct pdata_error *describe_call(struct dwarf_lines *lines, struct unit *unit,
 					 struct inlined_call *call)
 {
-	static const unsigned names[] = {DW_AT_linkage_name, DW_AT_MIPS_linkage_name, DW_AT_name};
-	for (size_t i = 0; i < ARRAY_SIZE(names) && !call->function; i++)
-		call->function = text_attribute(&call->die, names[i]);
-	if (!call->function)
-		call->function = "[unknown]";
+	call->callee = read_declaration(&call->die);
+	call->site.discriminator = number_attribute(&call->die, ATTRIBUTE_DISCRIMINATOR);
 	call->site.line = number_attribute(&call->die, DW_AT_call_line);
 	call->site.column = number_attribute(&call->die, DW_AT_call_column);
 	Dwarf_Files *files;
@@ -318,6 +336,7 @@ static struct pdata_error *find_position(struct dwarf_lines *lines, struct unit 
 		return NULL;
 	ret->line = line;
 	ret->column = column;
+	dwarf_linediscriminator(row, &ret->discriminator);
 	return whole_path(lines, unit, dwarf_linesrc(row, NULL, NULL), &ret->file);
 }
 
@@ -334,7 +353,8 @@ static struct pdata_error *find_frames(struct dwarf_lines *lines, uint64_t addre
 		return NULL;
 
 	size_t innermost, depth = 0;
-	TRY(find_innermost_call(lines, unit, address, &innermost));
+	struct declaration outermost = {0};
+	TRY(find_innermost_call(lines, unit, address, &outermost, &innermost));
 	for (size_t i = innermost; i != NO_CALLER; i = lines->calls.items[i].caller)
 		depth++;
 	struct source_frame *frames = arena_array(&lines->arena, depth + 1, sizeof(*frames));
@@ -346,9 +366,13 @@ static struct pdata_error *find_frames(struct dwarf_lines *lines, uint64_t addre
 		struct inlined_call *call = &lines->calls.items[i];
 		if (!call->is_described)
 			TRY(describe_call(lines, unit, call));
-		frames->function = call->function;
+		frames->function = call->callee.name ?: "[unknown]";
+		frames->holder = call->callee.name;
+		frames->holder_line = call->callee.line;
 		*++frames = call->site;
 	}
+	frames->holder = outermost.name;
+	frames->holder_line = outermost.line;
 	*count = depth + 1;
 	return NULL;
 }

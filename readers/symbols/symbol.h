@@ -13,6 +13,11 @@ struct symbol {
 struct source_frame {
 	const char *function, *file;
 	uint32_t line, column;
+
+	// Compilers' profiles count lines from the start of the function that holds them, inlined
+	// or not. Only DWARF tells these, and they are not embedded.
+	const char *holder;
+	uint32_t holder_line, discriminator;
 };
 
 // A loadable part of an ELF file.

@@ -510,6 +510,15 @@ struct pdata_error *elf_add_files(struct object_state *state)
 	return NULL;
 }
 
+struct elf_file *object_symbol_file(struct object *object)
+{
+	struct object_state *state = state_of(object);
+	LOCK(&state->lock);
+	while (state_load_stage(state))
+		continue;
+	return state->elf ? file_for(state->elf, ROLE_SYMBOLS) ?: any_file(state->elf) : NULL;
+}
+
 static struct pdata_error *add_given(struct object_state *state, struct elf_file *given)
 {
 	AUTO(elf_guard) struct elf_file *file = given;

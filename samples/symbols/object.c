@@ -103,6 +103,8 @@ bool state_load_stage(struct object_state *state)
 		return false;
 	switch (state->next_stage++) {
 	case STAGE_EMBEDDED:
+		if (options->ignore_embedded)
+			break;
 		state_succeeds(state, embedded_add_source(state->set->embedded, &state->object,
 							  options->file_only, &state->unverified));
 		state_succeeds(state, simpleperf_add_source(state));

@@ -116,6 +116,7 @@ MUST_USE struct pdata_error *object_add_jitdump(struct object *object, int fd, c
 
 struct object_options {
 	bool file_only;
+	bool ignore_embedded; // For those who need more of a binary than a recording holds.
 	bool debuginfod;
 	bool no_demangle;
 	const char *symfs, *kallsyms, *vmlinux, *buildid_dir;
@@ -188,6 +189,10 @@ const char *object_source_text(struct object *object, const char *file, uint32_t
 const char *object_data_name(struct object *object, uint64_t address);
 // How to find the caller, in the portable form of format/sections/unwind_row.h; or empty.
 struct span object_unwind_row(struct object *object, uint64_t address);
+
+// The ELF file that has its full symbol table, or else its binary, or NULL. Whoever reads it must
+// be the only one to use the object meanwhile.
+struct elf_file *object_symbol_file(struct object *object);
 
 struct shortfall object_shortfall(struct object *object, enum object_need need);
 // A file in use that nothing in the recording could confirm, or NULL.
