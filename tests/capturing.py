@@ -11,6 +11,7 @@ import time
 from collections import Counter
 from pathlib import Path
 
+import pytest
 from support import PDATA, compile_program, need, pdata, perf, run
 
 # These tests sample user space only, so that they ask nothing of this machine's kernel.
@@ -22,9 +23,9 @@ def build_workload(folder, *flags):
 
 
 @contextlib.contextmanager
-def ordinary_user(*programs):
+def ordinary_user(*programs, uid=65534):
     """A folder with copies of pdata and these programs, and how to run one there without root."""
-    drop = [need("setpriv"), "--reuid=65534", "--regid=65534", "--clear-groups"]
+    drop = [need("setpriv"), f"--reuid={uid}", f"--regid={uid}", "--clear-groups"]
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         folder.chmod(0o777)
@@ -42,6 +43,14 @@ def symbol(program, name):
     segments = re.findall(r"LOAD +(\w+) (\w+)", run(need("readelf"), "-lW", program).stdout)
     offset, start = max((int(o, 16), int(s, 16)) for o, s in segments if int(s, 16) <= address)
     return address, address - start + offset, size
+
+
+def counting(workload):
+    """Arguments for an event that gives exactly one sample for each call of counted()."""
+    event = ("-e", f"mem:{symbol(workload, 'counter')[0]:#x}/8:w:u")
+    if perf("stat", *event, "true", status=None).returncode:
+        pytest.skip("this machine has no breakpoints")
+    return event
 
 
 def capture(output, *arguments, **options):

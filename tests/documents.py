@@ -5,7 +5,7 @@ import re
 from support import ROOT, pdata
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-LIVE = ("pdata capture", "pdata top")
+LIVE = ("pdata capture", "pdata record", "pdata list", "pdata top")
 
 
 def commands_of(text):

@@ -8,6 +8,8 @@
 
 #define ALL_COMMANDS(F) \
 	F(capture) \
+	F(record) \
+	F(list) \
 	F(top) \
 	F(dump) \
 	F(script) \
@@ -50,8 +52,6 @@ static struct pdata_error *no_such_command(const char *name)
 	struct suggestion suggestion = {.typed = name};
 	for (const struct command **each = commands; *each; each++)
 		suggestion_offer(&suggestion, (*each)->name);
-	if (strcmp(name, "record") == 0)
-		suggestion.best = "capture";
 	struct pdata_error *error = error_new(ERROR_USAGE, "there is no command '%s'", name);
 	return suggestion.best ? error_remedy(error, "Did you mean `pdata %s`?", suggestion.best)
 			       : error_remedy(error, "`pdata --help` lists the commands.");
@@ -133,6 +133,8 @@ int main(int argc, char **argv)
 	// Unlike SIG_IGN, a handler does not pass to the programs that pdata starts.
 	signal(SIGPIPE, do_nothing);
 	signal(SIGXFSZ, do_nothing);
+	// A flight recorder may be asked for its samples before it has any.
+	signal(SIGUSR2, do_nothing);
 	crash_watch();
 	list_commands();
 

@@ -1,5 +1,6 @@
 """pdata capture on this machine's own processes."""
 
+import contextlib
 import os
 import re
 import signal
@@ -7,7 +8,7 @@ from collections import Counter
 from pathlib import Path
 
 import pytest
-from capturing import CLOCK, background, build_workload, capture, capturing, perf_attrs
+from capturing import CLOCK, background, build_workload, capture, capturing, counting, perf_attrs
 from capturing import ordinary_user, perf_counts, perf_functions, perf_lines, symbol, until
 from support import need, pdata, pdata_json, perf, run
 
@@ -19,11 +20,7 @@ def workload(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def each_call(workload):
-    """Arguments for an event that gives exactly one sample for each call of counted()."""
-    event = ("-e", f"mem:{symbol(workload, 'counter')[0]:#x}/8:w:u")
-    if perf("stat", *event, "true", status=None).returncode:
-        pytest.skip("this machine has no breakpoints")
-    return event
+    return counting(workload)
 
 
 @pytest.fixture
@@ -297,7 +294,7 @@ def test_a_fifo_gets_a_stream(workload, output, tmp_path):
     [
         (("no-such-command",), 1, "cannot run no-such-command: No such file"),
         (("/etc/passwd",), 1, "It must be an executable file"),
-        (("-e", "cyles", "true"), 2, "capture --list"),
+        (("-e", "cyles", "true"), 2, "pdata list"),
         (("-p", "2147483647"), 1, "there is no process 2147483647"),
         (("-p", "1x"), 2, "expected the id of a process"),
         (("-F", "0", "true"), 2, "above 0"),
@@ -307,6 +304,14 @@ def test_a_fifo_gets_a_stream(workload, output, tmp_path):
         (("-m", "lots", "true"), 2, "a buffer is"),
         (("-m", ",2G", "true"), 2, "limit of 1024 MiB"),
         (("--duration", "soon", "true"), 2, "expected a time"),
+        (("-D", "-1", "true"), 2, "needs --control"),
+        (("--control", "socket:x", "true"), 2, "takes fifo:PATH"),
+        (("--control", "fifo:/etc/passwd", "true"), 2, "is not a FIFO"),
+        (("--control", "fd:99", "true"), 2, "not open for reading"),
+        (("-u", "no-such-user"), 2, "there is no user"),
+        (("-u", "4000000000"), 1, "has no processes"),
+        (("-u", "0", "-G", "box"), 2, "cannot be combined"),
+        (("--per-thread", "-C", "0", "true"), 2, "--per-thread needs"),
         (("--filter", "pid == 1", "true"), 2, "neither a tracepoint nor a hardware tracer"),
         (("-o", "/no/such/folder/x", "true"), 1, "Choose another place with -o"),
         (("-o", "/dev/full", "true"), 1, "Free some space"),
@@ -328,7 +333,55 @@ def test_a_command_that_fails_to_exec_leaves_the_old_file(output, tmp_path):
     assert output.read_text() == "earlier"
 
 
+def test_record_is_capture(workload, each_call, output):
+    pdata("record", "-o", output, *each_call, workload, "call:7")
+    assert perf_functions(output) == {"counted": 7}
+
+
 def test_list():
-    lines = pdata("capture", "--list", "*-clock", "software").stdout.splitlines()
-    assert ["cpu-clock", "software"] in [line.split() for line in lines]
-    pdata("capture", "--list", "no-such-event", status=1)
+    text = pdata("list", "sw").stdout
+    lines = [line.split() for line in text.splitlines()]
+    assert ["cpu-clock", "software"] in lines and {kind for _, kind in lines} == {"software"}
+    assert pdata("capture", "--list", "software").stdout == text
+    assert [[each["name"], each["kind"]] for each in pdata_json("list", "sw")["events"]] == lines
+    assert "task-clock" in pdata("list", "*-clock").stdout
+    pdata("list", "no-such-event", status=1)
+
+
+def test_per_thread_follows_a_thread_from_cpu_to_cpu(workload, each_call, output):
+    moves = [
+        step for cpu in sorted(os.sched_getaffinity(0))[:2] for step in (f"cpu:{cpu}", "call:9")
+    ]
+    capture(output, *each_call, "--per-thread", workload, *moves, "fork", "call:100")
+    assert perf_functions(output) == own_functions(output) == {"counted": 9 * len(moves) // 2}
+    assert set(re.findall(r"idx: \d+ +cpu: (\S+)", perf("report", "-D", "-i", output).stdout)) == {
+        "-1"
+    }
+
+
+@pytest.mark.parametrize("flags", [(), ("--overwrite",)])
+def test_per_thread_takes_each_thread_of_a_process(workload, output, tmp_path, flags):
+    ready = tmp_path / "ready"
+    with background(workload, "background", "spin:99999", f"touch:{ready}", "spin:99999") as target:
+        until(ready.exists)
+        events = ("-e", "cpu-clock:u,task-clock:u")
+        capture(output, *events, *flags, "--per-thread", "-p", target.pid, workload, "spin:100")
+    assert len(perf_counts(output, "tid,event")) == 4
+
+
+def test_u_takes_a_users_processes_and_their_children(workload, each_call):
+    if os.getuid():
+        pytest.skip("only root can make a user that has no other processes")
+    uid = 1000000 + os.getpid()
+    with ordinary_user(workload, uid=uid) as (folder, as_user), contextlib.ExitStack() as stack:
+        # The last has changed its user without an exec, so that only root may look into it.
+        for steps in ("run ./captured", "run ./captured fork call:0", ""):
+            ready = folder / f"ready{len(steps)}"
+            words = f"user:{uid} {steps} touch:{ready} await:go fork call:{len(steps) + 1}"
+            stack.enter_context(background(workload, *words.split(), cwd=folder))
+            until(ready.exists)
+        stack.enter_context(background(workload, "await:go", "call:500", cwd=folder))
+        command = ("./captured", "call:600", "touch:go", "await:never")
+        result = as_user("./pdata", "capture", *each_call, "-u", uid, *command)
+        assert sorted(perf_counts(folder / "perf.data", "pid").values()) == [15, 27]
+    assert "only root may sample 1 of the processes" in result.stderr

@@ -3,6 +3,7 @@
 import errno
 import json
 import re
+import signal
 import struct
 from pathlib import Path
 from types import SimpleNamespace
@@ -269,6 +270,27 @@ def test_a_cpu_without_events_that_comes_online_is_warned_of(intel, flags, warne
     script += "set_online 0-1,3; sleep 1; set_online 0-4"
     stderr = intel.capture(*flags, command=("sh", "-c", script)).stderr
     assert [int(cpu) for cpu in re.findall(r"CPU (\d+) has come online", stderr)] == warned
+
+
+def test_sigusr2_during_start_up_is_kept_until_it_can_be_answered(intel):
+    intel.write("signal", f"{signal.SIGUSR2:d}")
+    script = f"until ls {intel.output}.[0-9]*; do sleep .02; done"
+    result = intel.capture("--switch-output", command=("sh", "-c", script))
+    assert len(list(intel.folder.glob("perf.data.*"))) == 2
+    assert result.stderr.count("sampling has begun") == 1
+
+
+def test_intel_pt_with_a_buffer_for_the_thread(intel):
+    script = f"until [ -e {intel.folder}/trace/-1.done ]; do sleep .02; done; echo $$"
+    (intel.folder / "trace/-1.0").write_bytes(bytes(64))
+    pid = int(
+        intel.capture("-e", "intel_pt//u", "--per-thread", command=("sh", "-c", script)).stdout
+    )
+    assert [(each.pid, each.cpu, "inherit" in each.set) for each in intel.opened()] == [
+        (pid, -1, False)
+    ]
+    text = perf("report", "-D", "-i", intel.output).stdout
+    assert re.search("Per-cpu maps +0", text) and re.search(f"idx: 0 +tid: {pid} +cpu: -1", text)
 
 
 def test_precision_is_as_high_as_the_processor_has(intel):

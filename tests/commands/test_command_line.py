@@ -10,7 +10,8 @@ from containers import features
 from support import PDATA, ROOT, need, pdata, run
 
 COMMANDS = (
-    "capture top dump script report annotate diff export archive verify repair convert extract"
+    "capture record list top dump script report annotate diff export "
+    "archive verify repair convert extract"
 ).split()
 
 
@@ -57,7 +58,7 @@ def test_bash_completes_commands_options_and_choices():
         script += '_pdata pdata "${@: -1}" "${@: -2:1}"; echo "${COMPREPLY[@]}"'
         return run("bash", "-c", script, "bash", "pdata", *words).stdout.split()
 
-    assert complete("re") == ["report", "repair"]
+    assert complete("re") == ["record", "report", "repair"]
     assert complete("report", "--file") == ["--file-only"]
     assert complete("convert", "--endian", "b") == ["big"]
 
@@ -78,7 +79,6 @@ def test_zsh_is_given_every_option():
     "words, message",
     [
         (["reprot"], "Did you mean `pdata report`?"),
-        (["record"], "Did you mean `pdata capture`?"),
         (["report", "--file-onyl"], "Did you mean --file-only?"),
         (["dump", "-Z"], "dump has no option -Z"),
         (["dump", "-i"], "-i needs a value"),

@@ -42,7 +42,7 @@ try filtered -e syscalls:sys_enter_write --filter 'count > 90 && count != 95' \
     -e 'syscalls:sys_*_getppid' captured write:100 fork write:92 call:7
 try wrong_filter $quick -e syscalls:sys_enter_write --filter 'size > 1' true
 try no_tracepoint $quick -e sched:no_such true
-pdata capture --list 'sched:*' >list.txt
+pdata list 'sched:*' >list.txt
 
 mount -t debugfs none /sys/kernel/debug
 pdata capture -o killed.data $quick -e kprobe:__x64_sys_getppid \
@@ -251,7 +251,7 @@ def test_little_locked_memory_gives_smaller_buffers(out):
     [
         ("no_function", 1, "/proc/kallsyms"),
         ("wrong_filter", 2, "events/syscalls/sys_enter_write/format"),
-        ("no_tracepoint", 2, "--list"),
+        ("no_tracepoint", 2, "pdata list"),
         ("no_controller", 1, "cgroup.subtree_control"),
         ("user_all", 1, "perf_event_paranoid=0"),
         ("user_probe", 1, "Probes need root"),

@@ -1,8 +1,8 @@
 // A workload for the tests of capture. Its arguments are steps, taken in order:
 //
 //	spin:MS		use that much CPU time in spin()
-//	call:N		call counted() N times; each writes `counter` once and asks for the parent's
-// id 	clock:N		read the clock N times, in the vdso
+//	call:N		call counted() N times; each writes `counter` once and calls getppid()
+//	clock:N		read the clock N times, in the vdso
 //	write:N		write 1, 2, ... N bytes to /dev/null
 //	fork, thread	take the next step in a child or a thread, and wait for it
 //	background	take the next step in a thread, and go on
@@ -87,7 +87,7 @@ __attribute__((noinline)) void *take_step(void *argument)
 		move_to_cpu(number);
 	if (is(step, "signal:"))
 		kill(getppid(), (int)number);
-	if (is(step, "user:") && setuid(number) != 0)
+	if (is(step, "user:") && (setgid(number) != 0 || setuid(number) != 0))
 		abort();
 	if (is(step, "exit:"))
 		exit((int)number);

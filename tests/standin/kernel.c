@@ -2,6 +2,7 @@
 //
 //	sys/		what is seen in place of /sys
 //	refusals	lines of ERRNO OFFSET MASK: refuse an attr whose word there has such a bit
+//	signal		the number of a signal that comes when the first file of /sys is opened
 //	trace/CPU.N	the Nth burst of a CPU's trace; one that fills the buffer is truncated
 //	trace/CPU.done	made here, once every burst has been drained
 //	calls		made here: a line of JSON for each call
@@ -12,6 +13,7 @@
 #include <limits.h>
 #include <linux/perf_event.h>
 #include <pthread.h>
+#include <signal.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <string.h>
@@ -46,11 +48,21 @@ static PRINTF_LIKE(2, 3) int open_here(int flags, const char *format, ...)
 		dprintf(log, __VA_ARGS__); \
 	} while (0)
 
+static void send_signal_once(void)
+{
+	static atomic_bool sent;
+	char text[16] = "";
+	AUTO_CLOSE int fd = atomic_exchange(&sent, true) ? -1 : open_here(O_RDONLY, "signal");
+	if (fd >= 0 && read(fd, text, sizeof(text) - 1) > 0)
+		raise((int)strtol(text, NULL, 0));
+}
+
 int kernel_open_path(const char *path)
 {
-	if (strncmp(path, "/sys/", 5) == 0)
-		return open_here(O_RDONLY, "%s", path);
-	return open(path, O_RDONLY | O_CLOEXEC);
+	if (strncmp(path, "/sys/", 5) != 0)
+		return open(path, O_RDONLY | O_CLOEXEC);
+	send_signal_once();
+	return open_here(O_RDONLY, "%s", path);
 }
 
 static int find_refusal(const uint8_t *attr)

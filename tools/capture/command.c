@@ -1,4 +1,4 @@
-// pdata capture
+// pdata capture, and its other name, pdata record
 #include "tools/live/capture/run.h"
 #include "tools/live/events/listing.h"
 
@@ -9,7 +9,7 @@ struct settings {
 
 static const struct option_spec list_options[] = {
 	{"list", 0, OPTION_FLAG, offsetof(struct settings, list), NULL,
-	 "List this machine's events, or those that match the operands"},
+	 "Do what `pdata list` does"},
 	{0},
 };
 
@@ -18,7 +18,7 @@ static const struct option_group groups[] = {CAPTURE_PLAN_GROUPS, {"Events", lis
 static struct pdata_error *run(void *context, struct invocation *invocation)
 {
 	struct settings *settings = context;
-	return settings->list ? events_print_listing(invocation->operands)
+	return settings->list ? events_print_listing(invocation->operands, false)
 			      : capture_run(&settings->plan, NULL, invocation);
 }
 
@@ -28,7 +28,7 @@ const struct command capture_command = {
 	.operands = "[-- COMMAND...]",
 	.description =
 		"Samples a command and all that it starts, until it exits or Ctrl-C is pressed. With "
-		"-a, -C, -G, -p or -t, a command only sets how long the capture lasts. The exit "
+		"-a, -C, -G, -p, -t or -u, a command only sets how long the capture lasts. The exit "
 		"status is the command's.\n\n"
 		"The file is a perf.data that also holds the names and the code that its samples "
 		"need, BPF programs and trampolines included, so it can be read on any machine. An "
@@ -50,6 +50,25 @@ const struct command capture_command = {
 			{"Record what a BPF program emits",
 			 "pdata capture -a -e 'bpf-output/name=evt,type=struct event/' "
 			 "-e ./prog.o/map:channel.event=evt/"},
+			{"Keep the last moments in memory, and write a file of them on each SIGUSR2",
+			 "pdata capture -a -g --overwrite --switch-output"},
+			{0},
+		},
+	.runs_command = true,
+	.settings_size = sizeof(struct settings),
+	.release = capture_plan_release,
+	.run = run,
+};
+
+const struct command record_command = {
+	.name = "record",
+	.summary = "The same as capture, under perf's name",
+	.operands = "[-- COMMAND...]",
+	.description = "Does what `pdata capture` does, with the same options.",
+	.groups = groups,
+	.examples =
+		(const struct example[]){
+			{"Profile a command, with call stacks", "pdata record -g -- make"},
 			{0},
 		},
 	.runs_command = true,

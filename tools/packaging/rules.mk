@@ -98,6 +98,6 @@ static:
 	cp $(BUILD)/static/capture-only $(BUILD)/pdata-static
 
 $(BUILD)/capture-only: $(BUILD)/tools/main.o $(BUILD)/internal.a
-	$(LINK) -static -s -Wl,--gc-sections -Wl,--undefined=capture_command $^ $(LIBS) -o $@
+	$(LINK) -static -s -Wl,--gc-sections -Wl,-u,capture_command,-u,list_command $^ $(LIBS) -o $@
 
 .PHONY: abi-baseline install uninstall dist deb static

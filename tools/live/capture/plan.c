@@ -42,6 +42,16 @@ static struct pdata_error *set_duration(void *group, const char *value)
 			 value);
 }
 
+static struct pdata_error *set_delay(void *group, const char *value)
+{
+	struct capture_plan *plan = group;
+	plan->delay_ms = 0;
+	plan->starts_paused = strcmp(value, "-1") == 0;
+	if (plan->starts_paused || parse_number(value, &plan->delay_ms))
+		return NULL;
+	return error_new(ERROR_USAGE, "-D takes milliseconds, or -1, not '%s'", value);
+}
+
 // A number alone could be a time or a size.
 static bool parse_switch_point(const char *word, struct switching *switching)
 {
@@ -77,8 +87,11 @@ const struct option_spec capture_output_options[] = {
 	{"no-code", 0, OPTION_FLAG, MEMBER(recorder.no_code), NULL, "Embed names, but no code"},
 	{"no-embed", 0, OPTION_FLAG, MEMBER(recorder.no_embed), NULL,
 	 "Embed neither names nor code"},
-	{"delay", 'D', OPTION_NUMBER, MEMBER(delay_ms), "MS",
-	 "Start to sample only after this many milliseconds"},
+	{"delay", 'D', OPTION_CUSTOM, 0, "MS",
+	 "Start to sample after this many milliseconds; with -1, when --control says so",
+	 set_delay},
+	{"control", 0, OPTION_TEXT, MEMBER(control), "fifo:PATH[,ACK]|fd:N[,ACK]",
+	 "Take the commands enable, disable, snapshot, stop, evlist and ping from here, and answer each on ACK"},
 	{"duration", 0, OPTION_CUSTOM, 0, "TIME", "Stop after this long, such as 10 or 5m",
 	 set_duration},
 	{"max-size", 0, OPTION_SIZE, MEMBER(max_size), "SIZE",
@@ -109,6 +122,9 @@ struct pdata_error *capture_plan_complete(struct capture_plan *plan,
 {
 	if (plan->switching.most_files && !plan->switching.enabled)
 		return error_new(ERROR_USAGE, "--switch-max-files needs --switch-output");
+	if (plan->starts_paused && !plan->control)
+		return error_new(ERROR_USAGE,
+				 "-D -1 needs --control, or sampling would never begin");
 	struct capture_settings *settings = &plan->capture;
 	for (size_t i = 0; events && events[i].text; i++) {
 		TRY(vector_append(&settings->events, events[i]));
@@ -117,7 +133,7 @@ struct pdata_error *capture_plan_complete(struct capture_plan *plan,
 		*at = events[i];
 	}
 	plan->recorder.path = plan->recorder.path ?: "perf.data";
-	settings->starts_late = plan->delay_ms;
+	settings->starts_late = plan->delay_ms || plan->starts_paused;
 	settings->no_kernel_code = plan->recorder.no_code || plan->recorder.no_embed;
 	settings->keeps_stdout = destination_is_stdout(plan->recorder.path);
 	return NULL;

@@ -16,6 +16,8 @@ struct capture_plan {
 	struct capture_settings capture;
 	struct recorder_options recorder;
 	struct switching switching;
+	const char *control; // See control_open().
+	bool starts_paused;  // Until a command over `control` enables the events.
 	uint64_t delay_ms;
 	uint64_t duration_ns, max_size; // 0 for no limit.
 };

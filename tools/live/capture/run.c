@@ -5,6 +5,7 @@
 #include <stdatomic.h>
 #include <unistd.h>
 
+#include "tools/live/capture/control.h"
 #include "tools/live/capture/series.h"
 #include "tools/live/host/files.h"
 #include "tools/live/host/signals.h"
@@ -17,6 +18,7 @@
 
 enum {
 	LONGEST_WAIT_MS = 100,
+	SERIES_WAIT_MS = 10,
 };
 
 struct run {
@@ -24,7 +26,10 @@ struct run {
 	struct session *session;
 	struct recorder *recorder;
 	struct series series;
-	bool is_delayed;
+	struct control control;
+	bool has_command, is_delayed;
+	bool stop_asked;
+	bool owes_answer; // To `snapshot` or `stop`, until the file is there.
 	uint64_t start_time, file_time, flush_time;
 	uint64_t described_size; // Of the current file, before its first sample.
 };
@@ -53,6 +58,7 @@ static void on_switch(int number)
 static void run_deinit(struct run *run)
 {
 	series_deinit(&run->series);
+	control_deinit(&run->control);
 	recorder_guard(&run->recorder);
 	session_guard(&run->session);
 }
@@ -72,6 +78,23 @@ static struct pdata_error *begin_file(struct run *run)
 	return destination_publish(destination);
 }
 
+// A command that is sampled from its start needs no word of that. Otherwise someone may be waiting
+// for it, to start a load or to send a signal.
+static void announce_sampling(const struct run *run)
+{
+	const struct capture_plan *plan = run->plan;
+	if (plan->recorder.quiet)
+		return;
+	if (plan->capture.overwrite || plan->switching.enabled)
+		console_note("sampling has begun; `kill -USR2 %d` %s", getpid(),
+			     plan->capture.overwrite ? "writes the newest samples"
+						     : "starts a new file");
+	else if (!run->has_command && !plan->duration_ns && isatty(STDERR_FILENO))
+		console_note("sampling has begun; press Ctrl-C to stop");
+	else if (!run->has_command || plan->control || plan->delay_ms)
+		console_note("sampling has begun");
+}
+
 static struct pdata_error *begin(struct run *run)
 {
 	// Opening a FIFO waits for its reader, and a signal must end that.
@@ -81,6 +104,10 @@ static struct pdata_error *begin(struct run *run)
 	struct pdata_error *error = session_start(run->session);
 	if (error)
 		destination_withdraw(recorder_destination(run->recorder));
+	else if (!run->plan->capture.starts_late)
+		announce_sampling(run);
+	else if (run->plan->starts_paused && !run->plan->recorder.quiet)
+		console_note("sampling is paused until the command `enable`");
 	run->start_time = host_time(CLOCK_MONOTONIC);
 	run->is_delayed = run->plan->delay_ms;
 	return error;
@@ -118,7 +145,8 @@ static int next_wait(struct run *run)
 	const struct capture_plan *plan = run->plan;
 	uint64_t elapsed = host_time(CLOCK_MONOTONIC) - run->start_time;
 	uint64_t duration = plan->duration_ns ?: UINT64_MAX;
-	if (stop_signal || session_ended(run->session) || (elapsed >= duration && !run->is_delayed))
+	if (stop_signal || run->stop_asked || session_ended(run->session) ||
+	    (elapsed >= duration && !run->is_delayed))
 		return -1;
 	if (plan->max_size && recorder_size(run->recorder) >= plan->max_size) {
 		console_note("stopping: the recording has reached --max-size");
@@ -127,7 +155,7 @@ static int next_wait(struct run *run)
 	uint64_t left = run->is_delayed
 				? plan->delay_ms - MIN(elapsed / NSEC_PER_MSEC, plan->delay_ms)
 				: (duration - elapsed) / NSEC_PER_MSEC + 1;
-	return (int)MIN(left, LONGEST_WAIT_MS);
+	return (int)MIN(left, run->owes_answer ? SERIES_WAIT_MS : LONGEST_WAIT_MS);
 }
 
 // The duration counts from here.
@@ -137,13 +165,68 @@ static struct pdata_error *end_delay(struct run *run, uint64_t now)
 		return NULL;
 	run->is_delayed = false;
 	run->start_time = now;
-	return session_enable(run->session);
+	TRY(session_set_sampling(run->session, NULL, true));
+	announce_sampling(run);
+	return NULL;
+}
+
+static struct pdata_error *set_sampling(struct run *run, const char *event, bool on)
+{
+	AUTO(error_guard) struct pdata_error *error = session_set_sampling(run->session, event, on);
+	if (error && error->code != ERROR_NOT_FOUND)
+		return HAND_OVER(error);
+	if (error)
+		console_warn("--control: %s", error->message);
+	else if (!run->plan->recorder.quiet)
+		console_note("sampling%s%s %s", event ? " of " : "", event ?: "",
+			     on ? "has begun" : "is paused");
+	return NULL;
+}
+
+static struct pdata_error *obey(struct run *run, const struct control_command *command)
+{
+	switch (command->verb) {
+	case CONTROL_ENABLE:
+	case CONTROL_DISABLE:
+		return set_sampling(run, command->event, command->verb == CONTROL_ENABLE);
+	case CONTROL_SNAPSHOT:
+		return switch_output(run);
+	case CONTROL_STOP:
+		run->stop_asked = true;
+		return NULL;
+	case CONTROL_EVLIST:
+		vector_for_each(event, &session_recording(run->session)->events)
+			console_note("%s", (*event)->name);
+		return NULL;
+	case CONTROL_PING:
+		return NULL;
+	}
+	return NULL;
+}
+
+// One command at a time. Whoever has the answer to `snapshot` or `stop` can open the file.
+static struct pdata_error *serve_control(struct run *run)
+{
+	struct control_command command;
+	if (!run->owes_answer && control_take(&run->control, &command)) {
+		TRY(obey(run, &command));
+		if (command.verb == CONTROL_SNAPSHOT || command.verb == CONTROL_STOP)
+			run->owes_answer = true;
+		else
+			control_acknowledge(&run->control);
+	}
+	if (run->owes_answer && !run->stop_asked && !run->series.is_busy) {
+		run->owes_answer = false;
+		control_acknowledge(&run->control);
+	}
+	return NULL;
 }
 
 static struct pdata_error *record(struct run *run)
 {
 	for (int milliseconds; (milliseconds = next_wait(run)) >= 0;) {
-		TRY(session_wait(run->session, -1, milliseconds));
+		TRY(session_wait(run->session, run->owes_answer ? -1 : run->control.fd,
+				 milliseconds));
 		TRY(session_drain(run->session, recorder_sink(run->recorder)));
 		uint64_t now = host_time(CLOCK_MONOTONIC);
 		if (run->is_delayed)
@@ -154,6 +237,7 @@ static struct pdata_error *record(struct run *run)
 		}
 		if (is_time_to_switch(run, now))
 			TRY(switch_output(run));
+		TRY(serve_control(run));
 	}
 	return NULL;
 }
@@ -191,16 +275,23 @@ static struct pdata_error *explain(struct run *run, struct pdata_error *error)
 struct pdata_error *capture_run(struct capture_plan *plan, const struct event_argument *events,
 				struct invocation *invocation)
 {
-	char **command = invocation->operands;
-	TRY(capture_plan_complete(plan, events));
-	AUTO(run_deinit)
-	struct run run = {plan, .series = {plan->recorder.path, plan->switching.most_files}};
-	TRY(session_open(&plan->capture, command, &run.session));
 	sigaction(SIGUSR2, &(struct sigaction){.sa_handler = on_switch, .sa_flags = SA_RESTART},
 		  NULL);
-	if (!command[0] && !plan->duration_ns && !plan->recorder.quiet && isatty(STDERR_FILENO))
-		console_note("capturing; press Ctrl-C to stop");
-	TRY(explain(&run, begin(&run) ?: record(&run) ?: finish(&run)));
+	TRY(capture_plan_complete(plan, events));
+	AUTO(run_deinit)
+	struct run run = {
+		plan,
+		.series = {plan->recorder.path, plan->switching.most_files},
+		.control = CONTROL_CLOSED,
+		.has_command = invocation->operand_count,
+	};
+	if (plan->control)
+		TRY(control_open(&run.control, plan->control));
+	TRY(session_open(&plan->capture, invocation->operands, &run.session));
+	struct pdata_error *error = begin(&run) ?: record(&run) ?: finish(&run);
+	if (run.owes_answer)
+		control_acknowledge(&run.control);
+	TRY(explain(&run, error));
 
 	// Ctrl-C reaches the command too, which may or may not have died of it by now.
 	int status = session_command_status(run.session);

@@ -42,10 +42,9 @@ static void remove_oldest(struct series *series)
 	memmove(names, names + 1, --series->names.count * sizeof(*names));
 }
 
-// Gives an error. Even a recording that could not be finished holds its samples.
-static void *finish(void *context)
+// Even a recording that could not be finished holds its samples.
+static struct pdata_error *finish(struct series *series)
 {
-	struct series *series = context;
 	const char *name = *vector_last(&series->names);
 	AUTO(error_guard)
 	struct pdata_error *failure = recorder_finish(series->recorder, &series->totals, name);
@@ -53,6 +52,14 @@ static void *finish(void *context)
 	if (!failure && series->most_files && series->names.count > series->most_files)
 		remove_oldest(series);
 	return HAND_OVER(failure);
+}
+
+static void *run_thread(void *context)
+{
+	struct series *series = context;
+	struct pdata_error *error = finish(series);
+	series->is_busy = false;
+	return error;
 }
 
 struct pdata_error *series_add(struct series *series, struct recorder **recorder,
@@ -64,9 +71,10 @@ struct pdata_error *series_add(struct series *series, struct recorder **recorder
 	TRY(move(series->path, series->unfinished));
 	series->recorder = HAND_OVER(*recorder);
 	series->totals = *totals;
-	if (thread_start_without_signals(finish, series, &series->thread) == 0)
+	series->is_busy = true;
+	if (thread_start_without_signals(run_thread, series, &series->thread) == 0)
 		return NULL;
-	struct pdata_error *error = finish(series);
+	struct pdata_error *error = run_thread(series);
 	recorder_destroy(HAND_OVER(series->recorder));
 	return error;
 }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <pthread.h>
+#include <stdatomic.h>
 
 #include "tools/live/capture/recorder.h"
 
@@ -18,6 +19,7 @@ struct series {
 	struct recorder *recorder;
 	struct capture_totals totals;
 	char *unfinished;
+	atomic_bool is_busy; // It has yet to appear under its name.
 };
 
 // Free the path for the next recording, and start to finish this one, which the series then owns.

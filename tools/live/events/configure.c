@@ -216,7 +216,8 @@ static void choose_scheduling(struct capture_event *event, const struct capture_
 	struct attr *attr = &event->attr;
 	bool follows_tasks = !target->cpu_wide && !event->drops_other_tasks;
 	attr->flags |= ATTR_SAMPLE_ID_ALL;
-	if (follows_tasks && wants_children(leader, settings))
+	// The kernel maps no buffer for an event that is inherited and has no CPU.
+	if (follows_tasks && !target->per_thread && wants_children(leader, settings))
 		attr->flags |= ATTR_INHERIT;
 	if (event != leader)
 		attr->flags &= ~(ATTR_PINNED | ATTR_EXCLUSIVE);
@@ -225,6 +226,7 @@ static void choose_scheduling(struct capture_event *event, const struct capture_
 		attr->flags |= ATTR_DISABLED | ATTR_ENABLE_ON_EXEC;
 	else
 		attr->flags |= ATTR_DISABLED;
+	event->is_paused = settings->starts_late && event == leader && !event_is_dummy(event);
 	if (settings->overwrite && !event_is_dummy(event))
 		attr->flags |= ATTR_WRITE_BACKWARD;
 	if (settings->has_clock) {
@@ -309,6 +311,9 @@ struct pdata_error *events_configure(struct event_list *list,
 		common |= SAMPLE_CPU;
 	vector_for_each(event, &list->events) {
 		const struct capture_event *leader = &list->events.items[event->leader];
+		if (target->per_thread && event->inherit == CHOICE_YES)
+			return error_new(ERROR_USAGE, "%s cannot be inherited with --per-thread",
+					 event->name);
 		event->attr.sample_type = common;
 		choose_rate(event, settings);
 		choose_contents(event, settings);

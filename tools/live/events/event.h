@@ -5,7 +5,7 @@
 #include "tools/live/events/pmu.h"
 #include "tools/live/session/settings.h"
 
-#define LIST_REMEDY "`pdata capture --list` shows the events of this machine."
+#define LIST_REMEDY "`pdata list` shows the events of this machine."
 
 enum event_kind {
 	EVENT_COUNTER,
@@ -56,6 +56,7 @@ struct capture_event {
 	// Opened for every process on each CPU, though the target is some processes: the samples of
 	// the others are dropped.
 	bool drops_other_tasks;
+	bool is_paused; // By a delay, or by the user.
 };
 
 // A map of a BPF object, and the bpf-output event that it is to feed.

@@ -207,9 +207,9 @@ static struct pdata_error *advise_on_attr(struct pdata_error *error,
 			       "processor that records branches, which few virtual machines do.");
 	if (attr->flags & ATTR_PRECISE_MASK && attr->type != ATTR_TYPE_SOFTWARE)
 		return error_remedy(error, "The event may not be that precise here; try :P.");
-	return error_remedy(
-		error, "This machine may not have the event, or may only count it; "
-		       "`pdata capture --list` shows its events, and cpu-clock works everywhere.");
+	return error_remedy(error,
+			    "This machine may not have the event, or may only count it; "
+			    "`pdata list` shows its events, and cpu-clock works everywhere.");
 }
 
 // The kernel's errno, in the sense that it has here.

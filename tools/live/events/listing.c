@@ -5,6 +5,7 @@
 #include <limits.h>
 #include <stdio.h>
 
+#include "format/text/json.h"
 #include "readers/file.h"
 #include "tools/live/events/generic.h"
 #include "tools/live/events/tracefs.h"
@@ -14,6 +15,7 @@
 
 struct listing {
 	char **globs;
+	struct json json; // Has no `out` for text.
 	struct event_list list;
 	size_t printed;
 };
@@ -23,11 +25,33 @@ static void listing_deinit(struct listing *listing)
 	event_list_deinit(&listing->list);
 }
 
+// perf has shorter words for some kinds.
+static bool names_kind(const char *word, const char *kind)
+{
+	static const char *const synonyms[][2] = {
+		{"hw", "hardware"}, {"sw", "software"}, {"hwcache", "cache"}};
+	for (size_t i = 0; i < ARRAY_SIZE(synonyms); i++)
+		if (strcmp(word, synonyms[i][0]) == 0)
+			word = synonyms[i][1];
+	return strcmp(word, kind) == 0;
+}
+
+static bool is_kind(const char *word)
+{
+	static const char *const kinds[] = {"hardware", "software",   "cache", "pmu",
+					    "tracer",	"breakpoint", "probe", "tracepoint"};
+	for (size_t i = 0; i < ARRAY_SIZE(kinds); i++)
+		if (names_kind(word, kinds[i]))
+			return true;
+	return false;
+}
+
 static bool is_wanted(const struct listing *listing, const char *name, const char *kind)
 {
 	for (char **glob = listing->globs; *glob; glob++)
-		if (fnmatch(*glob, name, FNM_CASEFOLD) == 0 || strcasestr(name, *glob) ||
-		    strcmp(*glob, kind) == 0)
+		if (is_kind(*glob)
+			    ? names_kind(*glob, kind)
+			    : fnmatch(*glob, name, FNM_CASEFOLD) == 0 || strcasestr(name, *glob))
 			return true;
 	return !listing->globs[0];
 }
@@ -42,8 +66,16 @@ static PRINTF_LIKE(3, 4) struct pdata_error *print(struct listing *listing, cons
 	va_end(arguments);
 	if (!is_wanted(listing, name, kind))
 		return NULL;
+	struct json *json = &listing->json;
+	if (json->out) {
+		json_open_object(json, NULL);
+		json_string(json, "name", name);
+		json_string(json, "kind", kind);
+		json_close_object(json);
+	} else {
+		buffer_printf(console_output(), "%-55s %s\n", name, kind);
+	}
 	listing->printed++;
-	buffer_printf(console_output(), "%-55s %s\n", name, kind);
 	return console_spill();
 }
 
@@ -85,9 +117,9 @@ static struct pdata_error *print_pmu(struct listing *listing, const struct pmu *
 	return NULL;
 }
 
-struct pdata_error *events_print_listing(char **globs)
+struct pdata_error *events_print_listing(char **globs, bool json)
 {
-	AUTO(listing_deinit) struct listing listing = {globs};
+	AUTO(listing_deinit) struct listing listing = {globs, {json ? console_output() : NULL}};
 	struct event_list *list = &listing.list;
 	struct span all = span_of_string("*");
 	TRY(pmus_load(&list->pmus));
@@ -96,12 +128,21 @@ struct pdata_error *events_print_listing(char **globs)
 		return HAND_OVER(no_tracepoints);
 
 	console_start_pager();
+	if (json) {
+		json_open_object(&listing.json, NULL);
+		json_open_array(&listing.json, "events");
+	}
 	TRY(generic_events_visit(print_generic, &listing));
 	vector_for_each(pmu, &list->pmus.all)
 		TRY(print_pmu(&listing, pmu));
 	vector_for_each(event, &list->events)
 		TRY(print(&listing, "tracepoint", "%s:%s", event->system, event->tracepoint));
-	if (no_tracepoints)
+	if (json) {
+		json_close_array(&listing.json);
+		json_close_object(&listing.json);
+		json_end_line(&listing.json);
+	}
+	if (no_tracepoints && (is_wanted(&listing, "", "tracepoint") || !listing.printed))
 		console_note("no tracepoints are listed: %s", no_tracepoints->message);
 	return listing.printed ? NULL : error_new(ERROR_NOT_FOUND, "no event matches");
 }

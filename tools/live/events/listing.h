@@ -5,4 +5,4 @@
 
 // Print the events of this machine whose name or kind holds one of the globs, or with none, all.
 // `globs` ends with NULL.
-MUST_USE struct pdata_error *events_print_listing(char **globs);
+MUST_USE struct pdata_error *events_print_listing(char **globs, bool json);

@@ -19,7 +19,7 @@ enum {
 };
 
 struct buffer_sizes buffer_sizes_choose(const struct capture_settings *settings,
-					const struct event_list *list)
+					const struct event_list *list, const struct target *target)
 {
 	size_t samples = SAMPLES_SIZE;
 	vector_for_each(event, &list->events)
@@ -27,7 +27,8 @@ struct buffer_sizes buffer_sizes_choose(const struct capture_settings *settings,
 		    (event->kind != EVENT_COUNTER && !event_is_dummy(event)))
 			samples = LARGE_SAMPLES_SIZE;
 	struct cpus online = cpus_online();
-	while (samples > SAMPLES_SIZE && samples > ALL_DEFAULT_BUFFERS / cpus_count(&online))
+	size_t places = target->per_thread ? target->threads.count : cpus_count(&online);
+	while (samples > SAMPLES_SIZE && samples > ALL_DEFAULT_BUFFERS / places)
 		samples /= 2;
 	return (struct buffer_sizes){
 		.samples = settings->data_pages * host_page_size() ?: samples,
@@ -47,7 +48,8 @@ static struct pdata_error *assign(struct buffers *buffers, struct table *numbers
 				  const struct counter *counter)
 {
 	enum buffer_use use = use_of(counter->event);
-	struct table_slot *number = table_insert(numbers, (uint64_t)use << 32 | counter->cpu);
+	struct table_slot *number = table_insert(
+		numbers, (uint64_t)use << 33 | (uint64_t)(counter->cpu < 0) << 32 | counter->place);
 	if (!number)
 		return error_no_memory();
 	if (!number->value) {

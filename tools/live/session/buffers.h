@@ -6,7 +6,7 @@
 #include "tools/live/session/counters.h"
 #include "tools/live/session/ring.h"
 
-// Each CPU has a ring for each use.
+// Each CPU, or with --per-thread each thread, has a ring for each use.
 enum buffer_use {
 	BUFFER_TRACKING, // Threads and maps, which a flood of samples must not crowd out.
 	BUFFER_SAMPLES,
@@ -15,7 +15,7 @@ enum buffer_use {
 
 struct cpu_buffer {
 	enum buffer_use use;
-	int cpu;
+	int cpu; // -1 for a thread's.
 	struct ring ring;
 	VECTOR(const struct counter *) writers; // The ring is mapped through the first.
 	size_t hung_up; // How many of them, from the first, have seen their threads exit.
@@ -36,7 +36,7 @@ struct buffer_sizes {
 };
 
 struct buffer_sizes buffer_sizes_choose(const struct capture_settings *settings,
-					const struct event_list *list);
+					const struct event_list *list, const struct target *target);
 
 // Map the rings, smaller if the kernel will not lock that much. The counters must outlast them.
 MUST_USE struct pdata_error *buffers_map(struct buffers *buffers, const struct counters *counters,

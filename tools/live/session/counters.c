@@ -62,9 +62,22 @@ static struct pdata_error *prepare(struct counter *counter)
 				   "only filter and tracestop.");
 }
 
-// Open the whole group on one CPU for one thread. A refusal is left in the attempt.
-static struct pdata_error *open_once(struct attempt *attempt, int cpu, int32_t tid)
+// Whether the thread has exited or the CPU has gone offline since they were listed.
+static bool thread_or_cpu_is_gone(int errnum, int cpu)
 {
+	if (errnum != ENODEV || cpu < 0)
+		return errnum == ESRCH;
+	struct cpus online = cpus_online();
+	return !cpus_has(&online, cpu);
+}
+
+// Open the whole group on one CPU for one thread. Either may be -1, or NULL, for all. A refusal is
+// left in the attempt.
+static struct pdata_error *open_once(struct attempt *attempt, int cpu,
+				     const struct target_thread *thread)
+{
+	int32_t tid = thread ? thread->tid : -1;
+	uint32_t place = cpu >= 0 ? cpu : thread - attempt->target->threads.items;
 	struct counters *counters = attempt->counters;
 	int cgroup_fd = attempt->first->kind == EVENT_TRACKING ? -1 : attempt->target->cgroup_fd;
 	unsigned long flags = PERF_FLAG_FD_CLOEXEC | (cgroup_fd >= 0 ? PERF_FLAG_PID_CGROUP : 0);
@@ -80,23 +93,16 @@ static struct pdata_error *open_once(struct attempt *attempt, int cpu, int32_t t
 		if (fd < 0) {
 			attempt->refused = event;
 			attempt->errnum = errno;
+			if (thread_or_cpu_is_gone(attempt->errnum, cpu))
+				attempt->refused = NULL;
 			close_from(counters, leader);
 			return NULL;
 		}
 		counters->all.items[counters->all.count++] =
-			(struct counter){fd, cpu, tid, 0, event};
+			(struct counter){fd, cpu, tid, place, .event = event};
 		TRY(prepare(vector_last(&counters->all)));
 	}
 	return NULL;
-}
-
-// Whether the thread has exited or the CPU has gone offline since they were listed.
-static bool thread_or_cpu_is_gone(int errnum, int cpu)
-{
-	if (errnum != ENODEV)
-		return errnum == ESRCH;
-	struct cpus online = cpus_online();
-	return !cpus_has(&online, cpu);
 }
 
 // A process may map a file on any CPU, and then run it on one that is sampled.
@@ -111,20 +117,26 @@ static struct cpus cpus_of_group(const struct attempt *attempt)
 	return cpus;
 }
 
+static struct pdata_error *open_on_cpus(struct attempt *attempt, const struct cpus *cpus,
+					const struct target_thread *thread)
+{
+	cpus_for_each(cpu, cpus)
+		if (!attempt->refused)
+			TRY(open_once(attempt, cpu, thread));
+	return NULL;
+}
+
 static struct pdata_error *open_everywhere(struct attempt *attempt)
 {
 	const struct target *target = attempt->target;
-	bool cpu_wide = target->cpu_wide || attempt->first->drops_other_tasks;
 	struct cpus cpus = cpus_of_group(attempt);
 	attempt->refused = NULL;
-	for (size_t i = 0; i < (cpu_wide ? 1 : target->threads.count); i++) {
-		cpus_for_each(cpu, &cpus) {
-			TRY(open_once(attempt, cpu, cpu_wide ? -1 : target->threads.items[i].tid));
-			if (attempt->refused && !thread_or_cpu_is_gone(attempt->errnum, cpu))
-				return NULL;
-			attempt->refused = NULL;
-		}
-	}
+	if (target->cpu_wide || attempt->first->drops_other_tasks)
+		return open_on_cpus(attempt, &cpus, NULL);
+	vector_for_each(thread, &target->threads)
+		if (!attempt->refused)
+			TRY(target->per_thread ? open_once(attempt, -1, thread)
+					       : open_on_cpus(attempt, &cpus, thread));
 	return NULL;
 }
 
@@ -196,6 +208,19 @@ struct pdata_error *counters_enable(const struct counters *counters, bool dummie
 		    kernel_control_event(counter->fd, PERF_EVENT_IOC_ENABLE, 0))
 			return error_system(errno, "cannot enable %s", event->name);
 	}
+	return NULL;
+}
+
+struct pdata_error *counters_set_sampling(const struct counters *counters,
+					  struct capture_event *event, bool on)
+{
+	event->is_paused = !on;
+	vector_for_each(counter, &counters->all)
+		if (counter->event == event &&
+		    kernel_control_event(counter->fd,
+					 on ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0))
+			return error_system(errno, "cannot %s %s", on ? "enable" : "disable",
+					    event->name);
 	return NULL;
 }
 

@@ -6,8 +6,11 @@
 
 struct counter {
 	int fd;
-	int cpu;
+	int cpu;     // -1 for wherever its thread runs.
 	int32_t tid; // -1 for all.
+	// The `idx` of its buffers in a recording: its CPU, or else its thread's place in the
+	// target.
+	uint32_t place;
 	uint64_t id;
 	struct capture_event *event;
 };
@@ -24,6 +27,8 @@ void counters_deinit(struct counters *counters);
 
 // Enable the dummies or the other events, less those that an exec will enable.
 MUST_USE struct pdata_error *counters_enable(const struct counters *counters, bool dummies);
+MUST_USE struct pdata_error *counters_set_sampling(const struct counters *counters,
+						   struct capture_event *event, bool on);
 void counters_disable(const struct counters *counters);
 
 // How many samples found no room in the buffer; 0 before Linux 6.0, which does not say.

@@ -107,7 +107,7 @@ static struct pdata_error *index_ids(const struct capture_sink *sink,
 	for (const struct counter *counter = counters; counter < counters + count; counter++) {
 		struct id_index_entry entry = {
 			.id = counter->id,
-			.idx = counter->cpu,
+			.idx = counter->place,
 			.cpu = counter->cpu,
 			.tid = counter->tid,
 		};
@@ -162,7 +162,7 @@ static struct pdata_error *describe_trace(const struct capture_sink *sink,
 
 struct pdata_error *describe_buffers(const struct capture_sink *sink,
 				     const struct counters *counters, const struct buffers *buffers,
-				     bool cpu_wide)
+				     const struct target *target)
 {
 	const struct cpu_buffer *first = buffers->all.items;
 	struct perf_event_mmap_page page;
@@ -174,10 +174,11 @@ struct pdata_error *describe_buffers(const struct capture_sink *sink,
 	if (!first->ring.aux)
 		return NULL;
 
-	struct cpus traced = {0};
+	struct cpus traced = target->per_thread ? target->cpus : (struct cpus){0};
 	vector_for_each(buffer, &buffers->all)
-		if (buffer->ring.aux)
+		if (buffer->ring.aux && buffer->cpu >= 0)
 			cpus_add(&traced, buffer->cpu);
-	return describe_trace(sink, first->writers.items[0]->event,
-			      &(struct trace_context){&traced, cpu_wide, &page});
+	return describe_trace(
+		sink, first->writers.items[0]->event,
+		&(struct trace_context){&traced, target->cpu_wide, first->cpu < 0, &page});
 }

@@ -15,4 +15,5 @@ MUST_USE struct pdata_error *describe_events(struct recording *recording,
 // Send the records that tie ids to CPUs and threads, and those that a trace's decoder needs.
 MUST_USE struct pdata_error *describe_buffers(const struct capture_sink *sink,
 					      const struct counters *counters,
-					      const struct buffers *buffers, bool cpu_wide);
+					      const struct buffers *buffers,
+					      const struct target *target);

@@ -141,7 +141,7 @@ static struct pdata_error *drain_trace(struct drain *drain, struct cpu_buffer *b
 	struct auxtrace_record trace = {
 		.aux_offset = ring_take_aux(&buffer->ring, bytes),
 		.reference = processor_timestamp(),
-		.idx = buffer->cpu,
+		.idx = buffer->writers.items[0]->place,
 		.tid = buffer->writers.items[0]->tid,
 		.cpu = buffer->cpu,
 	};
@@ -149,7 +149,8 @@ static struct pdata_error *drain_trace(struct drain *drain, struct cpu_buffer *b
 	// bytes. Enabling it now may thus come too early, so the next drain does it again.
 	bool may_be_disabled = (bytes->size || buffer->had_trace) && !drain->is_over;
 	vector_for_each(writer, &buffer->writers)
-		if (may_be_disabled && (*writer)->event->kind == EVENT_TRACER)
+		if (may_be_disabled && (*writer)->event->kind == EVENT_TRACER &&
+		    !(*writer)->event->is_paused)
 			kernel_control_event((*writer)->fd, PERF_EVENT_IOC_ENABLE, 0);
 	buffer->had_trace = bytes->size;
 	if (!bytes->size)

@@ -54,7 +54,7 @@ static struct pdata_error *open_events(struct session *session)
 	session->known_cpus = cpus_online();
 	TRY(counters_open(&session->counters, list, &session->target));
 	TRY(buffers_map(&session->buffers, &session->counters,
-			buffer_sizes_choose(session->settings, list)));
+			buffer_sizes_choose(session->settings, list, &session->target)));
 	return channels_load(&session->channels, list);
 }
 
@@ -85,7 +85,7 @@ static struct pdata_error *watch_kernel(struct session *session)
 static struct pdata_error *prepare_drain(struct session *session)
 {
 	const struct target *target = &session->target;
-	session->family.is_closed = session->settings->no_inherit;
+	session->family.is_closed = session->settings->no_inherit || target->per_thread;
 	vector_for_each(thread, &target->threads)
 		TRY(family_add(&session->family, thread->pid, thread->tid, target->starts_at_exec));
 	struct drain *drain = &session->drain;
@@ -209,8 +209,7 @@ struct pdata_error *session_describe(struct session *session, const struct captu
 {
 	session->lost_before += session->drain.totals.lost;
 	session->drain.totals = (struct capture_totals){0};
-	TRY(describe_buffers(sink, &session->counters, &session->buffers,
-			     session->target.cpu_wide));
+	TRY(describe_buffers(sink, &session->counters, &session->buffers, &session->target));
 	TRY(kernel_maps_describe(&session->kernel_maps, sink));
 	if (session->watcher)
 		bpf_watcher_rewind(session->watcher);
@@ -228,15 +227,25 @@ struct pdata_error *session_describe(struct session *session, const struct captu
 	return sink_encode(sink, RECORD_FINISHED_INIT, &(struct nothing){0}, span_of(NULL, 0));
 }
 
-struct pdata_error *session_enable(struct session *session)
+// A leader's pause is its whole group's.
+struct pdata_error *session_set_sampling(struct session *session, const char *name, bool on)
 {
-	return counters_enable(&session->counters, false);
+	bool found = false;
+	vector_for_each(event, &session->list.events) {
+		bool is_leader = event == &session->list.events.items[event->leader];
+		if (event_is_dummy(event) ||
+		    (name ? strcmp(event->name, name) != 0 : !on && !is_leader))
+			continue;
+		found = true;
+		TRY(counters_set_sampling(&session->counters, event, on));
+	}
+	return found ? NULL : error_new(ERROR_NOT_FOUND, "no event is called '%s'", name);
 }
 
 struct pdata_error *session_start(struct session *session)
 {
 	if (!session->settings->starts_late)
-		TRY(session_enable(session));
+		TRY(counters_enable(&session->counters, false));
 	TRY(channels_start(&session->channels, &session->counters));
 	return workload_start(&session->workload);
 }

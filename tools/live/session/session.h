@@ -33,8 +33,10 @@ MUST_USE struct pdata_error *session_describe(struct session *session,
 // Start sampling, and let the command run.
 MUST_USE struct pdata_error *session_start(struct session *session);
 
-// With `starts_late`, sampling starts only at this.
-MUST_USE struct pdata_error *session_enable(struct session *session);
+// Pause or resume the events of one name, or with NULL all; ERROR_NOT_FOUND if none is called so.
+// With `starts_late` they begin paused. Threads and maps are followed all the while.
+MUST_USE struct pdata_error *session_set_sampling(struct session *session, const char *event,
+						  bool on);
 
 // Sleep until a buffer wants draining, the target ends, a signal is handled, `fd` is readable
 // or the time is up. `fd` may be -1.

@@ -299,8 +299,12 @@ const struct option_spec capture_target_options[] = {
 	{"cpu", 'C', OPTION_TEXT, MEMBER(cpus), "LIST", "These CPUs, such as 0-3,8"},
 	{"pid", 'p', OPTION_TEXT, MEMBER(pids), "PID,...", "These processes"},
 	{"tid", 't', OPTION_TEXT, MEMBER(tids), "TID,...", "These threads"},
+	{"uid", 'u', OPTION_TEXT, MEMBER(user), "USER",
+	 "The processes of this user, by name or id"},
 	{"cgroup", 'G', OPTION_TEXT, MEMBER(cgroup), "NAME", "This cgroup, and those below it"},
 	{"no-inherit", 'i', OPTION_FLAG, MEMBER(no_inherit), NULL,
 	 "Leave out new threads and child processes"},
+	{"per-thread", 0, OPTION_FLAG, MEMBER(per_thread), NULL,
+	 "Give each thread its own buffers, and not each CPU; implies -i"},
 	{0},
 };

@@ -39,12 +39,12 @@ struct capture_settings {
 	uint64_t data_pages, aux_pages; // Of each CPU's buffers.
 	bool overwrite;			// Buffers keep the newest records until they are drained.
 
-	bool all_cpus, no_inherit, no_bpf;
-	const char *cpus, *pids, *tids, *cgroup;
+	bool all_cpus, no_inherit, per_thread, no_bpf;
+	const char *cpus, *pids, *tids, *user, *cgroup;
 
 	// No option of these groups sets the rest.
 	bool no_kernel_code; // Name generated kernel code, but do not read it.
-	bool starts_late;    // See session_enable().
+	bool starts_late;    // See session_set_sampling().
 	bool keeps_stdout;   // Standard output is taken: the command's goes to standard error.
 };
 

@@ -3,11 +3,15 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <pwd.h>
 #include <stdio.h>
+#include <sys/stat.h>
 
 #include "readers/file.h"
 #include "tools/live/host/cgroups.h"
+#include "tools/live/host/kernel.h"
 #include "tools/live/host/processes.h"
+#include "tools/output/console.h"
 
 static struct pdata_error *choose_cpus(struct target *target, const char *list)
 {
@@ -69,6 +73,63 @@ static struct pdata_error *add_listed(struct target *target, const char *list, b
 	return NULL;
 }
 
+static struct pdata_error *find_user(const char *name, uid_t *ret)
+{
+	uint64_t number;
+	if (!number_from_text(span_of_string(name), &number) || number >= UINT32_MAX) {
+		const struct passwd *entry = getpwnam(name);
+		if (!entry)
+			return error_new(ERROR_USAGE, "there is no user '%s'", name);
+		number = entry->pw_uid;
+	}
+	*ret = (uid_t)number;
+	return NULL;
+}
+
+// A process may forbid even its own user to look into it, as ssh-agent does.
+static bool is_forbidden(int32_t pid)
+{
+	struct attr nothing = {
+		.type = ATTR_TYPE_SOFTWARE,
+		.config = SOFTWARE_DUMMY,
+		.flags = ATTR_DISABLED | ATTR_EXCLUDE_KERNEL | ATTR_EXCLUDE_HV,
+	};
+	AUTO(buffer_deinit) struct buffer bytes = {.order = ORDER_HOST};
+	attr_encode(&nothing, ATTR_SIZE_PORTABLE, &bytes);
+	AUTO_CLOSE int fd = bytes.failed ? -1 : kernel_open_event(bytes.data, pid, -1, -1, 0);
+	return fd < 0 && errno == EACCES;
+}
+
+static struct pdata_error *add_processes_of(struct target *target, const char *user,
+					    int32_t command)
+{
+	uid_t uid = 0;
+	TRY(find_user(user, &uid));
+	AUTO(host_names_deinit) struct host_names entries = {0};
+	TRY(host_list(&entries, "/proc"));
+	AUTO(vector_deinit) pid_vector forbidden = {0};
+	vector_for_each(entry, &entries.all) {
+		int32_t pid = task_id_of_name(*entry);
+		char path[32];
+		snprintf(path, sizeof(path), "/proc/%d", pid);
+		struct stat status;
+		if (pid != getpid() && pid != command && !stat(path, &status) &&
+		    status.st_uid == uid)
+			TRY(is_forbidden(pid) ? vector_append(&forbidden, pid)
+					      : add_process(target, pid));
+	}
+	if (!forbidden.count)
+		return target->threads.count
+			       ? NULL
+			       : error_new(ERROR_NOT_FOUND, "user %s has no processes", user);
+	// Opening the events will then fail, and say why.
+	if (!target->threads.count)
+		return add_process(target, forbidden.items[0]);
+	console_warn("only root may sample %zu of the processes of user %s, such as %d",
+		     forbidden.count, user, forbidden.items[0]);
+	return NULL;
+}
+
 static int compare_threads(const void *a, const void *b)
 {
 	const struct target_thread *first = a, *second = b;
@@ -89,10 +150,15 @@ static void drop_repeats(struct target *target)
 struct pdata_error *target_init(struct target *target, const struct capture_settings *settings,
 				int32_t command)
 {
-	*target = (struct target){.cgroup_fd = -1};
-	bool names_tasks = settings->pids || settings->tids;
+	*target = (struct target){.per_thread = settings->per_thread, .cgroup_fd = -1};
+	bool names_tasks = settings->pids || settings->tids || settings->user;
+	bool names_cpus = settings->all_cpus || settings->cpus || settings->cgroup;
 	if (names_tasks && (settings->all_cpus || settings->cgroup))
-		return error_new(ERROR_USAGE, "-p and -t cannot be combined with -a or -G");
+		return error_new(ERROR_USAGE, "-p, -t and -u cannot be combined with -a or -G");
+	if (settings->per_thread && (names_cpus || !(names_tasks || command)))
+		return error_new(
+			ERROR_USAGE,
+			"--per-thread needs a command, -p, -t or -u, and none of -a, -C and -G");
 	TRY(choose_cpus(target, settings->cpus));
 	if (settings->cgroup)
 		TRY(open_cgroup(target, settings->cgroup));
@@ -100,11 +166,13 @@ struct pdata_error *target_init(struct target *target, const struct capture_sett
 		TRY(add_listed(target, settings->pids, true));
 	if (settings->tids)
 		TRY(add_listed(target, settings->tids, false));
+	if (settings->user)
+		TRY(add_processes_of(target, settings->user, command));
 	drop_repeats(target);
 	if (names_tasks)
 		return NULL;
 
-	target->cpu_wide = settings->all_cpus || settings->cpus || settings->cgroup || !command;
+	target->cpu_wide = names_cpus || !command;
 	target->starts_at_exec = !target->cpu_wide;
 	return target->cpu_wide ? NULL : add_thread(target, command, command);
 }

@@ -11,6 +11,7 @@ struct target_thread {
 struct target {
 	struct cpus cpus;
 	bool cpu_wide;
+	bool per_thread;     // Each thread has one set of events, which go with it from CPU to CPU.
 	bool starts_at_exec; // It is a command that has yet to run.
 	int cgroup_fd;	     // Narrows a CPU-wide target, or is -1.
 	VECTOR(struct target_thread) threads;

@@ -9,6 +9,7 @@ enum {
 	PREFERRED_PERIOD = 3, // A timing packet every 2^3 ticks, and a sync point every 16 KiB.
 	CPUID_CLOCK_RATIO = 0x15,
 	// How the recording tells the decoder which thread ran when.
+	SWITCHES_UNNEEDED = 0,
 	SWITCHES_OF_TASKS = 2,
 	SWITCHES_OF_CPUS = 3,
 };
@@ -66,9 +67,11 @@ static struct pdata_error *describe(const struct capture_event *event,
 		page->cap_user_time_zero,
 		pmu_term_bits(pmu, "tsc"),
 		pmu_term_bits(pmu, "noretcomp"),
-		context->cpu_wide ? SWITCHES_OF_CPUS : SWITCHES_OF_TASKS,
+		context->per_thread ? SWITCHES_UNNEEDED
+		: context->cpu_wide ? SWITCHES_OF_CPUS
+				    : SWITCHES_OF_TASKS,
 		false, // Whether the trace is made of snapshots.
-		true,  // Whether there is a buffer for each CPU.
+		!context->per_thread,
 		pmu_term_bits(pmu, "mtc"),
 		pmu_term_bits(pmu, "mtc_period"),
 		clock_ratio.ebx,

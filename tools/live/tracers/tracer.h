@@ -9,6 +9,7 @@ struct perf_event_mmap_page;
 struct trace_context {
 	const struct cpus *cpus;
 	bool cpu_wide;
+	bool per_thread; // Each thread has its own buffer, and not each CPU.
 	const struct perf_event_mmap_page *page; // Of one of the rings.
 };
 
