@@ -48,6 +48,18 @@ struct replayed_sample {
 	size_t depth;
 	bool truncated;			   // The stack stops short of the outermost frame.
 	const struct taken_branch *branch; // Set only by the stage in samples/branches/branch.h.
+	const struct wait *wait;	   // Set only by the stages in samples/waits.
+	// Unless it is 0, the sample stands for so many nanoseconds that end at its time, and a
+	// timeline draws it as a bar with the name of its leaf's function.
+	uint64_t duration;
+};
+
+// Why it is not known what a thread did for some time.
+enum doubt {
+	DOUBT_EDGE,	// It began before the recording, or outlasted it.
+	DOUBT_LOST,	// Events were lost meanwhile.
+	DOUBT_UNPAIRED, // Its begin or its end is missing for no known reason.
+	DOUBTS,
 };
 
 // What a profile is missing.
@@ -56,6 +68,9 @@ struct losses {
 	uint64_t truncated_stacks; // Among the samples of the last run that read stacks.
 	uint64_t map_timeouts;	   // Processes whose maps the recorder gave up reading.
 	uint64_t undecoded_trace;  // Bytes of hardware trace.
+	// These two are nanoseconds, of the last run of a stage in samples/waits.
+	uint64_t unaccounted[DOUBTS];
+	uint64_t stackless_waits; // Off-CPU time in a recording without stacks at its switches.
 };
 
 struct generated_code;

@@ -34,6 +34,11 @@ struct pdata_error *replay_add_event(struct replay *replay, const struct attr *a
 	return NULL;
 }
 
+struct losses *stage_losses(const struct stage *stage)
+{
+	return &stage->replay->shared.machine.losses;
+}
+
 struct pdata_error *stage_run_source(struct stage *stage, const struct visitor *visitor)
 {
 	return stage->source ? stage->source->run(stage->source, visitor)

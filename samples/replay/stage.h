@@ -29,5 +29,8 @@ void replay_drop_stage(struct replay *replay);
 MUST_USE struct pdata_error *replay_add_event(struct replay *replay, const struct attr *attr,
 					      const char *name, const struct event **ret);
 
+// For a stage to add what it finds missing.
+struct losses *stage_losses(const struct stage *stage);
+
 // Visit the samples that go into a stage.
 MUST_USE struct pdata_error *stage_run_source(struct stage *stage, const struct visitor *visitor);
