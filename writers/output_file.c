@@ -13,7 +13,7 @@ static struct pdata_error *write_failed(int errnum, const char *name)
 {
 	struct pdata_error *error = error_system(errnum, "cannot write %s", name);
 	if (errnum == ENOSPC || errnum == EDQUOT || errnum == EFBIG)
-		return error_remedy(error, "Free some space, or write elsewhere with -o.");
+		return error_remedy(error, "Free some space, or write to another file system.");
 	if (errnum == EACCES || errnum == EROFS || errnum == ENOENT)
 		return error_remedy(error,
 				    "Name a file in a folder that you can write to with -o.");

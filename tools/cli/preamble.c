@@ -8,7 +8,6 @@
 const struct option_spec preamble_options[] = {
 	{"header", 0, OPTION_FLAG, AT(header), NULL, "Print the recording's header first"},
 	{"header-only", 0, OPTION_FLAG, AT(header_only), NULL, "Print nothing but the header"},
-	{"verbose", 'v', OPTION_IGNORED, .help = "Accepted; causes and remedies are always given"},
 	{0},
 };
 

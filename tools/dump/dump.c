@@ -8,7 +8,7 @@
 
 struct dump_settings {
 	struct input_settings input;
-	bool header, stats, json, verbose, aux;
+	bool header, stats, json, aux;
 	struct table types; // Those to show; empty for all.
 };
 
@@ -143,7 +143,7 @@ static struct pdata_error *run(void *opaque, struct invocation *invocation)
 		.reader = input.reader,
 		.dumper = {.listing = listing_to(console_output(), settings->json),
 			   .recording = input.recording,
-			   .verbose = settings->verbose,
+			   .verbose = console_is_verbose(),
 			   .aux_packets = settings->aux},
 		.stats = {input.recording},
 	};
@@ -167,8 +167,6 @@ static const struct option_spec options[] = {
 	{"stats", 0, OPTION_FLAG, AT(stats), NULL, "Count the records by type"},
 	{"type", 0, OPTION_CUSTOM, 0, "TYPE,...", "Only records of these types", parse_types},
 	{"aux", 0, OPTION_FLAG, AT(aux), NULL, "List the packets of Intel PT traces"},
-	{"verbose", 'v', OPTION_FLAG, AT(verbose), NULL,
-	 "Show all bytes, BTF types, BPF lines, tracepoint formats and embedded objects"},
 	{"json", 0, OPTION_FLAG, AT(json), NULL, "Write JSON, one object per line"},
 	{0},
 };
@@ -180,7 +178,8 @@ const struct command dump_command = {
 	.description =
 		"Shows the header, the events, the features and then every record in file order, "
 		"one to a line, after its offset. The records inside a compressed record follow it. "
-		"What is unknown is shown as bytes.\n\n"
+		"What is unknown is shown as bytes. -v shows all bytes, BTF types, BPF lines, "
+		"tracepoint formats and embedded objects.\n\n"
 		"With --json, --type or a selection only records are shown.",
 	.groups = (const struct option_group[]){{"Output", options, 0},
 						INPUT_GROUP(struct dump_settings),

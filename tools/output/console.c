@@ -20,7 +20,7 @@
 static struct {
 	struct buffer output;
 	int fd;
-	bool terminal, colour, may_page;
+	bool terminal, colour, may_page, quiet, verbose;
 	pid_t pager;
 
 	pthread_mutex_t lock; // Guards the rest.
@@ -51,7 +51,9 @@ void console_init(const struct console_settings *settings)
 			 (settings->colour == COLOUR_AUTO && console.terminal && !dumb &&
 			  !variable_is_set("NO_COLOR"));
 	console.may_page = console.terminal && !dumb && !settings->no_pager;
-	console.may_show_progress = isatty(STDERR_FILENO) && !dumb;
+	console.may_show_progress = isatty(STDERR_FILENO) && !dumb && !settings->quiet;
+	console.quiet = settings->quiet;
+	console.verbose = settings->verbose;
 	console.next_progress_ms = now_ms() + PROGRESS_DELAY_MS;
 }
 
@@ -204,6 +206,16 @@ void console_style(struct buffer *out, enum style style)
 		buffer_put_string(out, sequences[style]);
 }
 
+bool console_is_quiet(void)
+{
+	return console.quiet;
+}
+
+bool console_is_verbose(void)
+{
+	return console.verbose;
+}
+
 static void say(const char *prefix, const char *text)
 {
 	AUTO(buffer_deinit) struct buffer line = {0};
@@ -228,6 +240,8 @@ static void say(const char *prefix, const char *text)
 PRINTF_LIKE(2, 0)
 static void say_formatted(const char *prefix, const char *format, va_list arguments)
 {
+	if (console.quiet)
+		return;
 	AUTO(buffer_deinit) struct buffer text = {0};
 	buffer_vprintf(&text, format, arguments);
 	say(prefix, text.failed ? "out of memory" : buffer_string(&text));

@@ -34,8 +34,12 @@ enum style {
 // Append the escape sequence for a style, if colour is on.
 void console_style(struct buffer *out, enum style style);
 
+// Whether the user gave -q, or -v.
+bool console_is_quiet(void);
+bool console_is_verbose(void);
+
 // A line on standard error, after "pdata: " or "pdata: warning: ". Control characters other than
-// newlines are escaped, so text from a recording may be passed as it is.
+// newlines are escaped, so text from a recording may be passed as it is. -q leaves only errors.
 PRINTF_LIKE(1, 2) void console_note(const char *format, ...);
 PRINTF_LIKE(1, 2) void console_warn(const char *format, ...);
 void console_error(const struct pdata_error *error);
@@ -52,7 +56,7 @@ enum colour_choice {
 
 struct console_settings {
 	int colour;
-	bool no_pager;
+	bool no_pager, quiet, verbose;
 };
 
 void console_init(const struct console_settings *settings);

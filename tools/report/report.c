@@ -14,7 +14,7 @@ struct report_settings {
 	struct graph_settings graph;
 	double percent_limit;
 	const char *separator;
-	bool json, with_samples, with_periods, quiet, inlines, no_inlines, stats, dump;
+	bool json, with_samples, with_periods, inlines, no_inlines, stats, dump;
 };
 
 static void report_deinit(struct report *report)
@@ -31,7 +31,7 @@ static struct pdata_error *report_init(struct report *report,
 		.profile = profile,
 		.with_samples = settings->with_samples,
 		.with_periods = settings->with_periods,
-		.quiet = settings->quiet,
+		.quiet = console_is_quiet(),
 		.width = console_width(),
 		.separator =
 			settings->separator && *settings->separator ? settings->separator : NULL,
@@ -88,7 +88,7 @@ static struct pdata_error *print_text(const struct report_settings *settings,
 	AUTO(report_deinit) struct report report = {0};
 	TRY(report_init(&report, settings, profile));
 	console_start_pager();
-	if (!settings->quiet) {
+	if (!console_is_quiet()) {
 		struct buffer *out = console_output();
 		console_style(out, STYLE_DIM);
 		buffer_printf(out, "# Total Lost Samples: %" PRIu64 "\n#\n",
@@ -185,7 +185,6 @@ static const struct option_spec table_options[] = {
 	{"show-total-period", 0, OPTION_FLAG, AT(with_periods), NULL, "Add a column of periods"},
 	{"field-separator", 't', OPTION_TEXT, AT(separator), "TEXT",
 	 "Put this between columns, in place of padding"},
-	{"quiet", 'q', OPTION_FLAG, AT(quiet), NULL, "Leave the headings out"},
 	{"json", 0, OPTION_FLAG, AT(json), NULL, "Print the report as JSON"},
 	{"stats", 0, OPTION_FLAG, AT(stats), NULL, "Run pdata dump --stats instead"},
 	{"dump-raw-trace", 'D', OPTION_FLAG, AT(dump), NULL, "Run pdata dump instead"},

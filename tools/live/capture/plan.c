@@ -103,10 +103,8 @@ const struct option_spec capture_output_options[] = {
 	 "Keep only the newest N of those files"},
 	{"overwrite", 0, OPTION_FLAG, MEMBER(capture.overwrite), NULL,
 	 "Keep the newest samples in memory, and write them on SIGUSR2 and at the end"},
-	{"quiet", 'q', OPTION_FLAG, MEMBER(recorder.quiet), NULL, "Do not print the summary"},
 	{"buildid-mmap", 0, OPTION_IGNORED, 0, NULL, "Accepted: maps always have build ids"},
 	{"no-buildid", 'B', OPTION_IGNORED, 0, NULL, "Accepted; see --no-embed"},
-	{"verbose", 'v', OPTION_IGNORED, 0, NULL, "Accepted: every fallback is reported anyway"},
 	{"no-buildid-cache", 'N', OPTION_IGNORED, 0, NULL, "Accepted: there is no such cache"},
 	{0},
 };

@@ -188,6 +188,33 @@ static void warn_of_gaps(const struct capture_totals *totals)
 			     totals->of_other_tasks);
 }
 
+// The first event that can give samples speaks for all.
+static void warn_of_silence(const struct recording *recording)
+{
+	vector_for_each(each, &recording->events) {
+		const struct attr *attr = &(*each)->attr;
+		const char *name = (*each)->name;
+		bool is_software = attr->type == ATTR_TYPE_SOFTWARE;
+		if ((is_software && attr->config == SOFTWARE_DUMMY) || !attr->sample_period)
+			continue;
+		const char *where = attr->flags & ATTR_EXCLUDE_KERNEL ? " in user space" : "";
+		if (is_software && attr->config <= SOFTWARE_TASK_CLOCK)
+			console_warn("no samples: the target ran%s for less than one period of %s. "
+				     "Capture it for longer while it is busy, or raise -F.",
+				     where, name);
+		else if (attr->flags & ATTR_FREQ || attr->sample_period == 1)
+			console_warn(
+				"no samples: %s did not occur%s where and while it was sampled. "
+				"Check the target and any filter.",
+				name, where);
+		else
+			console_warn("no samples: %s occurred%s fewer than %" PRIu64 " times on "
+				     "each CPU. Capture for longer, or lower -c.",
+				     name, where, attr->sample_period);
+		return;
+	}
+}
+
 static void report(const struct recorder *recorder, const struct capture_totals *totals,
 		   const char *name)
 {
@@ -231,7 +258,8 @@ struct pdata_error *recorder_finish(struct recorder *recorder, const struct capt
 	TRY(writer_finish(recorder->main.writer));
 	TRY(destination_check(&recorder->destination));
 	warn_of_gaps(totals);
-	if (!recorder->options.quiet)
-		report(recorder, totals, name);
+	if (!totals->samples && !totals->lost && !totals->of_other_tasks && !totals->trace_bytes)
+		warn_of_silence(&recorder->main.recording);
+	report(recorder, totals, name);
 	return HAND_OVER(failure);
 }

@@ -7,7 +7,7 @@
 struct recorder_options {
 	const char *path;
 	uint64_t level; // Of compression, or 0.
-	bool no_embed, no_code, quiet;
+	bool no_embed, no_code;
 };
 
 struct recorder;

@@ -83,8 +83,6 @@ static struct pdata_error *begin_file(struct run *run)
 static void announce_sampling(const struct run *run)
 {
 	const struct capture_plan *plan = run->plan;
-	if (plan->recorder.quiet)
-		return;
 	if (plan->capture.overwrite || plan->switching.enabled)
 		console_note("sampling has begun; `kill -USR2 %d` %s", getpid(),
 			     plan->capture.overwrite ? "writes the newest samples"
@@ -106,7 +104,7 @@ static struct pdata_error *begin(struct run *run)
 		destination_withdraw(recorder_destination(run->recorder));
 	else if (!run->plan->capture.starts_late)
 		announce_sampling(run);
-	else if (run->plan->starts_paused && !run->plan->recorder.quiet)
+	else if (run->plan->starts_paused)
 		console_note("sampling is paused until the command `enable`");
 	run->start_time = host_time(CLOCK_MONOTONIC);
 	run->is_delayed = run->plan->delay_ms;
@@ -177,7 +175,7 @@ static struct pdata_error *set_sampling(struct run *run, const char *event, bool
 		return HAND_OVER(error);
 	if (error)
 		console_warn("--control: %s", error->message);
-	else if (!run->plan->recorder.quiet)
+	else
 		console_note("sampling%s%s %s", event ? " of " : "", event ?: "",
 			     on ? "has begun" : "is paused");
 	return NULL;
