@@ -2,6 +2,7 @@
 #include "format/recording.h"
 
 #include "format/limits.h"
+#include "format/sections/reduction.h"
 
 void recording_deinit(struct recording *recording)
 {
@@ -109,6 +110,8 @@ struct pdata_error *recording_add_section(struct recording *recording, uint32_t 
 	const void *copy = arena_copy(&recording->arena, bytes);
 	if (!copy)
 		return error_no_memory();
+	if (kind == SECTION_REDUCTION)
+		reduction_mark_events(recording, bytes);
 	return vector_append(&recording->sections,
 			     (struct section){kind, span_of(copy, bytes.size)});
 }

@@ -17,11 +17,19 @@ struct event {
 	const char *name; // Never NULL. Made up from the attr unless `named`.
 	bool named;
 	bool is_derived; // Not in the file: a replay's stage makes its samples.
+	bool is_merged;	 // A sample's weight is the number of samples that it stands for.
 	uint32_t index;
 	uint32_t leader; // The index of its group's leader, or its own.
 	struct scope scope;
 	struct sample_plan plan;
 };
+
+// Whether its samples have call chains, or what it takes to make them.
+static inline bool event_has_stacks(const struct event *event)
+{
+	return event->attr.sample_type & (SAMPLE_CALLCHAIN | SAMPLE_STACK_USER) ||
+	       event->plan.is_off_cpu;
+}
 
 struct feature {
 	bool present;
@@ -64,6 +72,9 @@ MUST_USE struct pdata_error *recording_add_event(struct recording *recording,
 						 const char *name);
 MUST_USE struct pdata_error *recording_name_event(struct recording *recording, struct event *event,
 						  struct span name);
+// Afterwards, feature_describe_events() brings EVENT_DESC in line.
+MUST_USE struct pdata_error *recording_change_attr(struct recording *recording, struct event *event,
+						   const struct attr *attr);
 
 // The size of the largest stored attr, which all take in a file.
 uint32_t recording_attr_size(const struct recording *recording);

@@ -85,6 +85,27 @@ struct pdata_error *recording_name_event(struct recording *recording, struct eve
 		return error_no_memory();
 	event->name = copy;
 	event->named = true;
+	event->plan.is_off_cpu = event->attr.type == ATTR_TYPE_SOFTWARE &&
+				 event->attr.config == SOFTWARE_BPF_OUTPUT &&
+				 event->attr.sample_type & SAMPLE_RAW &&
+				 span_is(name, "offcpu-time");
+	return NULL;
+}
+
+struct pdata_error *recording_change_attr(struct recording *recording, struct event *event,
+					  const struct attr *attr)
+{
+	size_t size = MAX(event->attr_bytes.size, attr_size_needed(attr));
+	AUTO(buffer_deinit) struct buffer bytes = {.order = recording->order};
+	attr_encode(attr, size, &bytes);
+	TRY(buffer_check(&bytes));
+	const void *stored = arena_copy(&recording->arena, buffer_span(&bytes));
+	if (!stored)
+		return error_no_memory();
+	event->attr = *attr;
+	event->attr.size = size;
+	event->attr_bytes = span_of(stored, size);
+	sample_plan_init(&event->plan, attr);
 	return NULL;
 }
 

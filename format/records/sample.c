@@ -1,3 +1,5 @@
+#include <inttypes.h>
+
 #include "format/recording.h"
 
 // clang-format off
@@ -169,6 +171,32 @@ run_plan(const struct event *event, struct span bytes, enum byte_order order, st
 	return true;
 }
 
+static bool take_off_cpu_payload(enum byte_order order, struct sample *sample)
+{
+	struct cursor c = cursor_over(sample->raw, order);
+	sample->pid = (int32_t)cursor_u32(&c);
+	sample->tid = (int32_t)cursor_u32(&c);
+	sample->period = cursor_u64(&c);
+	uint64_t depth = cursor_u64(&c);
+	const uint8_t *words = cursor_take(&c, depth, sizeof(uint64_t));
+	sample->cgroup = cursor_u64(&c);
+	if (!words || c.overrun)
+		return false;
+	sample->callchain = (struct list){span_of(words, depth * 8), depth, order};
+	sample->ip = depth > 1 ? list_u64(&sample->callchain, 1) : 0; // After the marker.
+	return true;
+}
+
+static struct pdata_error *decode_off_cpu(const struct recording *recording,
+					  const struct record *record, struct sample *ret)
+{
+	if (take_off_cpu_payload(recording->order, ret))
+		return NULL;
+	return error_new(ERROR_FORMAT,
+			 "%s: offset %#" PRIx64 ": the payload of an off-CPU sample is cut short",
+			 recording->name, record->offset);
+}
+
 struct pdata_error *sample_decode(const struct recording *recording, const struct record *record,
 				  struct sample *ret, const struct event **event)
 {
@@ -177,7 +205,8 @@ struct pdata_error *sample_decode(const struct recording *recording, const struc
 	    likely(recording->order == ORDER_LITTLE
 			   ? run_plan(found, record->bytes, ORDER_LITTLE, ret)
 			   : run_plan(found, record->bytes, ORDER_BIG, ret)))
-		return NULL;
+		return unlikely(found->plan.is_off_cpu) ? decode_off_cpu(recording, record, ret)
+							: NULL;
 	// The general decoder says what is wrong.
 	return record_decode(recording, record, ret, NULL);
 }

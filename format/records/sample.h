@@ -114,6 +114,9 @@ struct sample_plan {
 	uint8_t fixed_size;
 	bool callchain_next; // The call chain follows at once, and is not among the steps.
 	bool has_usual_head; // An ip, a thread and a time, and no steps.
+	// Newer perfs' offcpu-time event: the sample is taken in another thread, and its payload
+	// holds the real thread, period, call chain and cgroup.
+	bool is_off_cpu;
 	uint8_t step_count;
 	const struct field *steps[24];
 
@@ -149,6 +152,7 @@ struct record;
 struct recording;
 
 // Decode a SAMPLE record and find its event. Fields that the event does not sample are zero.
+// An off-CPU sample gets the fields in its payload; record_decode() gives those that are stored.
 // The error names the file and the offset. Any number of threads may call this.
 MUST_USE struct pdata_error *sample_decode(const struct recording *recording,
 					   const struct record *record, struct sample *ret,

@@ -21,7 +21,8 @@
 	F(5, EVENT, event_section)	   /* What an attr cannot say: probe, filter, payload. */ \
 	F(6, ORIGIN, origin_section)	   /* The recorded boot, and what its kernel withheld. */ \
 	F(7, NOTE, note_section)	   /* A description in UTF-8. */ \
-	F(8, REDACTION, redaction_section) /* What was removed. */
+	F(8, REDACTION, redaction_section) /* What was removed for the sake of privacy. */ \
+	F(9, REDUCTION, reduction_section) /* What was given up for the sake of size. */
 
 #define AS_SECTION_KIND(number, name, layout) SECTION_##name = number,
 enum section_kind {

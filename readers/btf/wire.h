@@ -24,12 +24,12 @@ extern const struct kind_shape kind_shapes[TYPE_KINDS];
 
 static inline uint32_t info_kind(uint32_t info)
 {
-	return info >> 24 & 0x1f;
+	return info >> 24 & 0x7f;
 }
 
 static inline uint32_t info_count(uint32_t info)
 {
-	return info & 0xffff;
+	return info & 0xffffff;
 }
 
 static inline bool info_flag(uint32_t info)

@@ -33,7 +33,8 @@ void payload_types_deinit(struct payload_types *types)
 
 bool event_is_bpf_output(const struct event *event)
 {
-	return event->attr.type == ATTR_TYPE_SOFTWARE && event->attr.config == SOFTWARE_BPF_OUTPUT;
+	return event->attr.type == ATTR_TYPE_SOFTWARE &&
+	       event->attr.config == SOFTWARE_BPF_OUTPUT && !event->plan.is_off_cpu;
 }
 
 const struct payload_type *payload_type_of(const struct payload_types *types,

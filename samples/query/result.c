@@ -206,7 +206,7 @@ static struct pdata_error *add_event(struct result *named, const struct event *f
 	TRY(own(named, &event.name));
 	const char *key[] = {event.name};
 	TRY(find_or_add(named, events, key, event, ret));
-	if (attr->sample_type & (SAMPLE_CALLCHAIN | SAMPLE_STACK_USER))
+	if (event_has_stacks(from))
 		named->events.items[*ret].has_stacks = true;
 	return NULL;
 }

@@ -59,7 +59,6 @@ static bool hides_tracepoint(const struct redactor *redactor, const struct traci
 
 static struct attr safe_attr(const struct recording *recording, struct attr attr)
 {
-	chain_edit_attr(&attr);
 	struct attr safe = {
 		.type = attr.type,
 		.config = attr.config,
@@ -116,7 +115,7 @@ static struct pdata_error *add_events(struct redactor *redactor, const struct tr
 			buffer_printf(&name, "probe:event_%u", event->index + 1);
 		else
 			put_event_name(redactor, event, &name);
-		struct attr attr = safe_attr(redactor->original, event->attr);
+		struct attr attr = safe_attr(redactor->original, chain_attr(event));
 		TRY(recording_add_event(redactor->output, &attr, event->ids, buffer_string(&name)));
 	}
 	return buffer_check(&name);

@@ -181,18 +181,19 @@ static struct pdata_error *put_sample(struct redactor *redactor, const struct re
 	struct sample sample;
 	const struct event *event;
 	TRY(sample_decode(redactor->original, record, &sample, &event));
-	if (attr_saves_stacks(&event->attr))
+	if (event_saves_stacks(event))
 		TRY(chain_unwind(redactor->input.embedding->replay, record, &redactor->unwound,
 				 &sample.callchain));
 
-	bool in_kernel = is_kernel_mode(record->misc & MISC_MODE_MASK);
+	uint16_t misc = chain_misc(event, record->misc);
+	bool in_kernel = is_kernel_mode(misc & MISC_MODE_MASK);
 	sample.reserved = 0;
 	sample.ip = move_ip(redactor, in_kernel, sample.ip);
 	sample.callchain = move_chain(redactor, in_kernel, &sample.callchain);
 	sample.branches = move_branches(redactor, &sample.branches);
 	TRY(buffer_check(&redactor->chain));
 	TRY(buffer_check(&redactor->branches));
-	return record_encode(&redactor->bytes, RECORD_SAMPLE, record->misc, &sample,
+	return record_encode(&redactor->bytes, RECORD_SAMPLE, misc, &sample,
 			     redactor->output->events.items[event->index], NULL);
 }
 

@@ -7,6 +7,18 @@ void first_pass_deinit(struct first_pass *first_pass)
 	table_deinit(&first_pass->tids);
 }
 
+bool decoded_sample_ids(const struct recording *recording, const struct record *record,
+			int32_t *pid, int32_t *tid)
+{
+	struct sample sample = {0};
+	const struct event *event;
+	AUTO(error_guard)
+	struct pdata_error *damage = sample_decode(recording, record, &sample, &event);
+	*pid = sample.pid;
+	*tid = sample.tid;
+	return !damage;
+}
+
 static struct pdata_error *add_thread(struct first_pass *first_pass, struct sampled_thread thread)
 {
 	first_pass->last_tid = thread.tid;
@@ -35,7 +47,7 @@ static struct pdata_error *add_record(void *tally, const struct record *record)
 	first_pass_count_samples(first_pass, 1, (struct range){time, time});
 	first_pass->has_kernel_samples |= (record->misc & MISC_MODE_MASK) == MODE_KERNEL;
 	struct sampled_thread thread;
-	if (!sample_ids(record, event, recording->order, &thread.pid, &thread.tid) ||
+	if (!sample_ids(recording, record, event, &thread.pid, &thread.tid) ||
 	    likely(thread.tid == first_pass->last_tid && first_pass->threads.count))
 		return NULL;
 	return add_thread(first_pass, thread);

@@ -34,13 +34,18 @@ static inline void first_pass_count_samples(struct first_pass *first_pass, uint6
 	first_pass->sample_count += count;
 }
 
-// The sample's pid and tid without decoding it. False if it has none.
-static inline bool sample_ids(const struct record *record, const struct event *event,
-			      enum byte_order order, int32_t *pid, int32_t *tid)
+bool decoded_sample_ids(const struct recording *recording, const struct record *record,
+			int32_t *pid, int32_t *tid);
+
+// The sample's pid and tid, as a rule without decoding it. False if it has none.
+static inline bool sample_ids(const struct recording *recording, const struct record *record,
+			      const struct event *event, int32_t *pid, int32_t *tid)
 {
+	if (event && unlikely(event->plan.is_off_cpu))
+		return decoded_sample_ids(recording, record, pid, tid);
 	if (!event || !event->plan.pid || event->plan.pid + 8U > record->bytes.size)
 		return false;
-	*pid = (int32_t)load_u32(record->bytes.data + event->plan.pid, order);
-	*tid = (int32_t)load_u32(record->bytes.data + event->plan.pid + 4, order);
+	*pid = (int32_t)load_u32(record->bytes.data + event->plan.pid, recording->order);
+	*tid = (int32_t)load_u32(record->bytes.data + event->plan.pid + 4, recording->order);
 	return true;
 }

@@ -39,7 +39,7 @@ static struct pdata_error *take_sample(struct replay *replay, const struct recor
 	struct machine *machine = &replay->shared.machine;
 	const struct event *event = record_event(machine->recording, record);
 	int32_t pid, tid;
-	if (sample_ids(record, event, machine->recording->order, &pid, &tid))
+	if (sample_ids(machine->recording, record, event, &pid, &tid))
 		TRY(tasks_note(&machine->tasks, pid, tid));
 	if ((record->misc & MISC_MODE_MASK) == MODE_KERNEL)
 		TRY(machine_assume_kernel(machine));

@@ -111,10 +111,12 @@ resolve_decoded(struct resolver *resolver, const struct event *taker, uint64_t m
 		return NULL;
 
 	struct replayed_sample *sample = &resolver->sample;
-	uint64_t period = taker->plan.period ? fields->period : taker->attr.sample_period;
+	uint64_t period = taker->plan.period || taker->plan.is_off_cpu ? fields->period
+								       : taker->attr.sample_period;
 	sample->event = event;
 	sample->thread = view->thread;
 	sample->period = reading ? reading->period : period;
+	sample->count = taker->is_merged ? MIN(fields->weight, UINT32_MAX) : 0;
 	sample->moment = moment;
 	sample->sequence = resolver->sequence++;
 	sample->leaf =
@@ -142,7 +144,9 @@ static struct pdata_error *resolve_sample(struct resolver *resolver, uint64_t mo
 		sample_decode(shared->machine.recording, &resolver->record, fields, &taker);
 	if (unlikely(damage))
 		return shared_tolerate(shared, &resolver->record, damage);
-	if (!taker->plan.pid)
+	if (unlikely(taker->plan.is_off_cpu)) // Its ip is the first of its user frames.
+		resolver->record.misc = (resolver->record.misc & ~MISC_MODE_MASK) | MODE_USER;
+	else if (!taker->plan.pid)
 		fields->pid = fields->tid = -1;
 	return resolve_decoded(resolver, taker, moment, reading, ret);
 }

@@ -38,13 +38,18 @@ struct pdata_error *chain_unwind(struct replay *replay, const struct record *rec
 	return buffer_check(words);
 }
 
-void chain_edit_attr(struct attr *attr)
+struct attr chain_attr(const struct event *event)
 {
-	if (!attr_saves_stacks(attr))
-		return;
-	attr->sample_type &= ~(uint64_t)(SAMPLE_STACK_USER | SAMPLE_REGS_USER);
-	attr->sample_type |= SAMPLE_CALLCHAIN;
-	attr->flags &= ~ATTR_EXCLUDE_CALLCHAIN_USER;
-	attr->sample_regs_user = 0;
-	attr->sample_stack_user = 0;
+	struct attr attr = event->attr;
+	if (!event_saves_stacks(event))
+		return attr;
+	attr.sample_type &= ~(uint64_t)(SAMPLE_STACK_USER | SAMPLE_REGS_USER);
+	attr.sample_type |= SAMPLE_CALLCHAIN;
+	attr.flags &= ~ATTR_EXCLUDE_CALLCHAIN_USER;
+	attr.sample_regs_user = 0;
+	attr.sample_stack_user = 0;
+	// This is the form that older perfs give such samples, and that all of them read.
+	if (event->plan.is_off_cpu)
+		attr.sample_type = (attr.sample_type & ~(uint64_t)SAMPLE_RAW) | SAMPLE_PERIOD;
+	return attr;
 }

@@ -3,13 +3,20 @@
 
 #include "samples/replay/replay.h"
 
-static inline bool attr_saves_stacks(const struct attr *attr)
+// An off-CPU event counts too, since its stack is in its payload.
+static inline bool event_saves_stacks(const struct event *event)
 {
-	return attr->sample_type & SAMPLE_STACK_USER;
+	return event->attr.sample_type & SAMPLE_STACK_USER || event->plan.is_off_cpu;
 }
 
-// Make an attr that saves stacks one that samples call chains.
-void chain_edit_attr(struct attr *attr);
+// The attr that an event has once call chains have replaced the stacks that it saves.
+struct attr chain_attr(const struct event *event);
+
+// The misc of a sample of such an event, afterwards.
+static inline uint16_t chain_misc(const struct event *event, uint16_t misc)
+{
+	return event->plan.is_off_cpu ? (misc & ~MISC_MODE_MASK) | MODE_USER : misc;
+}
 
 // Unwind the record of a sample that saved its stack. The chain is kept in `words`.
 MUST_USE struct pdata_error *chain_unwind(struct replay *replay, const struct record *record,

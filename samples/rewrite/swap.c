@@ -175,7 +175,15 @@ static bool raw_states_its_order(const struct swapper *swapper, const struct eve
 	return payload_type_of(&swapper->payload_types, event, raw);
 }
 
-static struct pdata_error *note_opaque_fields(struct swapper *swapper, const struct record *record)
+// The payload is a pid and a tid, and then whole words.
+static void swap_off_cpu_payload(uint8_t *payload, size_t size)
+{
+	swap_words(payload, 8, 4);
+	swap_words(payload + 8, size - 8, 8);
+}
+
+// What the sample's layout knows only as bytes.
+static struct pdata_error *swap_opaque_fields(struct swapper *swapper, const struct record *record)
 {
 	struct sample sample;
 	const struct event *event;
@@ -183,7 +191,10 @@ static struct pdata_error *note_opaque_fields(struct swapper *swapper, const str
 	// A sample without raw data has four bytes of padding in its place.
 	bool has_raw = sample.raw.size > 4 ||
 		       (sample.raw.size == 4 && load_u32(sample.raw.data, ORDER_HOST));
-	if (has_raw && !raw_states_its_order(swapper, event, sample.raw))
+	if (event->plan.is_off_cpu)
+		swap_off_cpu_payload(mirror_of(swapper, record->bytes, sample.raw),
+				     sample.raw.size);
+	else if (has_raw && !raw_states_its_order(swapper, event, sample.raw))
 		TRY(warnings_add(swapper->warnings, OPAQUE "the raw data of %s", event->name));
 	if (sample.stack_user.size)
 		TRY(warnings_add(swapper->warnings, OPAQUE "the stack copy of %s", event->name));
@@ -197,14 +208,14 @@ struct pdata_error *swap_record(struct swapper *swapper, const struct record **r
 	struct record_parts parts = {.body = record_body(original)};
 	if (layout)
 		TRY(record_split(swapper->from, original, &parts));
-	if (layout == sample_layout)
-		TRY(note_opaque_fields(swapper, original));
 
 	TRY(start_mirror(swapper, original->bytes));
 	swap_integer(swapper->bytes.data, 4);
 	swap_words(swapper->bytes.data + 4, 4, 2);
 	bool whole = swap_part(swapper, layout, &parts.scope, original->bytes, parts.body);
 	whole &= swap_part(swapper, sample_id_layout, &parts.scope, original->bytes, parts.trailer);
+	if (layout == sample_layout)
+		TRY(swap_opaque_fields(swapper, original));
 	if (!whole)
 		TRY(warnings_add(swapper->warnings, OPAQUE "what is unknown of a record of type %u",
 				 original->type));

@@ -4,7 +4,7 @@
 #include "samples/verify/checks.h"
 #include "tests/fuzz/fuzz.h"
 #include "tests/fuzz/in_place.h"
-#include "tools/dump/dumper.h"
+#include "tools/output/dump/dumper.h"
 
 static struct pdata_error *add_to_digest(void *digest, const struct record *record)
 {

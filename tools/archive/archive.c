@@ -93,7 +93,7 @@ static struct pdata_error *read_input(struct archive *archive)
 static bool saves_stacks(const struct recording *recording)
 {
 	vector_for_each(event, &recording->events) {
-		if (attr_saves_stacks(&(*event)->attr))
+		if (event_saves_stacks(*event))
 			return true;
 	}
 	return false;
@@ -128,25 +128,13 @@ static struct pdata_error *write_output(struct archive *archive, struct recordin
 			       options);
 }
 
-static struct pdata_error *store_attr(struct recording *recording, struct event *event)
-{
-	uint32_t size = event->attr.size = event->attr_bytes.size;
-	sample_plan_init(&event->plan, &event->attr);
-	AUTO(buffer_deinit) struct buffer bytes = {.order = recording->order};
-	attr_encode(&event->attr, size, &bytes);
-	TRY(buffer_check(&bytes));
-	event->attr_bytes = span_of(arena_copy(&recording->arena, buffer_span(&bytes)), size);
-	return event->attr_bytes.data ? NULL : error_no_memory();
-}
-
 static struct pdata_error *unwind_events(struct recording *recording)
 {
 	vector_for_each(each, &recording->events) {
 		struct event *event = *each;
-		if (!attr_saves_stacks(&event->attr))
-			continue;
-		chain_edit_attr(&event->attr);
-		TRY(store_attr(recording, event));
+		struct attr attr = chain_attr(event);
+		if (event_saves_stacks(event))
+			TRY(recording_change_attr(recording, event, &attr));
 	}
 	return feature_describe_events(recording);
 }
@@ -159,14 +147,14 @@ static struct pdata_error *unwind_record(void *context, const struct record **re
 	struct sample sample;
 	const struct event *event;
 	TRY(sample_decode(archive->input.recording, *record, &sample, &event));
-	if (!attr_saves_stacks(&event->attr))
+	if (!event_saves_stacks(event))
 		return NULL;
 
 	struct buffer *bytes = &archive->edited_bytes;
 	bytes->size = 0;
 	bytes->order = archive->chain.order = archive->output.order;
 	TRY(chain_unwind(archive->input.replay, *record, &archive->chain, &sample.callchain));
-	TRY(record_encode(bytes, RECORD_SAMPLE, (*record)->misc, &sample,
+	TRY(record_encode(bytes, RECORD_SAMPLE, chain_misc(event, (*record)->misc), &sample,
 			  archive->output.events.items[event->index], NULL));
 	archive->edited = record_at(bytes->data, bytes->order);
 	*record = &archive->edited;

@@ -1,7 +1,7 @@
 #include "tools/cli/preamble.h"
 
-#include "tools/dump/dumper.h"
 #include "tools/output/console.h"
+#include "tools/output/dump/dumper.h"
 
 #define AT(member) offsetof(struct input_settings, member)
 

@@ -1,9 +1,9 @@
 // pdata report: where the time went.
 #include <inttypes.h>
 
+#include "tools/cli/dumping.h"
 #include "tools/cli/preamble.h"
 #include "tools/cli/profiles.h"
-#include "tools/dump/dump.h"
 #include "tools/output/console.h"
 #include "tools/output/warnings.h"
 #include "tools/report/render.h"
@@ -125,7 +125,9 @@ static struct pdata_error *run_report(void *context, struct invocation *invocati
 {
 	struct report_settings *settings = context;
 	if (settings->stats || settings->dump)
-		return dump_run(&settings->input, settings->stats, settings->json, invocation);
+		return dump_run(&(struct dump_settings){settings->input, .stats = settings->stats,
+							.json = settings->json},
+				invocation);
 	if (settings->json && (settings->input.header || settings->input.header_only))
 		return error_remedy(error_new(ERROR_USAGE, "--json has no header"),
 				    "Use `pdata dump --header --json`.");

@@ -1,5 +1,5 @@
 // A sample as one line of JSON, with every field that its event samples.
-#include "tools/dump/dumper.h"
+#include "tools/output/dump/dumper.h"
 #include "tools/script/printer.h"
 
 static void write_identity(struct json *json, const struct replayed_sample *sample)

@@ -63,8 +63,7 @@ static struct pdata_error *choose_styles(struct script_run *run, const struct re
 	vector_for_each(each, &recording->events) {
 		const struct event *event = *each;
 		struct event_style *style = &run->script.styles.items[event->index];
-		bool has_stack = event->attr.sample_type & (SAMPLE_CALLCHAIN | SAMPLE_STACK_USER) &&
-				 !settings->hide_stacks;
+		bool has_stack = event_has_stacks(event) && !settings->hide_stacks;
 		style->fields = field_choice_for(&settings->fields, event, has_stack);
 		style->with_stack = has_stack && (settings->json || style->fields & PRINT_IP);
 		buffer_fill(&style->label, ' ', MIN(width - strlen(event->name), WIDEST_LABEL));

@@ -4,6 +4,13 @@
 
 #include <capstone/capstone.h>
 
+// Capstone 6 renamed these.
+#if CS_API_MAJOR < 6
+#define CS_ARCH_AARCH64 CS_ARCH_ARM64
+#define CS_ARCH_SYSTEMZ CS_ARCH_SYSZ
+#define CS_MODE_RISCV_C CS_MODE_RISCVC
+#endif
+
 struct capstone {
 	csh handle;
 	cs_insn *instruction;
@@ -18,16 +25,16 @@ static cs_err open_handle(const struct code *code, csh *handle)
 	case ARCH_I386:
 		return cs_open(CS_ARCH_X86, CS_MODE_32, handle);
 	case ARCH_ARM64:
-		return cs_open(CS_ARCH_ARM64, order, handle);
+		return cs_open(CS_ARCH_AARCH64, order, handle);
 	case ARCH_ARM:
 		return cs_open(CS_ARCH_ARM, code->thumb ? CS_MODE_THUMB : CS_MODE_ARM, handle);
 	case ARCH_S390X:
-		return cs_open(CS_ARCH_SYSZ, order, handle);
+		return cs_open(CS_ARCH_SYSTEMZ, order, handle);
 	case ARCH_PPC64:
 		return cs_open(CS_ARCH_PPC, CS_MODE_64 | order, handle);
 #if CS_API_MAJOR >= 5
 	case ARCH_RISCV64:
-		return cs_open(CS_ARCH_RISCV, CS_MODE_RISCV64 | CS_MODE_RISCVC, handle);
+		return cs_open(CS_ARCH_RISCV, CS_MODE_RISCV64 | CS_MODE_RISCV_C, handle);
 #endif
 	default:
 		return CS_ERR_ARCH;

@@ -1,5 +1,5 @@
 // A sample's data_src in words.
-#include "tools/dump/dumper.h"
+#include "tools/output/dump/dumper.h"
 
 // One part of the word. A mask has a name for each bit, a number one for each value.
 struct part {

@@ -1,4 +1,4 @@
-#include "tools/dump/listing.h"
+#include "tools/output/dump/listing.h"
 
 #include "format/text/text.h"
 #include "tools/output/console.h"

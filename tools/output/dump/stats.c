@@ -3,8 +3,8 @@
 
 #include "format/text/text.h"
 #include "readers/container/scan.h"
-#include "tools/dump/dumper.h"
 #include "tools/output/console.h"
+#include "tools/output/dump/dumper.h"
 
 struct type_count {
 	uint32_t type;

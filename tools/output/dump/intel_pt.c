@@ -1,5 +1,5 @@
 // The packets of an Intel Processor Trace, in the words of `perf report -D`.
-#include "tools/dump/dumper.h"
+#include "tools/output/dump/dumper.h"
 
 #if HAVE_IPT
 

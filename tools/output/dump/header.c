@@ -2,7 +2,7 @@
 #include <stdio.h>
 
 #include "format/sections/object.h"
-#include "tools/dump/dumper.h"
+#include "tools/output/dump/dumper.h"
 
 static bool dump_build_id(struct dumper *dumper, struct span id, bool has_size, uint8_t size)
 {

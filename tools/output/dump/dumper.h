@@ -1,11 +1,11 @@
-// What the parts of `pdata dump` share.
+// Shows any part of a recording field by field, as text or JSON. This is what the parts share.
 #pragma once
 
 #include "readers/container/reader.h"
 #include "samples/bpf/btf_blobs.h"
 #include "samples/bpf/payload.h"
 #include "samples/tracepoints.h"
-#include "tools/dump/listing.h"
+#include "tools/output/dump/listing.h"
 
 struct dumper {
 	struct listing listing;

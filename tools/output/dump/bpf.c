@@ -1,7 +1,7 @@
 // BPF programs with their arrays, BTF, and pdata's sections about both.
 #include "format/sections/event.h"
 #include "format/sections/program.h"
-#include "tools/dump/dumper.h"
+#include "tools/output/dump/dumper.h"
 
 // The BTF that a program's function and line records refer to; without any, no names are shown.
 static const struct btf_types *find_btf(struct dumper *dumper, uint32_t id)

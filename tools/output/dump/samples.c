@@ -1,7 +1,7 @@
 // The fields of a sample that mean more than their bytes: registers, payloads and data sources.
 #include <stdio.h>
 
-#include "tools/dump/dumper.h"
+#include "tools/output/dump/dumper.h"
 #include "tools/output/payload.h"
 
 static void dump_registers(struct dumper *dumper, const struct list *values, uint64_t mask)

@@ -3,7 +3,7 @@
 
 #include "format/sections/chunk.h"
 #include "format/text/text.h"
-#include "tools/dump/dumper.h"
+#include "tools/output/dump/dumper.h"
 
 // What the upper bits of misc mean in each type.
 static const struct {

@@ -5,8 +5,8 @@
 #include "format/sections/object.h"
 #include "format/sections/program.h"
 #include "format/text/text.h"
-#include "tools/dump/dumper.h"
 #include "tools/output/console.h"
+#include "tools/output/dump/dumper.h"
 
 enum {
 	BYTES_SHOWN = 128,
