@@ -10,8 +10,6 @@
 #include "samples/export/formats.h"
 #include "samples/export/stack_tree.h"
 
-#define PAGE_SLICES 200
-
 enum {
 	BODY_UNKNOWN = -1,
 	BODY_THREAD = -2, // The place is the root of a thread's stacks; `function` is its name.
@@ -27,6 +25,7 @@ struct page_place {
 
 struct page_row {
 	uint32_t node, event, thread, slice;
+	uint32_t is_waiting; // Its period is time off the CPU.
 	struct tally tally;
 };
 
@@ -48,6 +47,7 @@ struct page {
 
 	size_t recordings;
 	uint64_t duration;
+	uint32_t slices; // Of the duration; 0 where there is no timeline.
 	VECTOR(struct named_event) events;
 	struct interner event_names, thread_names, threads;
 
@@ -57,10 +57,14 @@ struct page {
 	VECTOR(enum page_listed) listed; // By body.
 	struct buffer listings;		 // A line for each listed body, hottest first.
 	struct buffer facts;		 // JSON objects, separated by commas.
+	struct buffer shortfalls;	 // The same.
 	bool is_pruned;
 };
 
 void page_deinit(struct page *page);
+
+// Into how many parts to divide the time of a recording with so many samples.
+uint32_t page_slices(uint64_t samples);
 
 MUST_USE struct pdata_error *page_add(struct page *page, const struct profile *profile);
 MUST_USE struct pdata_error *page_write(struct page *page, const struct export_source *source,
@@ -68,6 +72,9 @@ MUST_USE struct pdata_error *page_write(struct page *page, const struct export_s
 
 // The parts of those two.
 MUST_USE struct pdata_error *page_add_facts(struct page *page, const struct recording *recording);
+// Why an object, or NULL, has no name for what the function stands for.
+MUST_USE struct pdata_error *page_add_shortfall(struct page *page, uint32_t function,
+						struct object *object);
 MUST_USE struct pdata_error *page_add_listing(struct page *page, uint32_t body,
 					      const struct annotation *annotation);
 // In a tree too large for a page, shorten the rarest stacks to their two ends.

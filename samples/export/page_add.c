@@ -22,6 +22,13 @@ void page_deinit(struct page *page)
 	vector_deinit(&page->listed);
 	buffer_deinit(&page->listings);
 	buffer_deinit(&page->facts);
+	buffer_deinit(&page->shortfalls);
+}
+
+// Each slice that a stack is seen in takes room, so only the longest recordings get coarse ones.
+uint32_t page_slices(uint64_t samples)
+{
+	return samples <= 1000000 ? 1000000 : samples <= 3000000 ? 10000 : 1000;
 }
 
 // A body as this recording has it.
@@ -45,6 +52,7 @@ struct intake {
 	index_vector places, frames, events;
 	VECTOR(struct seen_body) seen;
 	struct table seen_by_symbol;
+	struct table explained; // Objects whose lack of names the page tells of.
 };
 
 static void intake_deinit(struct intake *intake)
@@ -55,6 +63,7 @@ static void intake_deinit(struct intake *intake)
 	vector_deinit(&intake->events);
 	vector_deinit(&intake->seen);
 	table_deinit(&intake->seen_by_symbol);
+	table_deinit(&intake->explained);
 }
 
 // The same code is one body in every recording, wherever its kernel was loaded.
@@ -86,6 +95,16 @@ static struct pdata_error *see_symbol(struct intake *intake, struct object *obje
 	return table_set(&intake->seen_by_symbol, (uintptr_t)symbol, site->seen);
 }
 
+static struct pdata_error *explain_site(struct intake *intake, struct object *object,
+					const struct site *site)
+{
+	uint64_t key = (uint64_t)site->function << 32 | (object ? object->index + 1 : 0);
+	if (table_find(&intake->explained, key))
+		return NULL;
+	TRY(table_set(&intake->explained, key, 0));
+	return page_add_shortfall(intake->page, site->function, object);
+}
+
 static struct pdata_error *add_site(struct intake *intake, const struct location *location)
 {
 	struct page *page = intake->page;
@@ -102,6 +121,8 @@ static struct pdata_error *add_site(struct intake *intake, const struct location
 		place.body = intake->seen.items[site.seen].body;
 		place.offset = address - symbol->address;
 	}
+	if (!symbol || symbol_is_unnamed(symbol))
+		TRY(explain_site(intake, location->object, &site));
 	vector_for_each(frame, &intake->frames) {
 		uint32_t index;
 		place.function = frames[*frame].function;

@@ -23,7 +23,10 @@ static void put_overview(struct json *json, const struct page *page,
 	json_close_array(json);
 	json_unsigned(json, "recordingCount", page->recordings);
 	json_unsigned(json, "duration", page->duration);
-	json_unsigned(json, "slices", page->recordings == 1 && page->duration ? PAGE_SLICES : 0);
+	json_unsigned(json, "slices", page->duration ? page->slices : 0);
+	json_open_array(json, "shortfalls");
+	buffer_put_span(json->out, buffer_span(&page->shortfalls));
+	json_close_array(json);
 
 	json_open_array(json, "warnings");
 	for_each_warning(warning, source->warnings)
@@ -44,6 +47,7 @@ static void put_events_and_threads(struct json *json, const struct page *page)
 		json_string(json, "name", event->name);
 		json_bool(json, "isClock", event->is_clock);
 		json_unsigned(json, "samples", event->samples);
+		json_unsigned(json, "period", event->period);
 		json_close_object(json);
 	}
 	json_close_array(json);
@@ -77,7 +81,7 @@ static struct pdata_error *put_functions(struct json *json, const struct page *p
 		put_function(json, function_label(function, &scratch), function->dso,
 			     code_kind_word(function->kind));
 	for (size_t i = 0; i < page->thread_names.keys.count; i++)
-		put_function(json, interner_key(&page->thread_names, i), "", "other");
+		put_function(json, interner_key(&page->thread_names, i), "", "thread");
 	put_function(json, RARE_CALLS, "", "other");
 	json_close_array(json);
 	return buffer_check(&scratch);
@@ -155,7 +159,10 @@ static void put_rows(struct json *json, struct page *page)
 	PUT_COLUMN(json, "step", count, rows[i].node - (i ? rows[i - 1].node : 0));
 	PUT_COLUMN(json, "event", count, rows[i].event);
 	PUT_COLUMN(json, "thread", count, rows[i].thread);
-	PUT_COLUMN(json, "slice", count, rows[i].slice);
+	PUT_COLUMN(json, "slice", count,
+		   (int64_t)rows[i].slice -
+			   (i && rows[i].node == rows[i - 1].node ? rows[i - 1].slice : 0));
+	PUT_COLUMN(json, "waiting", count, rows[i].is_waiting);
 	PUT_COLUMN(json, "samples", count, rows[i].tally.samples);
 	PUT_COLUMN(json, "period", count, MIN(rows[i].tally.period, INT64_MAX));
 	json_close_object(json);

@@ -23,7 +23,7 @@ void caveats_deinit(struct caveats *caveats)
 	interner_deinit(&caveats->unverified_keys);
 }
 
-static struct shortfall shortfall_of(struct object *object)
+struct shortfall unnamed_shortfall(struct object *object)
 {
 	if (!object)
 		return (struct shortfall){
@@ -37,7 +37,7 @@ static struct shortfall shortfall_of(struct object *object)
 static struct pdata_error *add_unresolved(struct caveats *caveats, struct object *object,
 					  uint64_t samples, uint64_t callers)
 {
-	struct shortfall shortfall = shortfall_of(object);
+	struct shortfall shortfall = unnamed_shortfall(object);
 	const char *key[] = {object ? object->path : "[unknown]", shortfall.cause,
 			     shortfall.remedy};
 	for (size_t i = 0; i < ARRAY_SIZE(key) && key[i]; i++) {

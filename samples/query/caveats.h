@@ -34,6 +34,9 @@ MUST_USE struct pdata_error *caveats_add_profile(struct caveats *caveats,
 MUST_USE struct pdata_error *caveats_add_replay(struct caveats *caveats, struct replay *replay,
 						uint64_t samples);
 
+// Why addresses in an object have no name. `object` is NULL for unmapped ones.
+struct shortfall unnamed_shortfall(struct object *object);
+
 // Counts by object what has no name, for commands that meet it sample by sample. Zeroed, it is
 // empty. Like a buffer, it keeps a lack of memory to itself until it is added to the caveats.
 struct unnamed_counts {

@@ -4,7 +4,7 @@ import statistics
 import tempfile
 from pathlib import Path
 
-from browser import Browser
+from browser import Chromium
 
 from tests.bench.agreement import sample_count
 from tests.bench.measure import PDATA, measure, output
@@ -32,7 +32,7 @@ def race_folded(recording: Path) -> None:
 def open_page(recording: Path, folder: Path) -> None:
     page = folder / "page.html"
     cost = measure(f"{PDATA} export -o {page} {recording}")
-    browser = Browser(folder / "chromium")
+    browser = Chromium(folder / "chromium")
     try:
         times = []
         for _ in range(5):

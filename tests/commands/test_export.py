@@ -11,7 +11,7 @@ from xml.etree import ElementTree
 
 import pytest
 import scenes
-from browser import CONTROL, Browser
+from browser import Chromium
 from builder import CALLCHAIN, CONTEXT_USER, Recording
 from scenes import BPF_NAME, TWO_EVENTS, reported
 from support import ROOT, manifest, need, pdata, pdata_json, perf, run
@@ -48,7 +48,7 @@ def recording(request):
 
 @pytest.fixture(scope="module")
 def browser(tmp_path_factory):
-    browser = Browser(tmp_path_factory.mktemp("chromium"))
+    browser = Chromium(tmp_path_factory.mktemp("chromium"))
     yield browser
     browser.close()
 
@@ -247,7 +247,7 @@ def test_speedscope(recording, tmp_path, browser):
     # Have it save what it has understood.
     browser.call("Browser.setDownloadBehavior", behavior="deny")
     browser.evaluate("URL.createObjectURL = (blob) => { window.saved = blob; return '#'; }")
-    browser.press("s", modifiers=CONTROL)
+    browser.press("s", control=True)
     saved = json.loads(browser.wait_for("window.saved?.text()"))
     frames = saved["shared"]["frames"]
     check_totals([self_weights(each, frames) for each in saved["profiles"]], recording, PERIOD)

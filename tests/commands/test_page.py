@@ -1,10 +1,10 @@
-"""The HTML page, used in headless Chromium as a person would use it."""
+"""The HTML page, used in headless Chromium and Firefox as a person would use it."""
 
 import random
 
 import pytest
 import scenes
-from browser import SHIFT, Browser
+from browser import Chromium, Firefox
 from builder import CALLCHAIN, CONTEXT_KERNEL, Recording
 from scenes import BPF_NAME, KERNEL_CODE
 from sections import OBJECT, WHOLE_FILE, code, function, object_section
@@ -12,6 +12,7 @@ from support import ROOT, pdata, pdata_json
 
 TRAMPOLINE_RECORDING = ROOT / "tests" / "fixtures" / "bpf.data"
 pytestmark = pytest.mark.uninstrumented
+in_both = pytest.mark.parametrize("browser", [Chromium, Firefox], indirect=True)
 CELLS = "[...e.cells].map((cell) => cell.textContent)"
 
 
@@ -26,10 +27,21 @@ def made_up(program):
 
 
 @pytest.fixture(scope="module")
-def browser(tmp_path_factory):
-    browser = Browser(tmp_path_factory.mktemp("chromium"))
-    yield browser
-    browser.close()
+def started():
+    """The browsers that some test has needed."""
+    browsers = {}
+    yield browsers
+    for browser in browsers.values():
+        browser.close()
+
+
+@pytest.fixture
+def browser(request, started, tmp_path_factory):
+    kind = getattr(request, "param", Chromium)
+    if kind not in started:
+        started[kind] = kind(tmp_path_factory.mktemp(kind.__name__))
+    yield started[kind]
+    started[kind].resize(1280)
 
 
 @pytest.fixture
@@ -43,9 +55,10 @@ def show(browser, tmp_path):
         return browser
 
     yield open_export
-    browser.evaluate("0")
-    assert not browser.problems
-    assert set(browser.requests) == {path.as_uri()}
+    if isinstance(browser, Chromium):
+        browser.evaluate("0")
+        assert not browser.problems
+        assert set(browser.requests) == {path.as_uri()}
 
 
 @pytest.fixture
@@ -64,14 +77,17 @@ def width_of(page, name):
 
 def choose(page, control, text):
     page.evaluate(
-        f"{{ const e = document.getElementById('{control}');"
-        f" e.value = [...e.options].find((option) => option.text.startsWith('{text}')).value;"
-        " e.dispatchEvent(new Event('change')) }"
+        f"((e) => {{ e.value = [...e.options].find((o) => o.text.startsWith('{text}')).value;"
+        f" e.dispatchEvent(new Event('change')) }})(document.getElementById('{control}'))"
     )
 
 
 def code_rows(page):
     return page.each("#listing tbody tr:not(.source)", CELLS)
+
+
+def is_cut(page, selector):
+    return any(page.each(selector, "e.scrollWidth > e.clientWidth"))
 
 
 def test_summary(page):
@@ -98,19 +114,182 @@ def test_zoom_and_back(page):
     assert page.each(".frame") == ["all", "server", "main", "encode"]
     assert width_of(page, "encode") == 1
     assert page.each("#code-name") == ["encode"]
-    page.evaluate("history.back()")
-    page.wait_for("document.querySelectorAll('.frame').length === 9")
+    assert page.go(-1) == "" and len(page.each(".frame")) == 9
+
+
+@in_both
+def test_back_undoes_one_step(page):
+    page.click(".frame", "server")
+    zoomed = page.evaluate("location.hash.slice(1)")
+    page.press("/", *"enc")
+    page.evaluate("document.getElementById('timeline').focus()")
+    page.press("ArrowRight", "ArrowRight")
+    assert page.each("#choices button")[0] == "0.500 s to 1.000 s"
+    page.go(-1)
+    assert page.each("#choices button")[0] == "0 ms to 500 ms"
+    assert page.go(-1) == f"{zoomed}&search=enc" and own_samples(page) == {"encode": 50}
+    assert page.go(-1) == zoomed and page.each("#search", "e.value") == [""]
+    assert page.go(-1) == "" and len(own_samples(page)) == 3
+    page.go(2)
+    assert page.each("#search", "e.value") == ["enc"]
 
 
 def test_search(page):
     page.press("/", *"ENC|flush")
     assert sorted(page.each(".frame.match")) == ["encode", "flush"]
-    assert page.each("#matched") == ["60.00% matched"]
+    assert page.each("#matched") == ["60.00% matched as a regular expression"]
     assert own_samples(page) == {"encode": 50}
     page.press("(")
     assert page.each("#matched") == ["No match"]
     page.press("Escape")
     assert len(own_samples(page)) == 3
+
+
+def test_a_name_in_brackets_is_text_and_finds_its_object(show):
+    page = show("--file-only", TRAMPOLINE_RECORDING)
+    report = pdata_json("report", "--file-only", "-s", "dso", "-i", TRAMPOLINE_RECORDING)
+    [event] = [event for event in report["events"] if event["samples"]]
+    [kernel] = [row for row in event["rows"] if row["dso"] == "[kernel.kallsyms]"]
+    page.press("/", *"[kernel.kallsyms]")
+    assert page.each("#matched") == [
+        f"{kernel['children']['period'] / event['period']:.2%} matched"
+    ]
+    assert sum(own_samples(page).values()) == kernel["samples"]
+    page.press("Escape", "/", *"[absent]")
+    assert page.each("#matched") == ["No match"]
+
+
+def test_keys_lead_from_the_search_to_its_results(page):
+    page.press("/", *"shares", "ArrowDown", "ArrowDown")
+    assert page.each(":focus .marked") == ["encode"]
+    page.press("/", *"flu", "Enter")
+    assert page.each("#code-name") == page.each(":focus .marked") == ["flush"]
+
+
+def test_a_zoom_selects_for_every_panel(page):
+    page.click("#function-rows tr", "main")
+    page.click(".frame", "helper")
+    assert page.each("#function-rows tr", CELLS)[0][:4] == ["100.00%", "100.00%", "25", BPF_NAME]
+    assert not is_cut(page, "#functions .number")
+    assert page.each("#amount") == ["25 samples, 25 ms of CPU time: 20.00% of all"]
+    assert page.each("#lane-names button") == ["helper 10/11"]
+    page.click("#function-rows tr", "main")
+    assert [row[1] for row in code_rows(page) if row[1]] == ["100.00%"]
+    page.click("#choices button", "zoomed to helper")
+    assert len(own_samples(page)) == 3
+
+
+def two_processes(path):
+    """Both call `shared`, and the second does so in two ways, one of them recursive."""
+    names = ["first", "second", "third", "shared", "leaf"]
+    recording = Recording(sample_type=CALLCHAIN)
+    for index, name in enumerate(names):
+        recording.ksymbol(KERNEL_CODE + 64 * index, 64, name)
+    recording.comm(1, "one")
+    recording.comm(2, "two")
+    recording.fork(2, 2, tid=3)
+    stacks = [(1, 1, "leaf shared first")] * 2 + [(2, 2, "leaf shared second")] * 3
+    stacks += [(2, 3, "shared shared third")] * 4 + [(2, 3, "third")]
+    for time, (pid, tid, stack) in enumerate(stacks):
+        chain = [KERNEL_CODE + 64 * names.index(name) + 8 for name in stack.split()]
+        recording.sample(chain[0], pid, time + 10, tid=tid, chain=[CONTEXT_KERNEL, *chain])
+    return recording.write(path)
+
+
+def test_a_process_has_all_its_threads(show, tmp_path):
+    page = show(two_processes(tmp_path / "a"))
+    assert page.each("#process option") == ["All (2)", "two 2 (80.00%)", "one 1 (20.00%)"]
+    choose(page, "process", "two")
+    assert own_samples(page) == {"shared": 4, "leaf": 3, "third": 1}
+    assert page.each("#thread option") == ["All (2)", "two 2/3 (50.00%)", "two 2 (30.00%)"]
+    page.click("#lane-names button", "two 2/3")
+    assert own_samples(page) == {"shared": 4, "third": 1}
+
+
+def test_inverting_a_zoom_shows_that_functions_callers(show, tmp_path):
+    page = show(two_processes(tmp_path / "a"))
+    page.click(".frame", "shared")
+    page.press("i")
+    titles = ["shared\n100.00%", "third\n57.14%", "second\n42.86%"]
+    assert page.each(".frame", "e.title")[:3] == titles
+    assert page.each("#choices button") == ["two", "callers of shared"]
+    page.click(".frame", "second")
+    assert own_samples(page) == {"leaf": 3}
+    page.go(-1)
+    page.press("i")
+    assert page.each(".frame") == ["shared", "shared", "leaf"]
+    assert own_samples(page) == {"shared": 4, "leaf": 3}
+
+
+def test_choices_go_with_their_samples_and_with_reset(page):
+    page.click(".frame", "encode")
+    page.drag("#timeline", 0, 0.3)
+    assert page.each("#choices button")[1:] == ["zoomed to main"]
+    assert page.each("#code-name") == ["parse"]
+    page.click("#function-rows tr", "main")
+    choose(page, "thread", "server")
+    page.click("#reset")
+    assert page.evaluate("location.hash") == "" and page.each(":focus") == ["Reset"]
+
+
+def test_a_new_order_or_selection_starts_at_the_top(show, tmp_path):
+    recording = Recording()
+    for index in range(300):
+        recording.ksymbol(KERNEL_CODE + 64 * index, 64, f"f{index}")
+        recording.sample(KERNEL_CODE + 64 * index, 1 + index % 2, period=index + 1)
+    page = show(recording.write(tmp_path / "a"))
+    for change in lambda: page.click("th button", "Total"), lambda: choose(page, "thread", ":1"):
+        page.click("#function-rows tr", "f150")
+        assert page.each("#function-scroller", "e.scrollTop") != [0]
+        change()
+        assert page.each("#function-scroller", "e.scrollTop") == [0]
+
+
+@in_both
+def test_focus_stays_in_the_panel(page):
+    def enter(selector):
+        page.each(selector, "e.focus()")
+        page.press("Enter")
+        return page.each(":focus", "e.id")
+
+    page.click(".frame", "main")
+    assert enter("#choices button") == ["trail"]
+    page.press("Tab")
+    page.each("#listing button", "e.textContent === 'encode' && (e.id = 'call')")
+    assert enter("#call") == ["listing"] and page.each("#code-name") == ["encode"]
+
+
+@in_both
+def test_narrow_windows(page, browser):
+    page.click("#about-button")
+    for width in [640, 375] if isinstance(browser, Chromium) else [640]:  # Firefox's least is 450.
+        page.resize(width)
+        assert min(page.each("#facts dd", "e.clientWidth")) > 180
+        assert min(page.each("#function-rows .marked", "e.clientWidth")) > 140
+        assert not is_cut(page, "html") and not is_cut(page, "#functions .number")
+
+
+def test_lanes_stay_sharp(show, tmp_path):
+    """In ten seconds, one thread runs for 1 ms of every 2, ten times, from the fifth second."""
+    recording = Recording()
+    times = [0, *range(5001, 5021, 2), 10000]
+    for millisecond in times:
+        recording.sample(0x1000, 1, scenes.SECOND + millisecond * 10**6, period=10**6)
+    page = show(recording.write(tmp_path / "a"))
+    page.drag("#timeline", 0.48, 0.52)
+    page.drag("#lane-strip", 0.4, 0.6)
+    assert list(own_samples(page).values()) == [10]
+    [outline] = page.each("#lane-pictures path", "e.getAttribute('d')")
+    assert outline.count("V-40") == 10
+
+
+def test_an_unnamed_function_has_its_cause_and_remedy(show, tmp_path):
+    recording = Recording()
+    recording.mmap(1, 0x1000, 0x1000, "/absent/libx.so", build_id=bytes(range(20)))
+    recording.sample(0x1100)
+    path = recording.write(tmp_path / "a")
+    [why] = pdata_json("report", "-i", path)["caveats"]["unresolved"]
+    assert show(path).each("#notices p") == [f"No symbol: {why['cause']}. {why['remedy']}"]
 
 
 def test_inversion(page):
@@ -189,7 +368,7 @@ def test_a_call_leads_to_no_namesake_in_another_object(show, tmp_path):
 
 def test_missing_code_is_explained(page):
     page.click(".frame", BPF_NAME)
-    assert page.each("#listing .notice")[0].startswith("No code: ")
+    assert page.each("#notices p")[0].startswith("No code: ")
 
 
 def test_a_trampolines_instructions_are_one_click_away(show):
@@ -204,15 +383,16 @@ def test_a_trampolines_instructions_are_one_click_away(show):
         assert bool(row[0]) == bool(instruction["samples"])
 
 
+@in_both
 def test_keyboard(page):
     page.evaluate("document.getElementById('timeline').focus()")
     page.press("ArrowRight", "ArrowRight")
-    page.press("ArrowRight", modifiers=SHIFT)
-    assert page.evaluate("location.hash") == "#from=10&to=30"
-    page.press("Escape", "Tab", "ArrowDown", "ArrowRight", "ArrowDown", "ArrowDown", "Enter")
+    page.press("ArrowRight", shift=True)
+    assert page.evaluate("location.hash") == "#from=50000&to=150000"
+    page.press("Escape", "Tab", "Tab", "ArrowDown", "ArrowRight", "ArrowDown", "ArrowDown", "Enter")
     assert page.each(".frame") == ["all", "helper", "main", "flush", BPF_NAME]
     assert page.each("#code-name") == page.each(":focus") == ["flush"]
-    page.press(*["Tab"] * 6, "ArrowUp", "Enter")
+    page.press(*["Tab"] * 6, "ArrowDown", "ArrowDown", "ArrowUp", "Enter")
     assert page.each("#code-name") == page.each(":focus .marked") == ["main"]
     page.press("i")
     assert page.each("#invert", "e.ariaPressed") == ["true"]
@@ -223,13 +403,15 @@ def test_the_address_keeps_the_view(page):
     page.press("i")
     page.click(".frame", "encode")
     page.press("/", *"ma")
-    before = page.each("main")
+    shown = "#trail, #flame, #function-rows, #listing"
+    before = page.each(shown)
     page.open(page.evaluate("location.href"))
-    assert page.each("main") == before and page.each(".frame.match") == ["main"]
+    assert page.each(shown) == before and page.each(".frame.match") == ["main"]
 
 
 def test_a_senseless_address_is_ignored(show, made_up):
-    address = "#event=9&thread=x&from=900&to=-1&zoom=99.x&func=1e9&sort=constructor&body=77"
+    address = "#event=9&thread=x&from=9000000&focus=99&process=7&comm=0"
+    address += "&to=-1&zoom=99.x&func=1e9&sort=constructor&body=77"
     assert own_samples(show(made_up, address=address)) == {"parse": 50, "encode": 50, BPF_NAME: 25}
 
 
@@ -259,7 +441,7 @@ def test_merged_recordings(show, made_up):
 
 def test_no_samples(show, tmp_path):
     page = show(Recording().write(tmp_path / "a"))
-    assert page.each("#listing") == ["No samples are selected."]
+    assert page.each("#notices") == ["No samples are selected."]
 
 
 def test_damage_is_shown(show, made_up, tmp_path):

@@ -25,7 +25,7 @@ static const struct format {
 	bool by_cpu;
 	uint32_t slices;
 } formats[] = {
-	[FORMAT_HTML] = {{".html", ".htm"}, .naming = {.by_thread = true}, .slices = PAGE_SLICES},
+	[FORMAT_HTML] = {{".html", ".htm"}, .naming = {.by_thread = true}},
 	[FORMAT_SVG] = {{".svg"}, svg_write},
 	[FORMAT_FOLDED] = {{".folded", ".collapsed"}, folded_write},
 	[FORMAT_PPROF] =
@@ -153,6 +153,9 @@ static struct pdata_error *add_recording(struct job *job, const struct input_set
 	job->options.merge_functions =
 		job->format->write &&
 		naming_needs_only_functions(&job->named.options, input.recording);
+	if (!job->format->write && job->paths.count == 1)
+		job->options.slices = job->page.slices =
+			page_slices(replay_sample_count(input.replay));
 	TRY(profile_build(&profile, input.replay, &job->options));
 	if (job->format->write)
 		TRY(result_add_profile(&job->named, &profile));

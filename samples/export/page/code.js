@@ -5,16 +5,19 @@ import { formatPlural, formatShare } from "./format.js";
 import { ListingTable } from "./listing.js";
 import { loadListings } from "./profile.js";
 
-/** @import { Scene } from "./main.js" */
+/** @import { Scene } from "./scene.js" */
 /** @import { Func, Listing } from "./profile.js" */
+/** @import { Selection } from "./selection.js" */
 /** @import { Navigate } from "./view.js" */
 
 /**
  * The bodies of code that the function was seen in, heaviest first. There are several if it was
  * loaded more than once, or inlined.
- * @param {Scene} scene
+ * @param {Selection} selection
+ * @param {number} func
  */
-function bodiesOf({ profile: { places, nodes, func: funcOf }, selection, func }) {
+function bodiesOf(selection, func) {
+  const { places, nodes, func: funcOf } = selection.profile;
   const bodies = [
     ...new Set(places.body.filter((body, i) => body >= 0 && places.func[i] === func)),
   ];
@@ -22,17 +25,37 @@ function bodiesOf({ profile: { places, nodes, func: funcOf }, selection, func })
   const { total } = selection.sumBy(bodies.length, (node) =>
     funcOf[node] === func ? (indexes.get(places.body[nodes.place[node]]) ?? -1) : -1,
   );
-  return bodies
+  const all = bodies
     .map((body, index) => ({ body, period: total.period[index] }))
     .sort((a, b) => b.period - a.period);
+  return all.filter(({ period }, i) => period || !i);
 }
 
 /**
+ * The samples that stand beside the code. In a comparison they are those of one recording.
+ * @param {Scene} scene
+ */
+function samplesBesideCode({ selection, baseline, view, func }) {
+  if (!baseline?.functions.total.samples[func]) return selection;
+  return view.before || !selection.functions.total.samples[func] ? baseline : selection;
+}
+
+/** @param {Scene} scene */
+function whyNoName({ profile, func }) {
+  const shortfalls = profile.shortfalls.filter((each) => each.func === func);
+  return [
+    ...new Set(shortfalls.map(({ cause, remedy }) => `No symbol: ${cause}. ${remedy ?? ""}`)),
+  ];
+}
+
+/**
+ * @param {Scene} scene
  * @param {number | undefined} body
  * @param {Listing | undefined} listing
  */
-function whyNoCode(body, listing) {
-  if (body === undefined) return ["These addresses have no symbol, so there is no code to show."];
+function whyNoCode({ func }, body, listing) {
+  if (func < 0) return ["No samples are selected."];
+  if (body === undefined || listing?.instructions.length) return [];
   if (listing)
     return [`No code: ${listing.cause ?? "the function is empty"}.`, listing.remedy ?? ""];
   return [
@@ -46,6 +69,8 @@ export class CodePanel {
   facts = find("code-facts", HTMLElement);
   bodies = find("body", HTMLSelectElement);
   byLine = find("by-line", HTMLButtonElement);
+  before = find("before", HTMLButtonElement);
+  notices = find("notices", HTMLElement);
   content = find("listing", HTMLElement);
   /** @type {ReturnType<typeof loadListings> | undefined} */
   listings;
@@ -69,47 +94,55 @@ export class CodePanel {
       navigate({ func: this.scene.func, body: Number(this.bodies.value) });
     });
     this.byLine.addEventListener("click", () => navigate({ lines: !this.scene.view.lines }));
+    this.before.addEventListener("click", () => navigate({ before: !this.scene.view.before }));
   }
 
   /** @param {Scene} scene */
   async show(scene) {
     this.scene = scene;
     const listingOf = await (this.listings ??= loadListings());
-    const wanted = [scene.selection, scene.func, scene.view.body, scene.view.lines];
+    const selection = samplesBesideCode(scene);
+    const wanted = [selection, scene.func, scene.view.body, scene.view.lines];
     if (scene !== this.scene || wanted.every((value, i) => value === this.shown[i])) return;
     this.shown = wanted;
 
-    const bodies = bodiesOf(scene);
+    const bodies = bodiesOf(selection, scene.func);
     const body = (bodies.find((each) => each.body === scene.view.body) ?? bodies.at(0))?.body;
     const listing = body === undefined ? undefined : listingOf(body);
     const options = bodies.map((each) => {
       const where = listingOf(each.body);
       const label = where ? `${where.name} at ${where.address}` : "left out";
-      const share = formatShare(each.period, scene.selection.period);
+      const share = formatShare(each.period, selection.whole.period);
       return new Option(`${share}  ${label}`, String(each.body), false, each.body === body);
     });
     fill(this.bodies, options);
     this.bodies.hidden = bodies.length < 2;
-    this.showHeading(listing);
+    this.showHeading(selection, listing);
 
-    if (body !== undefined && listing?.instructions.length) return this.showListing(body, listing);
-    const reasons = scene.func < 0 ? ["No samples are selected."] : whyNoCode(body, listing);
-    this.content.replaceChildren(...reasons.map((text) => make("p", "notice", text)));
+    const reasons = [...whyNoName(scene), ...whyNoCode(scene, body, listing)].filter(Boolean);
+    this.notices.replaceChildren(...reasons.map((text) => make("p", "", text)));
+    if (body !== undefined && listing?.instructions.length) this.showListing(body, listing);
+    else this.content.replaceChildren();
   }
 
-  /** @param {Listing | undefined} listing */
-  showHeading(listing) {
-    const { profile, selection, func, view } = this.scene;
+  /**
+   * @param {Selection} selection
+   * @param {Listing | undefined} listing
+   */
+  showHeading(selection, listing) {
+    const { profile, baseline, func, view } = this.scene;
     const { name = "", kind = "other", dso = "" } = profile.functions[func] ?? {};
     this.name.className = `marked ${kind}`;
     this.name.textContent = this.name.title = name;
-    const facts = [formatPlural(selection.functions.self.samples[func] ?? 0, "sample")];
+    const facts = [formatPlural(selection.functions.self.samples[func] ?? 0, "self sample")];
     if (listing && listing.name !== name) facts.push(`inlined in ${listing.name}`);
     if (listing) facts.push(`${formatPlural(listing.size, "byte")} at ${listing.address}`);
     if (dso && dso !== name) facts.push(dso);
     this.facts.textContent = this.facts.title = facts.join("  ·  ");
     this.byLine.hidden = !listing?.lines.length;
     this.byLine.setAttribute("aria-pressed", String(view.lines));
+    this.before.hidden = !baseline;
+    this.before.setAttribute("aria-pressed", String(selection === baseline));
   }
 
   /**
@@ -133,7 +166,7 @@ export class CodePanel {
    */
   showListing(body, listing) {
     const byLine = this.scene.view.lines && listing.lines.length > 0;
-    const table = new ListingTable(this.scene.selection, body, listing, byLine, (name) => {
+    const table = new ListingTable(samplesBesideCode(this.scene), body, listing, byLine, (name) => {
       const func = this.callee(name);
       return func === undefined ? undefined : () => this.navigate({ func, body: -1 });
     });

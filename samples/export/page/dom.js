@@ -58,6 +58,18 @@ export function makeTabStop(group, element, focus) {
 }
 
 /**
+ * If a change takes away the element that has the focus, what was around it gets the focus.
+ * @param {() => unknown} change
+ */
+export async function keepingFocus(change) {
+  const around = document.activeElement?.parentElement?.closest("[tabindex]:not(tr)");
+  await change();
+  const isLost =
+    document.activeElement === document.body || document.activeElement?.closest("[hidden]");
+  if (isLost && around instanceof HTMLElement) around.focus({ preventScroll: true });
+}
+
+/**
  * A function's name, whose BPF tag or namespace gives way first where there is little room.
  * @param {string} name
  */

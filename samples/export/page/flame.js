@@ -1,11 +1,13 @@
 // The flame graph: an element for each frame that is wide enough to see.
 
 import { fill, find, make, makeName, makeTabStop } from "./dom.js";
-import { formatPeriod, formatPlural, formatShare, formatTime } from "./format.js";
+import { formatChange, formatPeriod, formatPlural, formatShare } from "./format.js";
 import { FrameTree } from "./frames.js";
+import { isCode } from "./profile.js";
 
 /** @import { Frame } from "./frames.js" */
-/** @import { Scene } from "./main.js" */
+/** @import { Scene } from "./scene.js" */
+/** @import { Selection } from "./selection.js" */
 /** @import { Navigate } from "./view.js" */
 
 /** @typedef {{frame: Frame, left: number, width: number}} Box In fractions of the graph. */
@@ -14,6 +16,7 @@ const NARROWEST_BOX = 2; // Pixels.
 const NARROWEST_LABEL = 24;
 const MOST_BOXES = 4000;
 const MOST_LEVELS = 500; // Below the zoomed frame.
+const LEAST_ERRORS = 3; // A change of fewer standard errors is not coloured.
 
 /**
  * From -1 to 1, so that neighbours of one kind differ a little.
@@ -21,6 +24,23 @@ const MOST_LEVELS = 500; // Below the zoomed frame.
  */
 function shadeOf(func) {
   return ((((func + 1) * 0.618034) % 1) * 2 - 1).toFixed(2);
+}
+
+/**
+ * How a frame's share changed between two recordings. The strength is from 0 to 1.
+ * @param {Frame} frame
+ * @param {Selection} selection
+ * @param {Selection} baseline
+ */
+function changeOf(frame, selection, baseline) {
+  const [before, after] = [baseline.shareOf(frame.before.period), selection.shareOf(frame.period)];
+  const mean = (before + after) / 2;
+  const variance = mean * (1 - mean) * (1 / baseline.whole.samples + 1 / selection.whole.samples);
+  const isClear =
+    Math.abs(after - before) > Math.max(LEAST_ERRORS * Math.sqrt(Math.abs(variance)), 1e-9);
+  const verdict = !isClear ? "noise" : after > before ? "grew" : "shrank";
+  const text = `${formatShare(before, 1)} → ${formatShare(after, 1)} (${formatChange(after - before)})`;
+  return { verdict, strength: Math.abs(after - before) / (Math.max(before, after) || 1), text };
 }
 
 export class FlameGraph {
@@ -38,7 +58,7 @@ export class FlameGraph {
   constructor(scene, navigate) {
     this.scene = scene;
     this.navigate = navigate;
-    this.tree = new FrameTree(scene.selection, scene.view.invert);
+    this.tree = new FrameTree(scene);
     this.zoomed = this.tree.root;
 
     /** @param {Event} event */
@@ -48,16 +68,15 @@ export class FlameGraph {
     this.graph.addEventListener("mouseleave", () => this.describe());
     this.graph.addEventListener("click", (event) => this.choose(this.frames.get(event.target)));
     this.graph.addEventListener("keydown", (event) => this.onKey(event));
-    addEventListener("resize", () => this.show(this.scene));
   }
 
   /** @param {Scene} scene */
   show(scene) {
+    const last = this.scene.view;
     const { selection, view } = (this.scene = scene);
     if (this.tree.selection !== selection || this.tree.inverted !== view.invert) {
-      this.tree = new FrameTree(selection, view.invert);
+      this.tree = new FrameTree(scene);
     }
-    const before = this.zoomed;
     const hadFocus = this.graph.contains(document.activeElement);
     this.zoomed = this.tree.follow(view.zoom);
     this.elements.clear();
@@ -70,7 +89,11 @@ export class FlameGraph {
     fill(this.graph, [...elements, ...rests]);
     const widest = elements[this.zoomed.depth];
     makeTabStop(this.graph, widest, hadFocus);
-    if (this.zoomed !== before) {
+    if (
+      `${view.zoom}` !== `${last.zoom}` ||
+      view.invert !== last.invert ||
+      view.focus !== last.focus
+    ) {
       this.graph.scrollTop = widest.offsetTop - this.graph.clientHeight / 3;
     }
     this.describe();
@@ -92,7 +115,7 @@ export class FlameGraph {
       if (boxes[i].frame.depth - this.zoomed.depth === MOST_LEVELS) break;
       let { left } = boxes[i];
       for (const frame of this.tree.childrenOf(boxes[i].frame)) {
-        const width = frame.period / (this.zoomed.period || 1);
+        const width = frame.size / (this.zoomed.size || 1);
         if (width < narrowest) break;
         boxes.push({ frame, left, width });
         left += width;
@@ -107,16 +130,17 @@ export class FlameGraph {
    * @param {number} pixels
    */
   draw({ frame, left, width }, pixels) {
-    const { profile, view, matches } = this.scene;
+    const { profile, view, matches, selection, baseline } = this.scene;
     const { name, kind } = profile.functions[frame.func] ?? { name: "all", kind: "other" };
-    const element = make("div", `frame ${kind}`);
+    const change = baseline && changeOf(frame, selection, baseline);
+    const element = make("div", `frame ${change?.verdict ?? kind}`);
     if (width * pixels >= NARROWEST_LABEL) element.append(makeName(name));
     if (frame.depth < this.zoomed.depth) element.classList.add("above");
-    if (matches?.[frame.func]) element.classList.add("match");
-    if (frame.parent && frame.func === view.func) element.classList.add("chosen");
+    if (matches?.byFunction[frame.func]) element.classList.add("match");
+    if (frame.func >= 0 && frame.func === view.func) element.classList.add("chosen");
     element.style.cssText = `left: ${100 * left}%; width: ${100 * width}%;
-      --depth: ${frame.depth}; --shade: ${shadeOf(frame.func)}`;
-    element.title = `${name}\n${formatShare(frame.period, this.tree.root.period)}`;
+      --depth: ${frame.depth}; --shade: ${change ? change.strength : shadeOf(frame.func)}`;
+    element.title = `${name}\n${change?.text ?? formatShare(frame.period, selection.period)}`;
     element.setAttribute("role", "treeitem");
     element.setAttribute("aria-level", String(frame.depth + 1));
     this.elements.set(frame, element);
@@ -132,7 +156,7 @@ export class FlameGraph {
   drawRest({ frame, left }, pixels) {
     let [drawn, width, count] = [0, 0, 0];
     for (const child of this.tree.childrenOf(frame)) {
-      const share = child.period / (this.zoomed.period || 1);
+      const share = child.size / (this.zoomed.size || 1);
       if (this.elements.has(child)) drawn += share;
       else [width, count] = [width + share, count + 1];
     }
@@ -146,19 +170,19 @@ export class FlameGraph {
 
   /** Fill the status line. */
   describe(frame = this.zoomed) {
-    const { profile, selection, view } = this.scene;
+    const { profile, selection, baseline } = this.scene;
     const func = profile.functions[frame.func];
-    const facts = [
-      formatShare(frame.period, selection.period),
-      formatPlural(frame.samples, "sample"),
-      formatPeriod(frame.period, selection.event),
-    ];
+    const facts = baseline
+      ? [
+          changeOf(frame, selection, baseline).text,
+          `${frame.before.samples} → ${formatPlural(frame.samples, "sample")}`,
+        ]
+      : [
+          formatShare(frame.period, selection.period),
+          formatPlural(frame.samples, "sample"),
+          formatPeriod(frame.period, selection.event),
+        ];
     if (func?.dso && func.dso !== func.name) facts.push(func.dso);
-    if (view.to - view.from < profile.slices) {
-      const time = (/** @type {number} */ at) =>
-        formatTime((profile.duration * at) / profile.slices);
-      facts.push(`from ${time(view.from)} to ${time(view.to)}`);
-    }
     if (!func) facts.push("click a frame to zoom in and see its code");
     const details = make("span", "faint", `   ${facts.join("  ·  ")}`);
     this.status.replaceChildren(make("b", "", func?.name ?? "all"), details);
@@ -167,8 +191,8 @@ export class FlameGraph {
   /** @param {Frame | undefined} frame */
   choose(frame) {
     if (!frame) return;
-    const isCode = frame.parent && this.scene.profile.functions[frame.func].kind !== "other";
-    this.navigate({ zoom: frame.path(), ...(isCode && { func: frame.func, body: -1 }) });
+    const hasCode = frame.func >= 0 && isCode(this.scene.profile.functions[frame.func]);
+    this.navigate({ zoom: frame.path(), func: hasCode ? frame.func : -1, body: -1 });
   }
 
   /** @param {KeyboardEvent} event */

@@ -156,6 +156,7 @@ export class ListingTable {
       const rows = document.createDocumentFragment();
       for (const row of this.makeInstructions(from, to)) rows.append(row);
       fold.replaceWith(rows);
+      this.focusRow(from);
     };
     const fold = this.makeNote("fold faint", makeButton(label, unfold));
     for (let i = from; i < to; i++) this.rows.set(i, fold);
@@ -196,6 +197,12 @@ export class ListingTable {
     this.rows.get(index)?.closest(".fold")?.querySelector("button")?.click();
     this.element.querySelector(".chosen")?.classList.remove("chosen");
     this.rows.get(index)?.classList.add("chosen");
-    this.rows.get(index)?.scrollIntoView({ block: "nearest" });
+    this.focusRow(index);
+  }
+
+  /** @param {number} index */
+  focusRow(index) {
+    this.rows.get(index)?.setAttribute("tabindex", "-1");
+    this.rows.get(index)?.focus();
   }
 }

@@ -1,67 +1,37 @@
-// Starts the page. Every change goes through the address: a panel navigates, the view is read back,
-// and all the panels show the scene that follows from it.
+// Starts the page. A panel asks for a change of view, and all the panels show the scene that
+// follows from it.
 
 import { CodePanel } from "./code.js";
-import { find } from "./dom.js";
+import { find, keepingFocus } from "./dom.js";
 import { FlameGraph } from "./flame.js";
+import { Lanes } from "./lanes.js";
 import { loadProfile } from "./profile.js";
-import { matcherFor } from "./search.js";
-import { Selection } from "./selection.js";
+import { makeScene } from "./scene.js";
 import { showSummary } from "./summary.js";
 import { FunctionTable } from "./table.js";
 import { Timeline } from "./timeline.js";
 import { Toolbar } from "./toolbar.js";
-import { readView, writeView } from "./view.js";
+import { Trail } from "./trail.js";
+import { addressOf, readView, writeAddress } from "./view.js";
 
-/** @import { Profile } from "./profile.js" */
-/** @import { Navigate, View } from "./view.js" */
-
-/**
- * @typedef {object} Scene
- * @property {Profile} profile
- * @property {View} view
- * @property {Selection} selection The same object for as long as the same samples are selected.
- * @property {boolean[] | undefined} matches By function, during a search.
- * @property {number} func The function whose code is shown, or -1.
- */
-
-/** @param {View} view */
-function selectionKey({ event, thread, from, to }) {
-  return [event, thread, from, to].join();
-}
-
-/**
- * @param {Profile} profile
- * @param {Scene} [last]
- * @returns {Scene}
- */
-function sceneFromAddress(profile, last) {
-  const view = readView(profile);
-  const isSame = last && selectionKey(last.view) === selectionKey(view);
-  const selection = isSame ? last.selection : new Selection(profile, view);
-  const isMatch = matcherFor(view.search);
-  const matches = view.search ? profile.functions.map(({ name }) => isMatch(name)) : undefined;
-  const func = view.func < 0 ? selection.hottestFunction() : view.func;
-  return { profile, view, selection, matches, func };
-}
+/** @import { Navigate } from "./view.js" */
 
 async function start() {
   const profile = await loadProfile();
-  let scene = sceneFromAddress(profile);
+  let scene = makeScene(profile, readView(profile));
 
   /** @type {Navigate} */
-  const navigate = (changes, replace = false) => {
-    writeView(profile, { ...scene.view, ...changes }, replace);
+  const navigate = (changes, amends = false) => {
+    scene = makeScene(profile, { ...scene.view, ...changes }, scene);
+    writeAddress(addressOf(profile, scene.view), amends);
     refresh();
   };
-  const panels = [Toolbar, Timeline, FlameGraph, FunctionTable, CodePanel].map(
+  const panels = [Toolbar, Timeline, Lanes, Trail, FlameGraph, FunctionTable, CodePanel].map(
     (Panel) => new Panel(scene, navigate),
   );
-  const refresh = () => {
-    scene = sceneFromAddress(profile, scene);
-    return Promise.all(panels.map((panel) => panel.show(scene)));
-  };
-  addEventListener("popstate", refresh);
+  const refresh = () => keepingFocus(() => Promise.all(panels.map((panel) => panel.show(scene))));
+  addEventListener("popstate", () => navigate(readView(profile), true));
+  addEventListener("resize", refresh);
   showSummary(profile);
   await refresh();
 }

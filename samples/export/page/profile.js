@@ -3,10 +3,12 @@
 import { find } from "./dom.js";
 
 /**
- * @typedef {"user" | "kernel" | "jit" | "bpf" | "other"} Kind
+ * @typedef {"user" | "kernel" | "jit" | "bpf" | "thread" | "other"} Kind
  * @typedef {{name: string, dso: string, kind: Kind}} Func
- * @typedef {{name: string, isClock: boolean, samples: number}} SampledEvent
+ * @typedef {{name: string, isClock: boolean, samples: number, period: number}} SampledEvent
  * @typedef {{comm: string, pid: number, tid: number}} Thread The ids are -1 in a merged profile.
+ *
+ * @typedef {"step" | "event" | "thread" | "slice" | "waiting" | "samples" | "period"} RowColumn
  *
  * @typedef {object} Stored Long tables are stored by column.
  * @property {string} title
@@ -18,12 +20,20 @@ import { find } from "./dom.js";
  * @property {SampledEvent[]} events
  * @property {Thread[]} threads
  * @property {Func[]} functions
+ * @property {{func: number, cause: string, remedy: string | null}[]} shortfalls Why functions have
+ *   no names.
  * @property {{func: number[], body: number[], offset: number[]}} places Points in bodies of code;
  *   the body is -1 where the function is unknown.
  * @property {{up: number[], place: number[]}} nodes The tree of stacks in preorder, root first.
  *   A node's parent is `up` levels above the node before it.
- * @property {Record<"step" | "event" | "thread" | "slice" | "samples" | "period", number[]>} rows
- *   A row's node is `step` past that of the row before it.
+ * @property {Record<RowColumn, number[]>} rows
+ *   A row's node is `step` past that of the row before it. Where `step` is 0, `slice` too counts
+ *   from the row before, until it is loaded. `waiting` is 1 for time off the CPU.
+ * @property {Comparison} [comparison] In a page of two recordings.
+ *
+ * @typedef {object} Comparison
+ * @property {number[]} side By row: 0 for the earlier recording and 1 for the later.
+ * @property {number[][]} changed By event: the functions whose change is more than noise.
  *
  * @typedef {object} Links
  * @property {Int32Array} parent By node.
@@ -46,6 +56,14 @@ import { find } from "./dom.js";
  * @property {Instruction[]} instructions
  * @property {Line[]} lines
  */
+
+/**
+ * Threads' names and the calls that were left out have frames too.
+ * @param {Func} func
+ */
+export function isCode({ kind }) {
+  return kind !== "thread" && kind !== "other";
+}
 
 /** @param {string} id */
 function unpack(id) {
@@ -78,8 +96,12 @@ function linkNodes({ nodes, places }) {
 export async function loadProfile() {
   /** @type {Stored} */
   const stored = JSON.parse(await unpack("profile-data"));
-  const rowNode = new Int32Array(stored.rows.step);
-  for (let row = 1; row < rowNode.length; row++) rowNode[row] += rowNode[row - 1];
+  const { step, slice } = stored.rows;
+  const rowNode = new Int32Array(step);
+  for (let row = 1; row < rowNode.length; row++) {
+    rowNode[row] += rowNode[row - 1];
+    if (!step[row]) slice[row] += slice[row - 1];
+  }
   return { ...stored, ...linkNodes(stored), rowNode };
 }
 

@@ -1,17 +1,21 @@
 // Searching by name, in the page and in SVG flame graphs.
 
 /**
- * A name matches if it holds the query as text or as a regular expression, in any case.
+ * A query is plain text, in any case. Only if no name holds it is it read as a regular expression,
+ * and never if it is one word in brackets, which is how objects such as [vdso] are named.
  * @param {string} query
- * @returns {(name: string) => boolean}
+ * @param {string[]} names All that there are to search.
+ * @returns {{isMatch: (name: string) => boolean, isPattern: boolean}}
  */
-export function matcherFor(query) {
+export function matcherFor(query, names) {
   const text = query.toLowerCase();
-  if (!text) return () => false;
+  const holdsText = (/** @type {string} */ name) => !!text && name.toLowerCase().includes(text);
+  const literal = { isMatch: holdsText, isPattern: false };
+  if (!text || /^\[[^\]]*\]$/.test(text) || names.some(holdsText)) return literal;
   try {
     const pattern = new RegExp(query, "i");
-    return (name) => name.toLowerCase().includes(text) || pattern.test(name);
+    return { isMatch: (name) => !!name && pattern.test(name), isPattern: true };
   } catch {
-    return (name) => name.toLowerCase().includes(text);
+    return literal;
   }
 }

@@ -1,7 +1,6 @@
-// The samples of one event, thread and range, added up in the ways that the panels need.
+// The samples that are selected, added up in the ways that the panels need.
 
-/** @import { Profile } from "./profile.js" */
-/** @import { View } from "./view.js" */
+/** @import { Profile, SampledEvent } from "./profile.js" */
 
 /** @typedef {{samples: Float64Array, period: Float64Array}} Weights */
 
@@ -13,14 +12,19 @@ function zeroWeights(count) {
 export class Selection {
   /**
    * @param {Profile} profile
-   * @param {View} view
+   * @param {SampledEvent} event
+   * @param {(row: number) => boolean} isChosen
+   * @param {(node: number) => boolean} isInZoom
    */
-  constructor(profile, view) {
+  constructor(profile, event, isChosen, isInZoom) {
     const { rows, rowNode, parent } = profile;
     const self = zeroWeights(parent.length);
+    const unzoomed = { samples: 0, period: 0 };
     for (let row = 0; row < rowNode.length; row++) {
-      if (!isChosenRow(profile, view, row)) continue;
-      if (rows.slice[row] < view.from || rows.slice[row] >= view.to) continue;
+      if (!isChosen(row)) continue;
+      unzoomed.samples += rows.samples[row];
+      unzoomed.period += rows.period[row];
+      if (!isInZoom(rowNode[row])) continue;
       self.samples[rowNode[row]] += rows.samples[row];
       self.period[rowNode[row]] += rows.period[row];
     }
@@ -30,14 +34,24 @@ export class Selection {
       total.period[parent[node]] += total.period[node];
     }
     this.profile = profile;
-    this.event = profile.events[view.event];
+    this.event = event;
     /** By node: the samples that end there. */
     this.self = self;
     /** By node: those that end there or below. */
     this.total = total;
     this.samples = total.samples[0];
     this.period = total.period[0];
+    /**
+     * What shares are of. In a comparison they are not of the zoom, or the frame that is zoomed to
+     * could never be seen to grow.
+     */
+    this.whole = profile.comparison ? unzoomed : { samples: this.samples, period: this.period };
     this.functions = this.sumBy(profile.functions.length, (node) => profile.func[node]);
+  }
+
+  /** @param {number} period */
+  shareOf(period) {
+    return period / (this.whole.period || 1);
   }
 
   /**
@@ -62,24 +76,4 @@ export class Selection {
     }
     return { self, total };
   }
-
-  /** The function with the greatest period of its own, or -1. */
-  hottestFunction() {
-    const { samples, period } = this.functions.self;
-    let best = -1;
-    for (let func = 0; func < period.length; func++) {
-      if (samples[func] && (best < 0 || period[func] > period[best])) best = func;
-    }
-    return best;
-  }
-}
-
-/**
- * Whether a row is of the view's event and thread.
- * @param {Profile} profile
- * @param {View} view
- * @param {number} row
- */
-export function isChosenRow({ rows }, view, row) {
-  return rows.event[row] === view.event && (view.thread < 0 || rows.thread[row] === view.thread);
 }

@@ -26,7 +26,10 @@ function makeWarning(message) {
 }
 
 /** @param {Profile} profile */
-export function showSummary({ title, recordings, recordingCount, events, duration, warnings }) {
+export function showSummary(profile) {
+  const { title, recordings, recordingCount, events, duration, warnings, comparison } = profile;
+  document.body.classList.toggle("comparison", !!comparison);
+  document.body.classList.toggle("waits", profile.rows.waiting.includes(1));
   const [first] = recordings;
   const isMerged = recordingCount > 1;
   const samples = events.reduce((sum, event) => sum + event.samples, 0);

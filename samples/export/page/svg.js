@@ -48,7 +48,8 @@ function zoomTo(frames, chosen) {
 
 /** @param {string} query */
 function highlight(query) {
-  const isMatch = matcherFor(query);
+  const names = graphs.flat().map((frame) => frame.name);
+  const { isMatch } = matcherFor(query, names);
   const shares = graphs.map((frames) => {
     let [share, countedUntil] = [0, 0];
     for (const { element, name, x, width } of frames) {
