@@ -25,6 +25,7 @@ static void builder_deinit(struct builder *builder)
 void annotation_deinit(struct annotation *annotation)
 {
 	vector_deinit(&annotation->instructions);
+	function_runs_deinit(&annotation->runs);
 	vector_deinit(&annotation->bytecode);
 	arena_deinit(&annotation->arena);
 }
@@ -154,6 +155,21 @@ static struct pdata_error *add_instructions(struct builder *builder)
 	return buffer_check(&builder->text);
 }
 
+static struct pdata_error *add_runs(struct builder *builder)
+{
+	struct annotation *annotation = builder->annotation;
+	const struct branch_counts *counts = builder->options->branches;
+	const struct symbol *symbol = annotation->symbol;
+	if (!counts || !annotation->instructions.count ||
+	    !branch_counts_from(counts, annotation->object, symbol->address, symbol->size).count)
+		return NULL;
+	struct code code = function_code(builder->replay, annotation->object, symbol);
+	TRY(function_runs_build(&annotation->runs, counts, annotation->object, symbol, &code));
+	vector_for_each(instruction, &annotation->instructions)
+		instruction->runs = function_runs_at(&annotation->runs, instruction->offset);
+	return NULL;
+}
+
 static struct pdata_error *count_hit(struct builder *builder, const struct hit *hit)
 {
 	struct annotation *annotation = builder->annotation;
@@ -195,6 +211,7 @@ struct pdata_error *annotation_build(struct annotation *annotation, struct repla
 		annotation->totals[event] = options->totals[event];
 
 	TRY(add_instructions(&builder));
+	TRY(add_runs(&builder));
 	vector_for_each(hit, &function->hits)
 		TRY(count_hit(&builder, hit));
 	if (options->bytecode && annotation->version)

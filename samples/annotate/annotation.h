@@ -3,9 +3,8 @@
 
 #include "samples/annotate/functions.h"
 #include "samples/bpf/version.h"
+#include "samples/branches/runs.h"
 #include "samples/disasm/disassembler.h"
-
-#define LIMIT_FUNCTION_SIZE MIB(16)
 
 struct instruction {
 	uint32_t offset;
@@ -24,7 +23,8 @@ struct instruction {
 	size_t depth;
 	const char *source; // The text of the innermost frame's line, or NULL.
 
-	struct tally *tallies; // By event.
+	struct tally *tallies;		     // By event.
+	const struct instruction_runs *runs; // NULL unless a branch left from the function.
 };
 
 // An instruction of a BPF function's translated bytecode.
@@ -53,6 +53,7 @@ struct annotation {
 	const char *lacks;	  // The library without which this build shows only bytes, or NULL.
 	uint64_t misaligned;	  // Samples that fell inside an instruction, and count towards it.
 	struct object *nameless;  // Another object that it calls and that lacks the name, or NULL.
+	struct function_runs runs; // What the branch stacks tell of it.
 	VECTOR(struct bytecode_line) bytecode;
 	struct arena arena;
 };
@@ -61,7 +62,8 @@ struct annotation_options {
 	enum syntax syntax;
 	bool no_source;
 	bool bytecode;
-	const struct tally *totals; // By event, of the whole profile; may be NULL.
+	const struct tally *totals;	      // By event, of the whole profile; may be NULL.
+	const struct branch_counts *branches; // Placed; may be NULL.
 };
 
 // The function needs no hits.

@@ -25,8 +25,9 @@ static inline struct branch read_entry(const struct list *branches, size_t index
 	if (unlikely(branches->order != ORDER_LITTLE))
 		return decode_entry(branches, index);
 	const uint8_t *at = branches->bytes.data + index * ENTRY_SIZE;
-	return (struct branch){load_u64(at, ORDER_LITTLE), load_u64(at + 8, ORDER_LITTLE),
-			       load_u64(at + 16, ORDER_LITTLE)};
+	return (struct branch){.from = load_u64(at, ORDER_LITTLE),
+			       .to = load_u64(at + 8, ORDER_LITTLE),
+			       .flags = load_u64(at + 16, ORDER_LITTLE)};
 }
 
 struct branch branch_at(const struct list *branches, size_t index)
@@ -39,6 +40,34 @@ bool event_has_ranges(const struct event *event)
 	uint64_t wanted = event->attr.branch_sample_type;
 	return event->attr.sample_type & SAMPLE_BRANCH_STACK && !(wanted & BRANCH_CALL_STACK) &&
 	       (wanted & BRANCH_ANY || !(wanted & BRANCH_FILTERS));
+}
+
+const char *branch_type_name(uint8_t type)
+{
+	static const char *const names[16] = {
+		"",	  "COND",      "UNCOND",   "IND",  "CALL", "IND_CALL", "RET",	"SYSCALL",
+		"SYSRET", "COND_CALL", "COND_RET", "ERET", "IRQ",  "SERROR",   "NO_TX", ""};
+	return names[type % ARRAY_SIZE(names)];
+}
+
+bool recording_has_branches(const struct recording *recording)
+{
+	vector_for_each(event, &recording->events)
+		if ((*event)->attr.sample_type & SAMPLE_BRANCH_STACK)
+			return true;
+	return false;
+}
+
+struct pdata_error *recording_check_branches(const struct recording *recording, bool needs_ranges)
+{
+	bool has_some = recording_has_branches(recording);
+	vector_for_each(event, &recording->events)
+		if (needs_ranges ? event_has_ranges(*event) : has_some)
+			return NULL;
+	return error_remedy(error_new(ERROR_NOT_FOUND, "%s: %s", recording->name,
+				      has_some ? "its branch stacks hold only some kinds of branch"
+					       : "no event has branch stacks"),
+			    BRANCHES_REMEDY);
 }
 
 // A sample that reads its group comes once for each member, but its branches were taken once.
@@ -55,7 +84,8 @@ static struct pdata_error *split_sample(struct locating_worker *worker,
 	if (repeats_its_leader(sample->event))
 		return NULL;
 	bool has_ranges = event_has_ranges(sample->event);
-	struct taken_branch branch = {0};
+	struct taken_branch branch;
+	struct frame target = {0}; // Of the last branch that was not undone.
 	struct replayed_sample made = *sample;
 	made.branch = &branch;
 	made.period = 1;
@@ -68,17 +98,20 @@ static struct pdata_error *split_sample(struct locating_worker *worker,
 		locator_find(&worker->locator, sample, entry.from, &branch.from);
 		locator_find(&worker->locator, sample, entry.to, &branch.to);
 		branch.flags = branch_flags_decode(entry.flags);
+		// Hardware pads a stack that is not full with zeros.
+		branch.has_range =
+			has_ranges && target.ip && entry.from && !branch.flags.wrong_path;
+		branch.range_start = branch.has_range ? target : (struct frame){0};
 		made.leaf = branch.to;
 		TRY(locating_worker_give(worker, &made, out));
-
-		// Hardware pads a stack that is not full with zeros.
-		branch.has_range = has_ranges && entry.to;
-		branch.range_start = branch.has_range ? branch.to : (struct frame){0};
+		if (!branch.flags.wrong_path)
+			target = branch.to;
 	}
 	return NULL;
 }
 
 struct pdata_error *branch_stage_add(struct replay *replay)
 {
+	TRY(recording_check_branches(replay_recording(replay), false));
 	return locating_stage_add(replay, split_sample, false);
 }

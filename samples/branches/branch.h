@@ -8,13 +8,24 @@ struct branch_flags {
 	bool mispredicted, predicted, in_transaction, aborted;
 	uint16_t cycles; // Since the branch before it.
 	uint8_t type;	 // As the kernel numbers them.
+	bool wrong_path; // It ran on speculation, and was undone.
 };
 
 static inline struct branch_flags branch_flags_decode(uint64_t word)
 {
-	return (struct branch_flags){word & BIT(0), word & BIT(1), word & BIT(2),
-				     word & BIT(3), word >> 4,	   word >> 20 & 15};
+	return (struct branch_flags){
+		.mispredicted = word & BIT(0),
+		.predicted = word & BIT(1),
+		.in_transaction = word & BIT(2),
+		.aborted = word & BIT(3),
+		.cycles = word >> 4,
+		.type = word >> 20 & 15,
+		.wrong_path = (word >> 24 & 3) == 1,
+	};
 }
+
+// As perf has it, such as "IND_CALL"; "" if the type is not told.
+const char *branch_type_name(uint8_t type);
 
 // The entry at an index below the list's count. The newest comes first.
 struct branch branch_at(const struct list *branches, size_t index);
@@ -33,6 +44,14 @@ struct taken_branch {
 
 // Whether an event's stacks hold every taken branch, so that the code between two ran straight.
 bool event_has_ranges(const struct event *event);
+
+#define BRANCHES_REMEDY "Record with `pdata capture -b -- COMMAND`."
+
+// Whether some event has branch stacks.
+bool recording_has_branches(const struct recording *recording);
+// If none has, or none has ranges where those are needed, an error that says how to record them.
+MUST_USE struct pdata_error *recording_check_branches(const struct recording *recording,
+						      bool needs_ranges);
 
 // Give one sample for each branch of each sample, oldest first, and drop the samples themselves.
 // It has its `branch` set, the branch's target as its leaf, and a period of 1.

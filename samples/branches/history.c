@@ -60,5 +60,6 @@ static struct pdata_error *tell_history(struct locating_worker *worker,
 
 struct pdata_error *history_stage_add(struct replay *replay)
 {
+	TRY(recording_check_branches(replay_recording(replay), false));
 	return locating_stage_add(replay, tell_history, true);
 }

@@ -227,6 +227,29 @@ static struct pdata_error *keep_mentions(struct gatherer *gatherer)
 	return NULL;
 }
 
+static struct pdata_error *keep_branch_end(struct gatherer *gatherer, const struct code_point *end)
+{
+	struct location location = {end->object, end->offset,
+				    end->in_kernel ? MODE_KERNEL : MODE_USER};
+	TRY(keep_location(gatherer, &location));
+	if (gatherer->options->no_code || !end->object || !is_wanted(gatherer, end->object))
+		return NULL;
+	const struct symbol *symbol = location_symbol(&location);
+	return symbol ? keep_function(gatherer, end->object, symbol) : NULL;
+}
+
+// A range starts where a branch leads and ends where one leaves, so this keeps the code of each.
+static struct pdata_error *keep_branches(struct gatherer *gatherer)
+{
+	AUTO(branch_counts_deinit) struct branch_counts counts = {0};
+	TRY(branch_counts_gather(&counts, gatherer->embedding->replay));
+	vector_for_each(row, &counts.rows) {
+		TRY(keep_branch_end(gatherer, &row->from));
+		TRY(keep_branch_end(gatherer, &row->to));
+	}
+	return NULL;
+}
+
 static struct pdata_error *describe(struct excerpt *excerpt, struct object *object)
 {
 	excerpt->heading = heading_of_identity(&object->identity);
@@ -330,6 +353,7 @@ struct pdata_error *embedding_gather(struct embedding *embedding, const struct p
 	if (!options->no_code)
 		TRY(keep_generated_functions(&gatherer));
 	TRY(keep_mentions(&gatherer));
+	TRY(keep_branches(&gatherer));
 	TRY(complete_excerpts(embedding));
 	return objects_check(replay_objects(profile->replay));
 }

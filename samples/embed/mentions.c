@@ -20,12 +20,6 @@ static void finder_deinit(struct finder *finder)
 	interner_deinit(&finder->seen);
 }
 
-static struct frame locate(const struct finder *finder, enum cpu_mode mode, uint64_t ip)
-{
-	const struct replayed_sample *sample = finder->sample;
-	return replay_locate(finder->replay, sample->thread->pid, mode, ip, sample->moment);
-}
-
 static struct pdata_error *note(struct finder *finder, struct frame frame)
 {
 	uint64_t key[] = {(uintptr_t)frame.object, frame.offset};
@@ -37,18 +31,12 @@ static struct pdata_error *note(struct finder *finder, struct frame frame)
 			     (struct location){frame.object, frame.offset, frame.mode});
 }
 
-// A branch has no mode of its own, and may cross from one to the other.
-static struct pdata_error *note_branch_end(struct finder *finder, uint64_t ip)
-{
-	struct frame end = locate(finder, MODE_USER, ip);
-	return note(finder, end.object ? end : locate(finder, MODE_KERNEL, ip));
-}
-
 static const char *note_kernel_address(void *context, uint64_t address, uint64_t *start)
 {
 	struct finder *finder = context;
 	if (!finder->error)
-		finder->error = note(finder, locate(finder, MODE_KERNEL, address));
+		finder->error = note(finder, replay_locate(finder->replay, -1, MODE_KERNEL, address,
+							   finder->sample->moment));
 	return NULL;
 }
 
@@ -68,8 +56,7 @@ static bool prints_symbols(const struct finder *finder, const struct event *even
 static bool some_event_mentions(const struct finder *finder)
 {
 	vector_for_each(event, &replay_recording(finder->replay)->events) {
-		if (((*event)->attr.sample_type & SAMPLE_BRANCH_STACK) ||
-		    prints_symbols(finder, *event))
+		if (prints_symbols(finder, *event))
 			return true;
 	}
 	return false;
@@ -78,11 +65,6 @@ static bool some_event_mentions(const struct finder *finder)
 static struct pdata_error *search_sample(struct finder *finder)
 {
 	const struct sample *fields = finder->sample->fields;
-	struct list_items items = list_items(&fields->branches, branch_layout, NULL);
-	for (struct branch branch; list_next(&items, &branch);) {
-		TRY(note_branch_end(finder, branch.from));
-		TRY(note_branch_end(finder, branch.to));
-	}
 	finder->text.size = 0;
 	if (prints_symbols(finder, finder->sample->event))
 		tracepoints_print(finder->tracepoints, finder->sample->event, fields->raw,

@@ -1,5 +1,5 @@
-// The code that samples mention outside their stacks: both ends of each recorded branch, and the
-// kernel functions that a tracepoint's print format names.
+// What samples mention outside their stacks and their branches: the kernel functions that a
+// tracepoint's print format names.
 #pragma once
 
 #include "samples/query/profile.h"

@@ -47,6 +47,7 @@ struct replayed_sample {
 	const struct frame *frames; // Innermost first; none without a call chain.
 	size_t depth;
 	bool truncated;			   // The stack stops short of the outermost frame.
+	uint16_t branch_kind;		   // Of a sample from a trace; see samples/branches/kind.h.
 	const struct taken_branch *branch; // Set only by the stage in samples/branches/branch.h.
 	const struct wait *wait;	   // Set only by the stages in samples/waits.
 	// Unless it is 0, the sample stands for so many nanoseconds that end at its time, and a

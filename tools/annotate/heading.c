@@ -95,6 +95,11 @@ static void put_doubts(struct buffer *out, const struct annotation *annotation)
 	if (annotation->misaligned)
 		buffer_printf(out, "  %" PRIu64 " of the samples fell inside an instruction\n",
 			      annotation->misaligned);
+	if (range_census_faults(&annotation->runs.census)) {
+		buffer_put_string(out, "  ");
+		range_census_describe(&annotation->runs.census, out);
+		buffer_put_byte(out, '\n');
+	}
 	if (annotation->lacks && annotation->arch == ARCH_UNKNOWN)
 		buffer_put_string(out, "  the recording names no architecture that pdata knows\n");
 	else if (annotation->lacks)

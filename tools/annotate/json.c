@@ -1,3 +1,4 @@
+#include "tools/annotate/branches.h"
 #include "tools/annotate/render.h"
 
 static const char *const kind_names[FLOW_INVALID + 1] = {
@@ -76,6 +77,8 @@ static void put_instruction(struct json *json, const struct annotation *annotati
 	put_tally(json, sum);
 	if (annotation->event_count > 1 && sum.samples)
 		put_events(json, annotation, instruction->tallies, false);
+	if (instruction->runs)
+		instruction_runs_json(json, instruction->runs);
 	optional_string(json, "kind", kind_names[instruction->kind]);
 	optional_string(json, "target", instruction->target);
 	if (instruction->jumps_to)
@@ -144,6 +147,8 @@ void annotation_json(struct json *json, const struct annotation *annotation)
 	vector_for_each(instruction, &annotation->instructions)
 		put_instruction(json, annotation, instruction);
 	json_close_array(json);
+	if (annotation->runs.rows.count)
+		function_runs_json(json, &annotation->runs);
 	if (annotation->bytecode.count)
 		put_bytecode(json, annotation);
 	json_close_object(json);

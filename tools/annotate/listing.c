@@ -1,10 +1,11 @@
-// A listing's row is: shares by event, offset, arrows, bytes, instruction, and bytecode. Source
-// lines come between the rows.
+// A listing's row is: shares by event, branch counts, offset, arrows, bytes, instruction, and
+// bytecode. Source lines come between the rows.
 #include <inttypes.h>
 
 #include "format/text/text.h"
 #include "samples/annotate/hot_lines.h"
 #include "tools/annotate/arrows.h"
+#include "tools/annotate/branches.h"
 #include "tools/annotate/render.h"
 #include "tools/annotate/source.h"
 #include "tools/output/console.h"
@@ -35,6 +36,7 @@ struct listing {
 	const struct annotation *annotation;
 	const struct listing_options *options;
 	VECTOR(struct column) columns;
+	struct branch_columns branches;
 	struct arrows arrows;
 	unsigned shares_width, offset_width, bytes_width;
 	const struct instruction *sourced; // The last one whose source line was shown.
@@ -83,6 +85,9 @@ static struct pdata_error *measure(struct listing *listing)
 		column->width = MAX(PERCENT_WIDTH, MIN(strlen(column->title) + 1, EVENT_WIDTH));
 		listing->shares_width += column->width + listing->options->samples * SAMPLES_WIDTH;
 	}
+
+	listing->branches = branch_columns_measure(annotation);
+	listing->shares_width += branch_columns_width(&listing->branches);
 
 	uint64_t last = shown_offset(listing, annotation->symbol->size);
 	listing->offset_width =
@@ -257,6 +262,7 @@ static void put_instruction(struct listing *listing, size_t row)
 	struct buffer *out = listing->out;
 	const struct instruction *instruction = &listing->annotation->instructions.items[row];
 	put_shares(listing, instruction->tallies);
+	branch_columns_put(out, &listing->branches, instruction->runs);
 	console_style(out, instruction->is_label ? STYLE_YELLOW : STYLE_DIM);
 	text_hex_padded(out, shown_offset(listing, instruction->offset), listing->offset_width,
 			' ');
@@ -279,12 +285,18 @@ static void put_instruction(struct listing *listing, size_t row)
 	buffer_put_byte(out, '\n');
 }
 
+static bool is_cold(const struct annotation *annotation, const struct instruction *instruction)
+{
+	const struct instruction_runs *runs = instruction->runs;
+	return !annotation_sum(annotation, instruction->tallies).samples &&
+	       !(runs && (runs->runs || runs->branches.taken));
+}
+
 // How many instructions from `row` on are far enough from every sample to be left out.
 static size_t cold_stretch(const struct annotation *annotation, size_t row)
 {
 	size_t count = annotation->instructions.count, hot = row - MIN(row, FOLD_CONTEXT);
-	while (hot < count &&
-	       !annotation_sum(annotation, annotation->instructions.items[hot].tallies).samples)
+	while (hot < count && is_cold(annotation, &annotation->instructions.items[hot]))
 		hot++;
 	size_t end = hot == count ? count : hot - MIN(hot, FOLD_CONTEXT);
 	return end >= row + SHORTEST_FOLD ? end - row : 0;
@@ -308,6 +320,7 @@ static void put_code(struct listing *listing, size_t *hottest)
 {
 	const struct annotation *annotation = listing->annotation;
 	put_share_titles(listing);
+	branch_columns_put_titles(listing->out, &listing->branches);
 	buffer_printf(listing->out, "%*s", (int)listing->offset_width,
 		      listing->options->addresses ? "Address" : "Offset");
 	console_style(listing->out, STYLE_PLAIN);

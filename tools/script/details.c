@@ -3,108 +3,8 @@
 #include <inttypes.h>
 
 #include "format/text/text.h"
+#include "samples/branches/branch.h"
 #include "tools/script/printer.h"
-
-static unsigned bits_at(uint64_t word, unsigned shift, unsigned width)
-{
-	return word >> shift & (BIT(width) - 1);
-}
-
-// Append the names of the set bits, the list ending in NULL, to a phrase that began at `start`.
-static void add_alternatives(struct buffer *out, size_t start, unsigned bits,
-			     const char *const *names)
-{
-	for (; *names; names++, bits >>= 1)
-		if (bits & 1 && **names)
-			buffer_printf(out, "%s%s", out->size > start ? " or " : "", *names);
-}
-
-static void end_phrase(struct buffer *out, size_t start, unsigned outcome)
-{
-	if (out->size == start)
-		buffer_put_string(out, "N/A");
-	if (outcome & BIT(1))
-		buffer_put_string(out, " hit");
-	if (outcome & BIT(2))
-		buffer_put_string(out, " miss");
-}
-
-static void print_memory_level(struct buffer *out, uint64_t source)
-{
-	static const char *const levels[] = {"N/A",
-					     "",
-					     "",
-					     "L1",
-					     "LFB/MAB",
-					     "L2",
-					     "L3",
-					     "Local RAM",
-					     "Remote RAM (1 hop)",
-					     "Remote RAM (2 hops)",
-					     "Remote Cache (1 hop)",
-					     "Remote Cache (2 hops)",
-					     "I/O",
-					     "Uncached",
-					     NULL};
-	static const char *const numbered[16] = {
-		"",	"L1",	    "L2",  "L3",  "L4",	       "L2 MHB",  "Memory-side Cache",
-		"L0",	"Uncached", "CXL", "I/O", "Any cache", "LFB/MAB", "RAM",
-		"PMEM", "N/A"};
-	static const char *const hops[8] = {"",
-					    "core, same node ",
-					    "node, same socket ",
-					    "socket, same board ",
-					    "board ",
-					    "",
-					    "",
-					    ""};
-
-	buffer_put_string(out, "|LVL ");
-	if (bits_at(source, 37, 1))
-		buffer_put_string(out, "Remote ");
-	buffer_put_string(out, hops[bits_at(source, 43, 3)]);
-	size_t start = out->size;
-	if (!bits_at(source, 43, 3))
-		add_alternatives(out, start, bits_at(source, 5, 14), levels);
-	add_alternatives(out, start, 1,
-			 (const char *const[]){numbered[bits_at(source, 33, 4)], NULL});
-	end_phrase(out, start, bits_at(source, 5, 3));
-}
-
-// The name of the lowest set bit that has one, or else the list's last.
-static const char *first_of(unsigned bits, const char *const *names, size_t count)
-{
-	return names[MIN((size_t)__builtin_ctz(bits | BIT(count - 1)), count - 1)];
-}
-
-void print_data_source(struct buffer *out, uint64_t source)
-{
-	static const char *const operations[] = {"N/A", "LOAD", "STORE", "PFETCH", "EXEC", "No"};
-	static const char *const snoops[] = {"N/A",  "None", "Hit",  "Miss",
-					     "HitM", "Fwd",  "Peer", NULL};
-	static const char *const walks[] = {"N/A", "", "", "L1", "L2", "Walker", "Fault", NULL};
-	static const char *const locks[] = {"N/A", "Yes", "No"};
-
-	buffer_printf(out, "%16" PRIx64 " |OP %s", source,
-		      first_of(bits_at(source, 0, 5), operations, ARRAY_SIZE(operations)));
-	print_memory_level(out, source);
-
-	buffer_put_string(out, "|SNP ");
-	size_t start = out->size;
-	add_alternatives(out, start, bits_at(source, 19, 5) | bits_at(source, 38, 2) << 5, snoops);
-	end_phrase(out, start, 0);
-
-	buffer_put_string(out, "|TLB ");
-	start = out->size;
-	add_alternatives(out, start, bits_at(source, 26, 7), walks);
-	end_phrase(out, start, bits_at(source, 26, 3));
-
-	unsigned blocks = bits_at(source, 40, 3);
-	buffer_printf(out, "|LCK %s|BLK %s%s%s",
-		      first_of(bits_at(source, 24, 2), locks, ARRAY_SIZE(locks)),
-		      blocks <= 1 ? " N/A" : "", blocks & 2 ? " Data" : "",
-		      blocks & 4 ? " Addr" : "");
-}
 
 void print_registers(struct buffer *out, enum arch arch, const struct event *event,
 		     const struct sample *fields, bool of_user)
@@ -124,7 +24,7 @@ void print_registers(struct buffer *out, enum arch arch, const struct event *eve
 	}
 }
 
-static void print_branch_end(struct printer *printer, struct buffer *out, uint32_t fields,
+static void print_branch_end(struct printer *printer, struct buffer *out, uint64_t fields,
 			     uint64_t address)
 {
 	if (!(fields & (PRINT_BRSTACKSYM | PRINT_BRSTACKOFF | PRINT_DSO))) {
@@ -150,21 +50,18 @@ static void print_branch_end(struct printer *printer, struct buffer *out, uint32
 	}
 }
 
-void print_branches(struct printer *printer, struct buffer *out, uint32_t fields)
+void print_branches(struct printer *printer, struct buffer *out, uint64_t fields)
 {
-	static const char *const types[16] = {
-		"",	  "COND",      "UNCOND",   "IND",  "CALL", "IND_CALL", "RET",	"SYSCALL",
-		"SYSRET", "COND_CALL", "COND_RET", "ERET", "IRQ",  "SERROR",   "NO_TX", ""};
 	bool by_symbol = !(fields & PRINT_BRSTACK) && fields & PRINT_BRSTACKSYM;
-	struct branch branch;
-	struct list_items it = list_items(&printer->sample->fields->branches, branch_layout, NULL);
-	while (list_next(&it, &branch)) {
+	const struct list *branches = &printer->sample->fields->branches;
+	for (size_t i = 0; i < branches->count; i++) {
+		struct branch branch = branch_at(branches, i);
 		if (!by_symbol)
 			buffer_put_byte(out, ' ');
 		print_branch_end(printer, out, fields, branch.from);
 		buffer_put_byte(out, '/');
 		print_branch_end(printer, out, fields, branch.to);
-		struct branch_outcome outcome = branch_outcome(&branch);
+		struct branch_flags outcome = branch_flags_decode(branch.flags);
 		buffer_put_string(out, outcome.predicted      ? "/P"
 				       : outcome.mispredicted ? "/M"
 							      : "/-");
@@ -172,7 +69,7 @@ void print_branches(struct printer *printer, struct buffer *out, uint32_t fields
 		buffer_put_string(out, outcome.aborted ? "/A/" : "/-/");
 		text_unsigned(out, outcome.cycles);
 		buffer_put_byte(out, '/');
-		buffer_put_string(out, types[outcome.type]);
+		buffer_put_string(out, branch_type_name(outcome.type));
 		buffer_put_byte(out, ' ');
 	}
 }

@@ -1,5 +1,7 @@
 #include "tools/script/fields.h"
 
+#include "samples/branches/branch.h"
+
 #define AS_FIELD_ENTRY(constant, name, needs) {name, needs},
 
 static const struct {
@@ -19,7 +21,7 @@ enum {
 		 PRINT_DATA_PAGE_SIZE | PRINT_CODE_PAGE_SIZE,
 };
 
-static struct pdata_error *find_field(struct span name, uint32_t *ret)
+static struct pdata_error *find_field(struct span name, uint64_t *ret)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(fields); i++) {
 		if (span_is(name, fields[i].name)) {
@@ -44,7 +46,7 @@ static struct pdata_error *parse_for_class(struct field_choice *choice, enum eve
 		bool removes = *text == '-';
 		text += removes || *text == '+';
 		size_t size = strcspn(text, ",");
-		uint32_t field = 0;
+		uint64_t field = 0;
 		TRY(find_field(span_of(text, size), &field));
 		chosen->added = removes ? chosen->added & ~field : chosen->added | field;
 		chosen->removed = removes ? chosen->removed | field : chosen->removed & ~field;
@@ -67,6 +69,14 @@ struct pdata_error *field_choice_parse(struct field_choice *choice, const char *
 	return NULL;
 }
 
+bool field_choice_adds(const struct field_choice *choice, uint64_t some)
+{
+	for (size_t kind = 0; kind < CLASS_COUNT; kind++)
+		if (choice->by_class[kind].added & some)
+			return true;
+	return false;
+}
+
 static enum event_class class_of(const struct event *event)
 {
 	switch (event->attr.type) {
@@ -86,9 +96,9 @@ static enum event_class class_of(const struct event *event)
 	}
 }
 
-static uint32_t available_fields(const struct event *event)
+static uint64_t available_fields(const struct event *event)
 {
-	uint32_t available = 0;
+	uint64_t available = 0;
 	for (size_t i = 0; i < ARRAY_SIZE(fields); i++)
 		if (!fields[i].needs || event->attr.sample_type & fields[i].needs)
 			available |= BIT(i);
@@ -98,29 +108,33 @@ static uint32_t available_fields(const struct event *event)
 struct pdata_error *field_choice_check(const struct field_choice *choice,
 				       const struct recording *recording)
 {
-	uint32_t wanted = 0, available = 0;
+	uint64_t wanted = 0, available = 0;
 	vector_for_each(event, &recording->events) {
 		wanted |= choice->by_class[class_of(*event)].added;
 		available |= available_fields(*event);
 	}
 	if (!(wanted & ~available))
 		return NULL;
-	return error_new(ERROR_USAGE, "%s: no event samples the field '%s'", recording->name,
-			 fields[__builtin_ctz(wanted & ~available)].name);
+	__auto_type missing = &fields[__builtin_ctzll(wanted & ~available)];
+	struct pdata_error *error = error_new(ERROR_USAGE, "%s: no event samples the field '%s'",
+					      recording->name, missing->name);
+	if (missing->needs == SAMPLE_BRANCH_STACK)
+		return error_remedy(error, BRANCHES_REMEDY);
+	return error;
 }
 
-static uint32_t default_fields(enum event_class kind, bool with_stack)
+static uint64_t default_fields(enum event_class kind, bool with_stack)
 {
 	if (kind == CLASS_TRACEPOINT)
 		return HEADING | PRINT_TRACE | (with_stack ? PLACE : 0);
 	return HEADING | PRINT_PERIOD | PLACE | PRINT_BPF_OUTPUT | (kind == CLASS_RAW ? MEMORY : 0);
 }
 
-uint32_t field_choice_for(const struct field_choice *choice, const struct event *event,
+uint64_t field_choice_for(const struct field_choice *choice, const struct event *event,
 			  bool with_stack)
 {
 	enum event_class kind = class_of(event);
 	__auto_type chosen = &choice->by_class[kind];
-	uint32_t defaults = chosen->replaces_defaults ? 0 : default_fields(kind, with_stack);
+	uint64_t defaults = chosen->replaces_defaults ? 0 : default_fields(kind, with_stack);
 	return (defaults | chosen->added) & ~chosen->removed & available_fields(event);
 }

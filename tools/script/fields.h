@@ -28,6 +28,13 @@
 	F(BRSTACK, "brstack", SAMPLE_BRANCH_STACK) \
 	F(BRSTACKSYM, "brstacksym", SAMPLE_BRANCH_STACK) \
 	F(BRSTACKOFF, "brstackoff", SAMPLE_BRANCH_STACK) \
+	F(BRSTACKINSN, "brstackinsn", SAMPLE_BRANCH_STACK) \
+	F(BRSTACKINSNLEN, "brstackinsnlen", SAMPLE_BRANCH_STACK) \
+	F(BRSTACKDISASM, "brstackdisasm", SAMPLE_BRANCH_STACK) \
+	F(INSN, "insn", SAMPLE_IP) \
+	F(INSNLEN, "insnlen", SAMPLE_IP) \
+	F(DISASM, "disasm", SAMPLE_IP) \
+	F(FLAGS, "flags", 0) \
 	F(BPF_OUTPUT, "bpf-output", 0) \
 	F(PHYS_ADDR, "phys_addr", SAMPLE_PHYS_ADDR) \
 	F(DATA_PAGE_SIZE, "data_page_size", SAMPLE_DATA_PAGE_SIZE) \
@@ -38,7 +45,7 @@
 #define SCRIPT_FIELD_NAMES SCRIPT_FIELDS(AS_LISTED_NAME)
 
 #define AS_FIELD_NUMBER(constant, name, needs) FIELD_NUMBER_##constant,
-#define AS_FIELD_BIT(constant, name, needs) PRINT_##constant = 1 << FIELD_NUMBER_##constant,
+#define AS_FIELD_BIT(constant, name, needs) PRINT_##constant = BIT(FIELD_NUMBER_##constant),
 enum {
 	SCRIPT_FIELDS(AS_FIELD_NUMBER)
 };
@@ -60,17 +67,20 @@ enum event_class {
 struct field_choice {
 	struct {
 		bool replaces_defaults;
-		uint32_t added, removed;
+		uint64_t added, removed;
 	} by_class[CLASS_COUNT];
 };
 
 // "[CLASS:]FIELD,..." or "[CLASS:]+FIELD,-FIELD,...".
 MUST_USE struct pdata_error *field_choice_parse(struct field_choice *choice, const char *text);
 
+// Whether any of these fields was asked for by name.
+bool field_choice_adds(const struct field_choice *choice, uint64_t some);
+
 // Refuse a field that was asked for by name and that no event samples.
 MUST_USE struct pdata_error *field_choice_check(const struct field_choice *choice,
 						const struct recording *recording);
 
 // The PRINT_ bits of an event. 0 means that its samples are left out.
-uint32_t field_choice_for(const struct field_choice *choice, const struct event *event,
+uint64_t field_choice_for(const struct field_choice *choice, const struct event *event,
 			  bool with_stack);

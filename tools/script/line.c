@@ -1,5 +1,7 @@
 // A sample as `perf script` prints it, column for column.
 #include "format/text/text.h"
+#include "samples/branches/kind.h"
+#include "samples/memory/data_source.h"
 #include "tools/script/printer.h"
 
 enum {
@@ -69,7 +71,7 @@ void print_heading(struct buffer *out, const struct script *script, const struct
 		   const char *comm, const struct sample_id *id, const struct record *record)
 {
 	const struct event_style *style = &script->styles.items[event->index];
-	uint32_t fields = style->fields;
+	uint64_t fields = style->fields;
 	if (fields & PRINT_COMM) {
 		size_t start = out->size;
 		text_safe_string(out, comm);
@@ -95,7 +97,15 @@ void print_heading(struct buffer *out, const struct script *script, const struct
 		print_time(out, script, id->time);
 }
 
-static unsigned place_form(uint32_t fields)
+static void print_branch_kind(struct buffer *out, uint16_t kind)
+{
+	buffer_put_string(out, "  ");
+	size_t start = out->size;
+	branch_kind_words(out, kind);
+	align(out, start, BRANCH_KIND_WIDTH + 1, false);
+}
+
+static unsigned place_form(uint64_t fields)
 {
 	return (fields & PRINT_SYM ? PLACE_SYMBOL : 0) |
 	       (fields & PRINT_SYMOFF ? PLACE_OFFSET : 0) | (fields & PRINT_DSO ? PLACE_DSO : 0) |
@@ -103,7 +113,7 @@ static unsigned place_form(uint32_t fields)
 }
 
 // The address of a page fault is also looked up.
-static void print_data_address(struct printer *printer, struct buffer *out, uint32_t fields)
+static void print_data_address(struct printer *printer, struct buffer *out, uint64_t fields)
 {
 	const struct replayed_sample *sample = printer->sample;
 	const struct attr *attr = &sample->event->attr;
@@ -116,13 +126,17 @@ static void print_data_address(struct printer *printer, struct buffer *out, uint
 	place_texts_print(&printer->places, out, &frame, place_form(fields & ~PRINT_SRCLINE));
 }
 
-static void print_memory(struct printer *printer, struct buffer *out, uint32_t fields)
+static void print_memory(struct printer *printer, struct buffer *out, uint64_t fields)
 {
 	const struct sample *values = printer->sample->fields;
 	if (fields & PRINT_ADDR)
 		print_data_address(printer, out, fields);
-	if (fields & PRINT_DATA_SRC)
-		print_data_source(out, values->data_src);
+	if (fields & PRINT_DATA_SRC) {
+		struct data_source source = data_source_decode(values->data_src);
+		text_hex_padded(out, values->data_src, 16, ' ');
+		buffer_put_byte(out, ' ');
+		data_source_parts(out, &source);
+	}
 	if (fields & PRINT_WEIGHT)
 		text_unsigned_padded(out, sample_weight(values), 16, ' ');
 	if (fields & PRINT_INS_LAT)
@@ -149,7 +163,7 @@ static void print_code(struct printer *printer, struct buffer *out, const struct
 			    frame_form(printer->script, form, &sample->frames[i]), i);
 }
 
-static void print_details(struct printer *printer, struct buffer *out, uint32_t fields)
+static void print_details(struct printer *printer, struct buffer *out, uint64_t fields)
 {
 	const struct replayed_sample *sample = printer->sample;
 	if (fields & PRINT_IREGS)
@@ -161,6 +175,10 @@ static void print_details(struct printer *printer, struct buffer *out, uint32_t 
 	if (fields & PRINT_BPF_OUTPUT && sample->fields->raw.size &&
 	    event_is_bpf_output(sample->event))
 		print_bpf_output(printer, out);
+	if (fields & (PRINT_INSN | PRINT_INSNLEN | PRINT_DISASM))
+		print_instruction(printer, out, fields);
+	if (fields & (PRINT_BRSTACKINSN | PRINT_BRSTACKINSNLEN | PRINT_BRSTACKDISASM))
+		print_path(printer, out, fields);
 	if (fields & PRINT_PHYS_ADDR)
 		text_hex_padded(out, sample->fields->phys_addr, 16, ' ');
 	if (fields & PRINT_DATA_PAGE_SIZE)
@@ -184,6 +202,8 @@ void print_sample(struct printer *printer, struct buffer *out)
 	}
 	if (style->fields & PRINT_EVENT)
 		buffer_put_span(out, buffer_span(&style->label));
+	if (style->fields & PRINT_FLAGS)
+		print_branch_kind(out, sample->branch_kind);
 	if (style->fields & PRINT_TRACE && values->raw.size)
 		text_safe(out, printer_trace_text(printer));
 	print_memory(printer, out, style->fields);

@@ -17,6 +17,7 @@ struct pdata_error *printer_init(struct printer *printer, const struct script *s
 {
 	printer->script = script;
 	printer->places.full_paths = script->full_paths;
+	locator_init(&printer->locator, script->replay);
 	const struct recording *recording = replay_recording(script->replay);
 	vector_for_each(event, &recording->events)
 		if ((*event)->attr.type == ATTR_TYPE_TRACEPOINT)
@@ -29,22 +30,17 @@ void printer_deinit(struct printer *printer)
 {
 	place_texts_deinit(&printer->places);
 	tracepoints_guard(&printer->tracepoints);
+	disassembler_guard(&printer->disassembler);
 	buffer_deinit(&printer->scratch);
 	unnamed_counts_deinit(&printer->unnamed);
 }
 
 struct frame printer_locate(struct printer *printer, uint64_t address)
 {
-	struct replay *replay = printer->script->replay;
-	const struct replayed_sample *sample = printer->sample;
-	struct frame frame =
-		replay_locate(replay, sample->fields->pid, MODE_USER, address, sample->moment);
-	// A kernel map of unknown extent would claim every address.
-	bool may_be_kernel = address >> (arch_word_size(printer->script->arch) * 8 - 1) ||
-			     printer->script->arch == ARCH_S390X;
-	return frame.object || !may_be_kernel
-		       ? frame
-		       : replay_locate(replay, -1, MODE_KERNEL, address, sample->moment);
+	struct frame frame;
+	locator_follow(&printer->locator, printer->sample);
+	locator_find(&printer->locator, printer->sample, address, &frame);
+	return frame;
 }
 
 struct span printer_trace_text(struct printer *printer)

@@ -1,7 +1,9 @@
 // What the parts of `script` share. A printer belongs to one worker.
 #pragma once
 
+#include "samples/disasm/disassembler.h"
 #include "samples/query/caveats.h"
+#include "samples/replay/locator.h"
 #include "samples/tracepoints.h"
 #include "tools/output/payload.h"
 #include "tools/script/fields.h"
@@ -10,7 +12,7 @@
 
 // How one event's samples are printed.
 struct event_style {
-	uint32_t fields;
+	uint64_t fields;
 	bool with_stack;
 	struct buffer label; // Its name, aligned with the others.
 };
@@ -30,9 +32,13 @@ struct printer {
 	const struct script *script;
 	struct place_texts places;
 	struct tracepoints *tracepoints;
+	struct locator locator;
+	struct disassembler *disassembler; // For the last kind of code that needed one:
+	enum arch arch;
+	bool thumb;
 	struct buffer scratch;
 	struct unnamed_counts unnamed;
-	uint64_t samples;
+	uint64_t samples, places_without_code;
 	const struct replayed_sample *sample; // The one in hand.
 };
 
@@ -69,12 +75,15 @@ void print_heading(struct buffer *out, const struct script *script, const struct
 void print_sample(struct printer *printer, struct buffer *out);
 
 // details.c
-void print_data_source(struct buffer *out, uint64_t source);
 void print_registers(struct buffer *out, enum arch arch, const struct event *event,
 		     const struct sample *fields, bool of_user);
-void print_branches(struct printer *printer, struct buffer *out, uint32_t fields);
+void print_branches(struct printer *printer, struct buffer *out, uint64_t fields);
 void print_bpf_output(struct printer *printer, struct buffer *out);
 void print_page_size(struct buffer *out, uint64_t size);
+
+// instructions.c
+void print_instruction(struct printer *printer, struct buffer *out, uint64_t fields);
+void print_path(struct printer *printer, struct buffer *out, uint64_t fields);
 
 // records.c
 MUST_USE struct pdata_error *print_record(const struct script *script, struct buffer *out,

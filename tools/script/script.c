@@ -1,4 +1,6 @@
 // pdata script: samples in time order, as `perf script` prints them.
+#include <inttypes.h>
+
 #include "format/text/text.h"
 #include "samples/replay/preload.h"
 #include "tools/cli/name_lists.h"
@@ -141,11 +143,18 @@ static struct pdata_error *emit(void *context, struct span bytes)
 static struct pdata_error *warn_of_caveats(const struct script_run *run)
 {
 	AUTO(caveats_deinit) struct caveats caveats = {0};
-	uint64_t samples = 0;
+	uint64_t samples = 0, without_code = 0;
 	vector_for_each(printer, &run->printers) {
 		samples += printer->samples;
+		without_code += printer->places_without_code;
 		TRY(caveats_add_unnamed(&caveats, &printer->unnamed));
 	}
+	TRY(console_flush());
+	if (without_code)
+		console_warn("no instructions are shown for %" PRIu64 " place%s whose code was not "
+			     "found\nPut the binaries under --symfs, or run `pdata archive` on the "
+			     "recording host.",
+			     without_code, plural(without_code));
 	TRY(caveats_add_replay(&caveats, run->script.replay, samples));
 	return caveats_warn(&caveats);
 }
@@ -168,7 +177,9 @@ static struct pdata_error *run_script(void *context, struct invocation *invocati
 {
 	struct script_settings *settings = context;
 	TRY(check(settings));
-	if (settings->delta_time) // Each line then depends on the one before.
+	// A line's time may depend on the one before, and the disassemblers are for one thread.
+	if (settings->delta_time ||
+	    field_choice_adds(&settings->fields, PRINT_DISASM | PRINT_BRSTACKDISASM))
 		settings->input.threads = 1;
 	TRY(input_from_operand(&settings->input, invocation));
 	AUTO(input_deinit) struct input input = {0};

@@ -95,6 +95,3 @@ void stats_deinit(struct stats *stats);
 
 // intel_pt.c
 void dump_intel_pt(struct dumper *dumper, struct span trace);
-
-// data_source.c: such as "load, L1 hit, snoop none".
-void data_source_words(struct buffer *out, uint64_t source);

@@ -1,6 +1,7 @@
 // The fields of a sample that mean more than their bytes: registers, payloads and data sources.
 #include <stdio.h>
 
+#include "samples/memory/data_source.h"
 #include "tools/output/dump/dumper.h"
 #include "tools/output/payload.h"
 
@@ -115,7 +116,8 @@ static void dump_bpf_output(struct dumper *dumper, struct span raw)
 static void dump_data_source(struct dumper *dumper, uint64_t source)
 {
 	AUTO(buffer_deinit) struct buffer words = {0};
-	data_source_words(&words, source);
+	struct data_source decoded = data_source_decode(source);
+	data_source_words(&words, &decoded);
 	if (dumper_check(dumper, buffer_check(&words)))
 		listing_text(&dumper->listing, "access", buffer_span(&words));
 }
