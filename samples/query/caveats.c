@@ -79,6 +79,9 @@ struct pdata_error *caveats_add_replay(struct caveats *caveats, struct replay *r
 	sum->truncated_stacks += more->truncated_stacks;
 	sum->undecoded_trace += more->undecoded_trace;
 	sum->map_timeouts += more->map_timeouts;
+	sum->stackless_waits = add_saturating(sum->stackless_waits, more->stackless_waits);
+	for (size_t i = 0; i < DOUBTS; i++)
+		sum->unaccounted[i] = add_saturating(sum->unaccounted[i], more->unaccounted[i]);
 
 	const struct objects *objects = replay_objects(replay);
 	for (size_t i = 0; i < objects_count(objects); i++) {
@@ -226,6 +229,36 @@ static void describe_losses(const struct caveats *caveats, struct buffer *out)
 		losses->truncated_stacks == 1 ? "s" : "");
 }
 
+static const struct {
+	const char *key, *cause;
+} doubts[DOUBTS] = {
+	[DOUBT_EDGE] = {"edges", "began before the recording, or outlasted it"},
+	[DOUBT_LOST] = {"lost", "overlaps a loss of events; record with a larger buffer (-m)"},
+	[DOUBT_UNPAIRED] = {"unpaired", "lacks the event at its start or at its end"},
+};
+
+static void describe_waits(const struct losses *losses, struct buffer *out)
+{
+	size_t start = out->size;
+	for (size_t i = 0; i < DOUBTS; i++) {
+		if (!losses->unaccounted[i])
+			continue;
+		if (out->size == start)
+			buffer_put_string(out, "some of the threads' time is unaccounted for:");
+		buffer_put_string(out, "\n  ");
+		text_seconds(out, losses->unaccounted[i], 6);
+		buffer_printf(out, " s %s", doubts[i].cause);
+	}
+	if (out->size > start)
+		buffer_put_byte(out, '\0');
+	describe_if(
+		losses->stackless_waits, out,
+		"the recording has no stacks at its switches, so it does not tell where threads "
+		"waited\n"
+		"  Record with `pdata capture --off-cpu`, as root or with "
+		"kernel.perf_event_paranoid at most 1.");
+}
+
 static void end_list(size_t left_out, struct buffer *out)
 {
 	if (left_out)
@@ -292,6 +325,7 @@ void caveats_describe(struct caveats *caveats, struct buffer *messages)
 	describe_if(caveats->recorded_samples && !caveats->samples, messages,
 		    "no sample matches the selection");
 	describe_losses(caveats, messages);
+	describe_waits(&caveats->losses, messages);
 	if (caveats->unresolved.count)
 		describe_unresolved(caveats, messages);
 	if (caveats->unverified.count)
@@ -310,6 +344,10 @@ void caveats_json(struct caveats *caveats, struct json *json)
 	json_unsigned(json, "truncated_aux", losses->truncated_aux);
 	json_unsigned(json, "undecoded_trace", losses->undecoded_trace);
 	json_unsigned(json, "map_timeouts", losses->map_timeouts);
+	json_open_object(json, "unaccounted");
+	for (size_t i = 0; i < DOUBTS; i++)
+		json_id(json, doubts[i].key, losses->unaccounted[i]);
+	json_close_object(json);
 	json_open_array(json, "unresolved");
 	vector_for_each(each, &caveats->unresolved) {
 		json_open_object(json, NULL);

@@ -2,9 +2,27 @@
 
 #include "samples/branches/branch.h"
 #include "samples/branches/history.h"
+#include "samples/waits/stages.h"
+
+static struct pdata_error *add_wait_stage(struct replay *replay,
+					  const struct stage_options *options)
+{
+	if (options->off_cpu && options->wall)
+		return error_new(
+			ERROR_USAGE,
+			"--off-cpu and --wall cannot be combined: --wall includes the other");
+	if (options->off_cpu || options->wall || options->wakers)
+		return off_cpu_stage_add(replay, options->wall, options->wakers);
+	if (options->turns)
+		return turn_stage_add(replay, options->wakeups);
+	if (options->syscalls)
+		return syscall_stage_add(replay);
+	return options->locks ? lock_stage_add(replay) : NULL;
+}
 
 struct pdata_error *stages_add(struct replay *replay, const struct stage_options *options)
 {
+	TRY(add_wait_stage(replay, options));
 	if (options->branch_history)
 		TRY(history_stage_add(replay));
 	if (options->branches)

@@ -7,6 +7,8 @@
 struct stage_options {
 	bool branches;	     // A sample for each branch.
 	bool branch_history; // Stacks that tell the last branches.
+	// See samples/waits/stages.h. `wakers` implies `off_cpu`, unless `wall` is set.
+	bool off_cpu, wall, wakers, turns, wakeups, syscalls, locks;
 };
 
 struct replay;

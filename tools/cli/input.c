@@ -37,6 +37,16 @@ const struct option_spec selection_options[] = {
 	{0},
 };
 
+const struct option_spec wait_options[] = {
+	{"off-cpu", 0, OPTION_FLAG, AT(stages.off_cpu), NULL,
+	 "Weigh stacks by the time that threads were blocked or waiting for a CPU"},
+	{"wall", 0, OPTION_FLAG, AT(stages.wall), NULL,
+	 "Weigh stacks by all of their threads' time, on and off a CPU"},
+	{"wakers", 0, OPTION_FLAG, AT(stages.wakers), NULL,
+	 "Continue each blocked stack with the one that woke it; implies --off-cpu"},
+	{0},
+};
+
 const struct option_spec lookup_options[] = {
 	{"file-only", 0, OPTION_FLAG, AT(objects.file_only), NULL, "Use nothing but the recording"},
 	{"symfs", 0, OPTION_PATH, AT(objects.symfs), "DIR", "Look for recorded paths under DIR"},

@@ -17,7 +17,8 @@ struct input_settings {
 };
 
 // Options over a struct input_settings.
-extern const struct option_spec input_options[], selection_options[], lookup_options[];
+extern const struct option_spec input_options[], selection_options[], wait_options[],
+	lookup_options[];
 
 // For a command whose settings have a member `input`.
 #define INPUT_GROUP(settings) \
@@ -27,6 +28,10 @@ extern const struct option_spec input_options[], selection_options[], lookup_opt
 #define SELECTION_GROUP(settings) \
 	{ \
 		"Selecting samples", selection_options, offsetof(settings, input) \
+	}
+#define WAIT_GROUP(settings) \
+	{ \
+		"Time spent waiting", wait_options, offsetof(settings, input) \
 	}
 #define LOOKUP_GROUP(settings) \
 	{ \

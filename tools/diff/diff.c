@@ -126,6 +126,7 @@ const struct command diff_command = {
 			{"Output", options},
 			INPUT_GROUP(struct diff_settings),
 			SELECTION_GROUP(struct diff_settings),
+			WAIT_GROUP(struct diff_settings),
 			LOOKUP_GROUP(struct diff_settings),
 			{0},
 		},

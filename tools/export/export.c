@@ -234,6 +234,7 @@ const struct command export_command = {
 			{"Output", options},
 			INPUT_GROUP(struct export_settings),
 			SELECTION_GROUP(struct export_settings),
+			WAIT_GROUP(struct export_settings),
 			LOOKUP_GROUP(struct export_settings),
 			{0},
 		},

@@ -221,6 +221,7 @@ const struct command report_command = {
 						{"The table", table_options},
 						{"Call graphs", graph_options},
 						SELECTION_GROUP(struct report_settings),
+						WAIT_GROUP(struct report_settings),
 						LOOKUP_GROUP(struct report_settings),
 						PREAMBLE_GROUP(struct report_settings),
 						{0}},

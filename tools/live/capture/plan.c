@@ -3,6 +3,7 @@
 #include <zstd.h>
 
 #include "tools/cli/options.h"
+#include "tools/live/capture/off_cpu.h"
 
 static struct pdata_error *set_level(void *group, const char *value)
 {
@@ -109,10 +110,28 @@ const struct option_spec capture_output_options[] = {
 	{0},
 };
 
+const struct option_spec capture_wait_options[] = {
+	{"off-cpu", 0, OPTION_FLAG, MEMBER(off_cpu), NULL,
+	 "Also record where and how long threads wait, for report --off-cpu and --wall; implies -g"},
+	{0},
+};
+
 void capture_plan_release(void *settings)
 {
 	struct capture_plan *plan = settings;
 	capture_settings_deinit(&plan->capture);
+}
+
+static struct pdata_error *insert_events(struct capture_settings *settings, size_t index,
+					 const struct event_argument *events)
+{
+	for (; events && events->text; events++, index++) {
+		TRY(vector_append(&settings->events, *events));
+		struct event_argument *at = &settings->events.items[index];
+		memmove(at + 1, at, (settings->events.count - 1 - index) * sizeof(*at));
+		*at = *events;
+	}
+	return NULL;
 }
 
 struct pdata_error *capture_plan_complete(struct capture_plan *plan,
@@ -124,12 +143,12 @@ struct pdata_error *capture_plan_complete(struct capture_plan *plan,
 		return error_new(ERROR_USAGE,
 				 "-D -1 needs --control, or sampling would never begin");
 	struct capture_settings *settings = &plan->capture;
-	for (size_t i = 0; events && events[i].text; i++) {
-		TRY(vector_append(&settings->events, events[i]));
-		struct event_argument *at = &settings->events.items[i];
-		memmove(at + 1, at, (settings->events.count - 1 - i) * sizeof(*at));
-		*at = events[i];
-	}
+	const struct event_argument *waits = NULL;
+	if (plan->off_cpu)
+		TRY(off_cpu_choose_events(settings, &waits));
+	if (waits != events)
+		TRY(insert_events(settings, settings->events.count, waits));
+	TRY(insert_events(settings, 0, events));
 	plan->recorder.path = plan->recorder.path ?: "perf.data";
 	settings->starts_late = plan->delay_ms || plan->starts_paused;
 	settings->no_kernel_code = plan->recorder.no_code || plan->recorder.no_embed;

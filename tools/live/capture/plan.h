@@ -18,15 +18,17 @@ struct capture_plan {
 	struct switching switching;
 	const char *control; // See control_open().
 	bool starts_paused;  // Until a command over `control` enables the events.
+	bool off_cpu;
 	uint64_t delay_ms;
 	uint64_t duration_ns, max_size; // 0 for no limit.
 };
 
-extern const struct option_spec capture_output_options[];
+extern const struct option_spec capture_output_options[], capture_wait_options[];
 
 // The option groups and the `release` of a command whose settings are a plan, or begin with one.
 #define CAPTURE_PLAN_GROUPS \
-	CAPTURE_EVENT_GROUP(struct capture_plan), CAPTURE_TARGET_GROUP(struct capture_plan), \
+	CAPTURE_EVENT_GROUP(struct capture_plan), {"Time spent waiting", capture_wait_options}, \
+		CAPTURE_TARGET_GROUP(struct capture_plan), \
 	{ \
 		"Output", capture_output_options \
 	}

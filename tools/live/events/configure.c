@@ -44,6 +44,8 @@ static struct pdata_error *add_argument(struct event_list *list,
 {
 	size_t first = list->events.count;
 	TRY(events_parse(list, argument->text));
+	for (size_t i = first; argument->every_time && i < list->events.count; i++)
+		list->events.items[i].attr.sample_period = 1;
 	if (!argument->filter)
 		return NULL;
 	if (list->events.count == first)

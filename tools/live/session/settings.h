@@ -8,6 +8,7 @@
 struct event_argument {
 	const char *text;
 	const char *filter;
+	bool every_time; // Sample each occurrence, whatever -F or -c says.
 };
 
 enum call_graph {
