@@ -1,6 +1,7 @@
 """The true path of a program, from single-stepping it, and recordings made from that path."""
 
 import functools
+import os
 import platform
 import re
 import struct
@@ -98,3 +99,44 @@ def add_stack(recording, entries, ip=None, pid=PID, **more):
     words = [word for entry in reversed(entries) for word in entry]
     rest = recording.pack(f"Q{len(words)}Q", len(entries), *words)
     recording.sample(ip or entries[-1][1], pid, rest=rest, **more)
+
+
+def stepped_recording(steps, depth=32, order="<"):
+    """Stacks that overlap by one branch, so that each range of the path is in exactly one.
+
+    A branch takes one cycle for each instruction, and every seventh is mispredicted.
+    """
+    recording = branch_recording(order=order)
+    steps.describe(recording)
+    entries = [
+        (branch.source, branch.target, flag_word(n % 7 == 0, branch.count, order))
+        for n, branch in enumerate(steps.branches())
+    ]
+    for start in range(0, len(entries) - 1, depth - 1):
+        add_stack(recording, entries[start : start + depth], time=1000 + start)
+    return recording
+
+
+def flag_word(mispredicted=False, cycles=0, order="<"):
+    if order == ">":
+        return 1 << (63 if mispredicted else 62) | cycles << 44
+    return (MISPREDICTED if mispredicted else PREDICTED) | cycles << 4
+
+
+HARDWARE = {
+    "lbr-autofdo-test": ("hardware/lbr-autofdo-test/test.lbr.zst", "test.binary"),
+    "lbr-hier": ("corpus/autofdo-lbr-6.8.data", "hierarchical_discriminator_test"),
+    "lbr-propeller-1": (
+        "hardware/lbr-propeller-1/propeller_sample_1.perfdata1.zst",
+        "propeller_sample_1.bin.gen",
+    ),
+}
+
+
+def outside_binary(name):
+    """The folder $PDATA_SYMFS, and in it the binary of a recording from real hardware."""
+    folder = os.environ.get("PDATA_SYMFS")
+    found = list(Path(folder).rglob(HARDWARE[name][1])) if folder else []
+    if not found:
+        pytest.skip(f"{HARDWARE[name][1]} is not under $PDATA_SYMFS")
+    return folder, found[0]

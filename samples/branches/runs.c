@@ -82,22 +82,11 @@ static bool always_branches(const struct object *object, const struct code *code
 	return flow->kind == FLOW_JUMP || (flow->kind == FLOW_CALL && code->arch != ARCH_ARM);
 }
 
-static bool is_padding(const struct code *code, struct span bytes)
-{
-	if (code->arch == ARCH_ARM64)
-		return span_is(bytes, "\x1f\x20\x03\xd5");
-	if (code->arch != ARCH_X86_64 && code->arch != ARCH_I386)
-		return false;
-	while (bytes.size > 1 && (*bytes.data == 0x66 || *bytes.data == 0x2e))
-		bytes = span_slice(bytes, 1, SIZE_MAX);
-	return span_is(bytes, "\x90") || span_starts_with(bytes, span_of_string("\x0f\x1f"));
-}
-
 static void mark_block(struct function_runs *runs, uint64_t offset)
 {
 	struct instruction_runs *instruction = function_runs_at(runs, offset);
 	if (instruction)
-		instruction->starts_block = true;
+		instruction->is_target = instruction->starts_block = true;
 }
 
 static struct pdata_error *list_instructions(struct function_runs *runs,
@@ -110,10 +99,11 @@ static struct pdata_error *list_instructions(struct function_runs *runs,
 		next.offset = flow.address - code->address;
 		next.size = flow.bytes.size;
 		next.kind = flow.kind;
-		next.is_padding = is_padding(code, flow.bytes);
-		TRY(vector_append(&runs->instructions, next));
 		bool jumps = flow.kind == FLOW_JUMP || flow.kind == FLOW_BRANCH;
-		if (jumps && flow.refers == REFERS_CODE)
+		next.jumps_within = jumps && flow.refers == REFERS_CODE &&
+				    range_holds(code->address, code->bytes.size, flow.target);
+		TRY(vector_append(&runs->instructions, next));
+		if (next.jumps_within)
 			TRY(vector_append(&targets, flow.target - code->address));
 		next.starts_block = jumps || flow_stops(flow.kind);
 		next.barriers += always_branches(object, code, &flow);

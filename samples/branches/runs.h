@@ -36,8 +36,9 @@ bool range_is_faulty(const struct branch_count *row, const struct symbol *functi
 struct instruction_runs {
 	uint32_t offset, size;
 	enum flow_kind kind;
-	bool starts_block; // It follows a jump or a return, or a jump in the function leads here.
-	bool is_padding;   // It does nothing, and only aligns what follows.
+	bool is_target;	   // A jump in the function leads here.
+	bool starts_block; // It is a target, or the first, or follows a jump or a return.
+	bool jumps_within; // It names a place in the function.
 	uint32_t barriers; // How many instructions before it never pass control to the next.
 
 	uint64_t runs;			     // The ranges that hold it,

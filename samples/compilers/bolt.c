@@ -132,20 +132,25 @@ static struct pdata_error *add_branch(struct fdata *fdata, const struct branch_c
 	return vector_append(&fdata->edges, edge);
 }
 
+// BOLT keeps a conditional jump and a plain one that follows it in one block.
+static bool starts_bolt_block(const struct instruction_runs *next)
+{
+	bool is_second_way_out =
+		next->kind == FLOW_JUMP && next->jumps_within && next[-1].jumps_within;
+	return next->is_target || (next->starts_block && !is_second_way_out);
+}
+
 static struct pdata_error *add_fall_throughs(struct fdata *fdata, const struct symbol *function,
 					     const struct function_runs *runs)
 {
-	uint32_t source = 0; // The block's last instruction but padding, or else its first.
-	vector_for_each(instruction, &runs->instructions) {
-		uint64_t count =
-			instruction->offset ? instruction[-1].runs - instruction[-1].exits : 0;
-		struct edge edge = {{function, function->address + source},
-				    {function, function->address + instruction->offset},
-				    .count = count};
-		if (instruction->starts_block && count)
+	for (size_t i = 1; i < runs->instructions.count; i++) {
+		const struct instruction_runs *next = &runs->instructions.items[i],
+					      *last = next - 1;
+		struct edge edge = {{function, function->address + last->offset},
+				    {function, function->address + next->offset},
+				    .count = last->runs - last->exits};
+		if (edge.count && starts_bolt_block(next))
 			TRY(vector_append(&fdata->edges, edge));
-		if (instruction->starts_block || !instruction->is_padding)
-			source = instruction->offset;
 	}
 	return NULL;
 }

@@ -68,14 +68,16 @@ static void put_named_count(struct buffer *out, const struct sorted_node *named)
 	text_unsigned(out, named->node.count);
 }
 
-// The oldest branch of a stack has no range, so a line's calls can outnumber its runs.
-static void put_line(struct buffer *out, const sorted_vector *all, const struct sorted_node *line)
+// The oldest branch of a stack has no range, so a line's calls can outnumber its runs. llvm-profgen
+// then raises its count, but only outside inlined code.
+static void put_line(struct buffer *out, const sorted_vector *all, const struct sorted_node *line,
+		     bool is_inlined)
 {
 	sorted_vector calls = children_of(all, line->index);
 	uint64_t called = 0;
 	vector_for_each(call, &calls)
 		called += call->node.count;
-	text_unsigned(out, MAX(line->node.count, called));
+	text_unsigned(out, is_inlined ? line->node.count : MAX(line->node.count, called));
 	vector_for_each(call, &calls) {
 		buffer_put_byte(out, ' ');
 		put_named_count(out, call);
@@ -93,7 +95,7 @@ static struct pdata_error *put_children(struct outlet *outlet, const sorted_vect
 		if (depth)
 			put_position(out, &child->node.key, depth);
 		if (child->node.key.kind == NODE_LINE) {
-			put_line(out, all, child);
+			put_line(out, all, child, depth > 1);
 			continue;
 		}
 		put_named_count(out, child);

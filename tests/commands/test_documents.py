@@ -27,11 +27,14 @@ def test_commands_run(source, tmp_path):
     (tmp_path / "tests").symlink_to(ROOT / "tests")
     for name in INPUTS.split():
         shutil.copy(FIXTURE, tmp_path / name)
+    for fixture in FIXTURE.parent.glob("*.data"):
+        shutil.copy(fixture, tmp_path)
     path = {**os.environ, "PATH": f"{Path(PDATA).parent}:{os.environ['PATH']}"}
     for command in SHOWN[source]:
         for name, stand_in in STAND_INS.items():
             command = re.sub(rf" {name}\b", f" {stand_in}", command)
-        ending = " --help" if command.startswith(LIVE) else " <perf.data"
+        needs_more = command.startswith(LIVE) or " --binary " in command
+        ending = " --help" if needs_more else " <perf.data"
         run("sh", "-c", command.split(" -- ")[0] + ending, cwd=tmp_path, env=path, text=False)
 
 

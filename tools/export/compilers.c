@@ -5,6 +5,7 @@
 #include "format/text/text.h"
 #include "tools/cli/name_lists.h"
 #include "tools/output/console.h"
+#include "tools/output/warnings.h"
 
 static struct pdata_error *tell_of_doubts(const struct binary_profile *profile)
 {
@@ -18,16 +19,18 @@ static struct pdata_error *tell_of_doubts(const struct binary_profile *profile)
 			     profile->strays, profile->strays == 1 ? "" : "es", name);
 	if (profile->other_builds)
 		console_warn("left out %" PRIu64 " branch%s in other builds of %s\n"
-			     "Choose a build with --binary FILE.",
+			     "  Choose a build with --binary FILE.",
 			     profile->other_builds, profile->other_builds == 1 ? "" : "es", name);
 	if (profile->is_unchecked)
 		console_warn("%s was not found, so its ranges were not checked against its code\n"
-			     "Name it with --binary FILE.",
+			     "  Name it with --binary FILE.",
 			     profile->object->path);
-	const char *unverified = object_unverified_file(profile->object);
-	if (unverified)
-		console_warn("the recording has no build id to confirm %s by", unverified);
 	return buffer_check(&ranges);
+}
+
+static struct pdata_error *add_caveats(struct caveats *caveats, struct replay *replay)
+{
+	return caveats_add_replay(caveats, replay, replay_sample_count(replay));
 }
 
 struct pdata_error *compiler_export_run(const struct compiler_export *export,
@@ -44,6 +47,7 @@ struct pdata_error *compiler_export_run(const struct compiler_export *export,
 	AUTO(binary_profile_deinit)
 	struct binary_profile profile = {list_has_object, export->dsos, export->binary,
 					 .wants_samples = !needs_binary};
+	AUTO(caveats_deinit) struct caveats caveats = {0};
 	for (size_t i = 0; i < export->path_count; i++) {
 		AUTO(input_deinit) struct input input = {0};
 		each.path = export->paths[i];
@@ -53,6 +57,8 @@ struct pdata_error *compiler_export_run(const struct compiler_export *export,
 		if (profile.replay == input.replay) {
 			kept = input;
 			input = (struct input){0};
+		} else {
+			TRY(add_caveats(&caveats, input.replay));
 		}
 	}
 	TRY(binary_profile_finish(&profile));
@@ -63,5 +69,7 @@ struct pdata_error *compiler_export_run(const struct compiler_export *export,
 		console_note("this is the profile of %s, which has %" PRIu64 " of the %" PRIu64
 			     " branches; --dsos chooses another binary",
 			     profile.object->path, profile.own_branches, profile.all_branches);
+	TRY(add_caveats(&caveats, profile.replay));
+	TRY(caveats_warn(&caveats));
 	return tell_of_doubts(&profile);
 }

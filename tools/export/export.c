@@ -2,6 +2,7 @@
 
 #include "samples/export/page.h"
 #include "tools/cli/input.h"
+#include "tools/export/compilers.h"
 #include "tools/output/warnings.h"
 
 enum format_choice {
@@ -12,14 +13,18 @@ enum format_choice {
 	FORMAT_PPROF,
 	FORMAT_FIREFOX,
 	FORMAT_SPEEDSCOPE,
+	FORMAT_AUTOFDO,
+	FORMAT_LLVM_SAMPLE,
+	FORMAT_BOLT,
 };
 
-#define FORMAT_NAMES "html|svg|folded|pprof|firefox|speedscope"
+#define FORMAT_NAMES "html|svg|folded|pprof|firefox|speedscope|autofdo|llvm-sample|bolt"
 
 static const struct format {
 	const char *extensions[3];
 	format_writer *write; // NULL for the page, which needs more than a named profile.
 	bool compress;
+	binary_profile_writer *write_branches; // For compilers, in place of all else here.
 	// What it tells apart.
 	struct naming_options naming;
 	bool by_cpu;
@@ -39,6 +44,9 @@ static const struct format {
 			    .naming = {.by_thread = true},
 			    .slices = FIREFOX_SLICES},
 	[FORMAT_SPEEDSCOPE] = {{".speedscope.json", ".speedscope"}, speedscope_write},
+	[FORMAT_AUTOFDO] = {.write_branches = autofdo_write},
+	[FORMAT_LLVM_SAMPLE] = {.write_branches = llvm_sample_write},
+	[FORMAT_BOLT] = {{".fdata"}, .write_branches = bolt_write},
 };
 
 struct export_settings {
@@ -46,6 +54,7 @@ struct export_settings {
 	int format;
 	const char *output, *title;
 	bool inlines, no_inlines;
+	const char *dsos, *binary;
 };
 
 struct job {
@@ -181,6 +190,21 @@ static struct pdata_error *write_result(struct job *job)
 	return outlet_commit(&job->outlet);
 }
 
+static struct pdata_error *export_for_compiler(struct job *job,
+					       const struct export_settings *settings,
+					       struct invocation *invocation)
+{
+	if (settings->title || settings->inlines || settings->no_inlines)
+		return error_new(ERROR_USAGE, "--title, --inline and --no-inline are for viewers");
+	if (settings->binary)
+		TRY(input_protect(&(struct input_settings){.path = settings->binary},
+				  settings->output));
+	TRY(outlet_open(&job->outlet, settings->output, false));
+	struct compiler_export export = {job->format->write_branches, settings->dsos,
+					 settings->binary, job->paths.items, job->paths.count};
+	return compiler_export_run(&export, &settings->input, invocation, &job->outlet);
+}
+
 static struct pdata_error *run(void *context, struct invocation *invocation)
 {
 	const struct export_settings *settings = context;
@@ -192,6 +216,10 @@ static struct pdata_error *run(void *context, struct invocation *invocation)
 			error_new(ERROR_USAGE, "the output's name does not tell its format"),
 			"Give a name such as -o profile.html, or --format " FORMAT_NAMES ".");
 	TRY(list_inputs(&job, settings, invocation));
+	if (job.format->write_branches)
+		return export_for_compiler(&job, settings, invocation);
+	if (settings->dsos || settings->binary)
+		return error_new(ERROR_USAGE, "--dsos and --binary are for the compilers' formats");
 	plan(&job, settings, invocation);
 	TRY(outlet_open(&job.outlet, settings->output, job.format->compress));
 
@@ -218,9 +246,17 @@ static const struct option_spec options[] = {
 	{0},
 };
 
+static const struct option_spec compiler_options[] = {
+	{"dsos", 'd', OPTION_TEXT, SETTING(dsos), "NAME",
+	 "The binary to profile (default: the program with the most branches)"},
+	{"binary", 0, OPTION_PATH, SETTING(binary), "FILE",
+	 "A copy of that binary, with its symbols and debug information"},
+	{0},
+};
+
 const struct command export_command = {
 	.name = "export",
-	.summary = "Write a web page, a flame graph or a file for another viewer",
+	.summary = "Write a web page, a flame graph, or a file for a viewer or a compiler",
 	.operands = "[FILE]...",
 	.description =
 		"The format follows from the output's name: .html is one page with a flame graph, "
@@ -228,10 +264,13 @@ const struct command export_command = {
 		".folded the stacks that flamegraph.pl reads; .pb.gz or .pprof a pprof profile; "
 		".firefox.json a Firefox Profiler file; .speedscope.json a speedscope file.\n\n"
 		"Samples are weighted by period, except for the Firefox Profiler, and events are "
-		"kept apart. Several recordings are merged by symbol.",
+		"kept apart. Several recordings are merged by symbol.\n\n"
+		"The formats autofdo, llvm-sample and bolt (.fdata) hold the branch stacks of one "
+		"binary, for create_gcov, clang -fprofile-sample-use and llvm-bolt.",
 	.groups =
 		(const struct option_group[]){
 			{"Output", options},
+			{"For compilers", compiler_options},
 			INPUT_GROUP(struct export_settings),
 			SELECTION_GROUP(struct export_settings),
 			WAIT_GROUP(struct export_settings),
@@ -243,6 +282,8 @@ const struct command export_command = {
 			{"A page to attach to a bug report", "pdata export -o profile.html"},
 			{"A flame graph of one program", "pdata export --comm nginx -o nginx.svg"},
 			{"A whole fleet, for pprof", "pdata export -o fleet.pb.gz hosts/*.data"},
+			{"A profile for clang",
+			 "pdata export --format llvm-sample --binary ./server -o server.prof"},
 			{0},
 		},
 	.settings_size = sizeof(struct export_settings),

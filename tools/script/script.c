@@ -151,10 +151,11 @@ static struct pdata_error *warn_of_caveats(const struct script_run *run)
 	}
 	TRY(console_flush());
 	if (without_code)
-		console_warn("no instructions are shown for %" PRIu64 " place%s whose code was not "
-			     "found\nPut the binaries under --symfs, or run `pdata archive` on the "
-			     "recording host.",
-			     without_code, plural(without_code));
+		console_warn(
+			"no instructions are shown for %" PRIu64 " place%s whose code was not "
+			"found\n  Put the binaries under --symfs, or run `pdata archive` on the "
+			"recording host.",
+			without_code, plural(without_code));
 	TRY(caveats_add_replay(&caveats, run->script.replay, samples));
 	return caveats_warn(&caveats);
 }
