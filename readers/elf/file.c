@@ -69,6 +69,18 @@ static struct pdata_error *libelf_error(const struct elf_file *file)
 	return error_new(ERROR_FORMAT, "%s: not a valid ELF file", file->path);
 }
 
+// A file of another kind is not damaged, so it gets an error of another kind.
+static struct pdata_error *explain_bad_header(const struct elf_file *file)
+{
+	AUTO(buffer_deinit) struct buffer start = {0};
+	TRY(append_range(file, 0, MIN(file->size, SELFMAG), &start));
+	if (span_starts_with(span_of_string(ELFMAG), buffer_span(&start)))
+		return libelf_error(file);
+	bool is_pe = span_starts_with(buffer_span(&start), span_of_string("MZ"));
+	return error_new(ERROR_UNSUPPORTED, "%s is %s", file->path,
+			 is_pe ? "a PE file, and not ELF" : "not an ELF file");
+}
+
 static struct pdata_error *read_sections(struct elf_file *file)
 {
 	size_t count, names;
@@ -160,7 +172,7 @@ static struct pdata_error *read_headers(struct elf_file *file)
 				  : elf_memory((char *)file->image.data, file->image.size);
 	GElf_Ehdr header;
 	if (!gelf_getehdr(file->elf, &header))
-		return libelf_error(file);
+		return errno == ENOMEM ? error_no_memory() : explain_bad_header(file);
 	file->order = header.e_ident[EI_DATA] == ELFDATA2MSB ? ORDER_BIG : ORDER_LITTLE;
 	file->word_size = header.e_ident[EI_CLASS] == ELFCLASS64 ? 8 : 4;
 	file->type = header.e_type;

@@ -40,6 +40,7 @@ struct elf_file {
 };
 
 // Takes the descriptor, even on failure. A file compressed as a whole, as modules are, is inflated.
+// One that is not ELF at all is an ERROR_UNSUPPORTED.
 MUST_USE struct pdata_error *elf_open(int fd, const char *path, struct elf_file **ret);
 // Copies the image, which may be compressed too.
 MUST_USE struct pdata_error *elf_open_image(struct span image, const char *name,

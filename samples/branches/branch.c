@@ -90,7 +90,7 @@ static struct pdata_error *split_sample(struct locating_worker *worker,
 	made.branch = &branch;
 	made.period = 1;
 	made.depth = 0;
-	made.truncated = false;
+	made.truncated = TRUNCATED_NOT;
 	made.sequence = worker->sequence;
 	worker->sequence += branches->count;
 	for (size_t i = branches->count; i--; made.sequence++) {

@@ -7,6 +7,7 @@ struct answers {
 	VECTOR(struct symbol) symbols; // One for each of the excerpt's.
 	const char *refusal;	       // Why the section is not used.
 	bool is_only_source;
+	struct object *object;
 };
 
 static void answers_destroy(void *state)
@@ -90,6 +91,8 @@ static size_t answer_frames(void *state, uint64_t address, const struct source_f
 	const struct place *place = find(state, PLACES_LINES, address);
 	if (!place)
 		return 0;
+	const struct answers *answers = state;
+	object_note_missing_inlines(answers->object, answers->excerpt.shortfalls[NEED_LINES]);
 	*ret = place->frames;
 	return place->depth;
 }
@@ -119,7 +122,7 @@ static bool answer_shortfall(void *state, enum object_need need, struct shortfal
 	if (answers->refusal)
 		*ret = (struct shortfall){answers->refusal,
 					  "Run `pdata archive` on a host that has the file."};
-	else if (answers->is_only_source && (int)need < NEEDS_EXPLAINED)
+	else if (answers->is_only_source && need < NEED_LINES)
 		*ret = answers->excerpt.shortfalls[need];
 	return ret->cause;
 }
@@ -178,6 +181,7 @@ struct pdata_error *embedded_add_source(struct embedded *embedded, struct object
 	else if (!section.size)
 		return NULL;
 	answers->is_only_source = is_only_source;
+	answers->object = object;
 	if (answers->excerpt.heading.flags & OBJECT_UNVERIFIED)
 		*unverified = object->path;
 	return object_add_source(object, &embedded_source, HAND_OVER(answers));

@@ -10,7 +10,7 @@ enum {
 	LIMIT_NESTED_PLACES = 256, // How many places may start within one that is still found.
 	LIMIT_SEGMENTS = 1024,
 	LIMIT_INLINE_FRAMES = 512,
-	NEEDS_EXPLAINED = NEED_CODE + 1,
+	NEEDS_EXPLAINED = NEED_LINES + 1, // That of lines tells why they lack inlined calls.
 };
 
 // What is known of `size` bytes from an address. Its list says which member counts.

@@ -4,11 +4,12 @@
 #include "samples/embed/embed.h"
 #include "samples/embed/embedded.h"
 #include "samples/embed/mentions.h"
+#include "samples/unwind/unwind.h"
 
 struct gatherer {
 	struct embedding *embedding;
 	const struct embed_options *options;
-	bool unwinds;
+	bool unwinds, links; // Stacks are unwound from saved bytes; completed from link registers.
 	struct table named, walked; // Of symbols, by pointer.
 };
 
@@ -169,7 +170,8 @@ static struct pdata_error *keep_location(struct gatherer *gatherer, const struct
 		TRY(keep_symbol(gatherer, object, object_symbol(object, address + 1)));
 	TRY(keep_lines(gatherer, object, address, 1));
 
-	if (!gatherer->unwinds || location->mode != MODE_USER)
+	bool needs_row = gatherer->unwinds || (gatherer->links && !location->is_return);
+	if (!needs_row || location->mode != MODE_USER)
 		return NULL;
 	struct place row = {address, 1, .bytes = object_unwind_row(object, address)};
 	return row.bytes.size ? keep(gatherer, object, PLACES_UNWIND_ROWS, row) : NULL;
@@ -218,6 +220,15 @@ static bool some_event_samples(const struct recording *recording, uint64_t field
 	return false;
 }
 
+static bool some_event_links(const struct recording *recording)
+{
+	vector_for_each(event, &recording->events) {
+		if (attr_saves_link_register(&(*event)->attr, recording_arch(recording)))
+			return true;
+	}
+	return false;
+}
+
 static struct pdata_error *keep_mentions(struct gatherer *gatherer)
 {
 	AUTO(vector_deinit) location_vector mentions = {0};
@@ -255,6 +266,7 @@ static struct pdata_error *describe(struct excerpt *excerpt, struct object *obje
 	excerpt->heading = heading_of_identity(&object->identity);
 	if (object_unverified_file(object))
 		excerpt->heading.flags |= OBJECT_UNVERIFIED;
+	excerpt->shortfalls[NEED_LINES] = object_missing_inlines(object);
 	const struct segment *segments;
 	size_t count = object_segments(object, &segments);
 	for (size_t i = 0; i < MIN(count, LIMIT_SEGMENTS); i++)
@@ -344,6 +356,7 @@ struct pdata_error *embedding_gather(struct embedding *embedding, const struct p
 		.options = options,
 		.unwinds = !options->no_unwind_rows &&
 			   some_event_samples(recording, SAMPLE_STACK_USER),
+		.links = some_event_links(recording),
 	};
 
 	vector_for_each(location, &profile->locations)

@@ -5,54 +5,68 @@
 #include "format/text/text.h"
 
 enum {
-	LISTED = 8, // Objects or files in one message; JSON has them all.
+	LISTED = 8, // Files in one message; JSON has them all.
+	MODES = MISC_MODE_MASK + 1,
 };
 
 // Samples and callers without a name in one object.
 struct unnamed {
 	struct object *object;
+	enum cpu_mode mode;
 	uint64_t samples, callers;
 };
 
 void caveats_deinit(struct caveats *caveats)
 {
 	vector_deinit(&caveats->unresolved);
+	vector_deinit(&caveats->missing_inlines);
 	vector_deinit(&caveats->unverified);
 	interner_deinit(&caveats->strings);
 	interner_deinit(&caveats->unresolved_keys);
 	interner_deinit(&caveats->unverified_keys);
 }
 
-struct shortfall unnamed_shortfall(struct object *object)
+// Replace each text that is not NULL with the caveats' own copy.
+static struct pdata_error *keep_texts(struct caveats *caveats, const char **texts, size_t count)
 {
-	if (!object)
-		return (struct shortfall){
-			"nothing was mapped at these addresses",
-			"If they are callers, the code has no frame pointers: build it with "
-			"-fno-omit-frame-pointer, or record with --call-graph dwarf."};
-	struct shortfall shortfall = object_shortfall(object, NEED_NAMES);
-	return shortfall.cause ? shortfall : (struct shortfall){"no symbol covers these addresses"};
+	for (size_t i = 0; i < count; i++)
+		if (texts[i] &&
+		    !(texts[i] = interner_string(&caveats->strings, span_of_string(texts[i]))))
+			return error_no_memory();
+	return NULL;
 }
 
-static struct pdata_error *add_unresolved(struct caveats *caveats, struct object *object,
-					  uint64_t samples, uint64_t callers)
+static struct pdata_error *add_unresolved(struct caveats *caveats, struct unnamed unnamed)
 {
-	struct shortfall shortfall = unnamed_shortfall(object);
-	const char *key[] = {object ? object->path : "[unknown]", shortfall.cause,
-			     shortfall.remedy};
-	for (size_t i = 0; i < ARRAY_SIZE(key) && key[i]; i++) {
-		key[i] = interner_string(&caveats->strings, span_of_string(key[i]));
-		if (!key[i])
-			return error_no_memory();
-	}
+	struct object *object = unnamed.object;
+	struct shortfall why = unnamed_shortfall(object);
+	const char *texts[] = {object ? object->path : "[unknown]", why.cause, why.remedy};
+	TRY(keep_texts(caveats, texts, ARRAY_SIZE(texts)));
+	// Samples outside every map have other causes than callers there.
+	bool is_stray = !object && unnamed.mode == MODE_USER && unnamed.callers;
+	const uintptr_t key[] = {(uintptr_t)texts[0], (uintptr_t)texts[1], (uintptr_t)texts[2],
+				 object ? MODES : unnamed.mode, is_stray};
 	uint32_t index;
 	TRY(interner_add(&caveats->unresolved_keys, span_of(key, sizeof(key)), &index));
 	if (index == caveats->unresolved.count)
 		TRY(vector_append(&caveats->unresolved,
-				  (struct unresolved){key[0], key[1], key[2]}));
-	caveats->unresolved.items[index].samples += samples;
-	caveats->unresolved.items[index].callers += callers;
+				  (struct unresolved){texts[0], texts[1], texts[2],
+						      .mode = unnamed.mode,
+						      .is_unmapped = !object}));
+	caveats->unresolved.items[index].samples += unnamed.samples;
+	caveats->unresolved.items[index].callers += unnamed.callers;
 	return NULL;
+}
+
+static struct pdata_error *add_missing_inlines(struct caveats *caveats, struct object *object)
+{
+	struct shortfall why = object_missing_inlines(object);
+	if (!why.cause)
+		return NULL;
+	const char *texts[] = {object->path, why.cause, why.remedy};
+	TRY(keep_texts(caveats, texts, ARRAY_SIZE(texts)));
+	return vector_append(&caveats->missing_inlines,
+			     (struct missing_inlines){texts[0], {texts[1], texts[2]}});
 }
 
 static struct pdata_error *add_unverified(struct caveats *caveats, const char *path)
@@ -77,6 +91,11 @@ struct pdata_error *caveats_add_replay(struct caveats *caveats, struct replay *r
 	sum->throttles += more->throttles;
 	sum->truncated_aux += more->truncated_aux;
 	sum->truncated_stacks += more->truncated_stacks;
+	for (size_t i = 0; i < TRUNCATIONS; i++)
+		sum->truncations[i] += more->truncations[i];
+	if (more->truncations[TRUNCATED_BY_ARCH])
+		caveats->unsupported_arch = recording_arch(replay_recording(replay));
+	sum->deep_forks += more->deep_forks;
 	sum->undecoded_trace += more->undecoded_trace;
 	sum->map_timeouts += more->map_timeouts;
 	sum->stackless_waits = add_saturating(sum->stackless_waits, more->stackless_waits);
@@ -85,17 +104,19 @@ struct pdata_error *caveats_add_replay(struct caveats *caveats, struct replay *r
 
 	const struct objects *objects = replay_objects(replay);
 	for (size_t i = 0; i < objects_count(objects); i++) {
-		const char *path = object_unverified_file(objects_get(objects, i));
+		struct object *object = objects_get(objects, i);
+		TRY(add_missing_inlines(caveats, object));
+		const char *path = object_unverified_file(object);
 		if (path)
 			TRY(add_unverified(caveats, path));
 	}
 	return NULL;
 }
 
-void unnamed_counts_add(struct unnamed_counts *counts, struct object *object, uint64_t samples,
-			uint64_t callers)
+void unnamed_counts_add(struct unnamed_counts *counts, struct object *object, enum cpu_mode mode,
+			uint64_t samples, uint64_t callers)
 {
-	size_t index = object ? object->index + 1 : 0;
+	size_t index = object ? object->index + MODES : mode;
 	if (index >= counts->by_object.count) {
 		AUTO(error_guard)
 		struct pdata_error *error = vector_resize(&counts->by_object, index + 1);
@@ -106,6 +127,7 @@ void unnamed_counts_add(struct unnamed_counts *counts, struct object *object, ui
 	}
 	struct unnamed *unnamed = &counts->by_object.items[index];
 	unnamed->object = object;
+	unnamed->mode = mode;
 	unnamed->samples += samples;
 	unnamed->callers += callers;
 }
@@ -118,9 +140,14 @@ void unnamed_counts_deinit(struct unnamed_counts *counts)
 struct pdata_error *caveats_add_unnamed(struct caveats *caveats,
 					const struct unnamed_counts *counts)
 {
-	vector_for_each(each, &counts->by_object)
-		if (each->samples || each->callers)
-			TRY(add_unresolved(caveats, each->object, each->samples, each->callers));
+	vector_for_each(each, &counts->by_object) {
+		if (each->samples)
+			TRY(add_unresolved(caveats, (struct unnamed){each->object, each->mode,
+								     .samples = each->samples}));
+		if (each->callers)
+			TRY(add_unresolved(caveats, (struct unnamed){each->object, each->mode,
+								     .callers = each->callers}));
+	}
 	return counts->failed ? error_no_memory() : NULL;
 }
 
@@ -147,19 +174,17 @@ struct pdata_error *caveats_add_profile(struct caveats *caveats, const struct pr
 	for (size_t i = 0; i < profile->locations.count; i++)
 		if (!has_name(&profile->locations.items[i]))
 			unnamed_counts_add(&counts, profile->locations.items[i].object,
+					   profile->locations.items[i].mode,
 					   by_location.items[i].samples,
 					   by_location.items[i].callers);
 	TRY(caveats_add_unnamed(caveats, &counts));
 	return caveats_add_replay(caveats, profile->replay, samples);
 }
 
-static int compare_unresolved(const void *left, const void *right)
+static int compare_missing_inlines(const void *left, const void *right)
 {
-	const struct unresolved *a = left, *b = right;
-	return COMPARE(b->samples, a->samples)	 ?:
-	       COMPARE(b->callers, a->callers) ?:
-	       strcmp(a->path, b->path)	 ?:
-						   strcmp(a->cause, b->cause);
+	const struct missing_inlines *a = left, *b = right;
+	return strcmp(a->path, b->path) ?: strcmp(a->why.cause, b->why.cause);
 }
 
 static int compare_paths(const void *a, const void *b)
@@ -170,7 +195,8 @@ static int compare_paths(const void *a, const void *b)
 // Workers bring objects into use in any order.
 static void settle(struct caveats *caveats)
 {
-	vector_sort(&caveats->unresolved, compare_unresolved);
+	unresolved_settle(&caveats->unresolved, &caveats->losses);
+	vector_sort(&caveats->missing_inlines, compare_missing_inlines);
 	vector_sort(&caveats->unverified, compare_paths);
 }
 
@@ -219,14 +245,6 @@ static void describe_losses(const struct caveats *caveats, struct buffer *out)
 		    "the recorder gave up reading a process's maps %" PRIu64 " time%s\n"
 		    "  Record with a longer --proc-map-timeout.",
 		    losses->map_timeouts, plural(losses->map_timeouts));
-	describe_if(
-		losses->truncated_stacks, out,
-		"%" PRIu64 " truncated stack%s (%.2f%%) stop%s short of the outermost caller\n"
-		"  Save more of each (--call-graph dwarf,65528, or kernel.perf_event_max_stack), "
-		"and keep the binaries for their unwind tables.",
-		losses->truncated_stacks, plural(losses->truncated_stacks),
-		percent((double)losses->truncated_stacks, (double)caveats->samples),
-		losses->truncated_stacks == 1 ? "s" : "");
 }
 
 static const struct {
@@ -259,77 +277,128 @@ static void describe_waits(const struct losses *losses, struct buffer *out)
 		"kernel.perf_event_paranoid at most 1.");
 }
 
-static void end_list(size_t left_out, struct buffer *out)
+static const struct shortfall truncations[TRUNCATIONS] = {
+	[TRUNCATED_BY_DEPTH] =
+		{"the kernel follows no more frames",
+		 "Raise kernel.perf_event_max_stack, and any depth given to --call-graph fp."},
+	[TRUNCATED_BY_DEFERRAL] = {"the user part was deferred, and is not in the recording"},
+	[TRUNCATED_BY_COPY] = {"the stack is deeper than the bytes that were saved",
+			       "Save more, up to --call-graph dwarf,65528."},
+	[TRUNCATED_BY_LARGEST_COPY] =
+		{"the stack is deeper than the 64 KiB that a sample can save",
+		 "Build with frame pointers and record with -g, which copies no stack."},
+	[TRUNCATED_BY_TABLES] =
+		{"no unwind tables were found for some code, and it keeps no frame pointer",
+		 "Put missing binaries under --symfs, and build with -fasynchronous-unwind-tables."},
+	[TRUNCATED_ASTRAY] =
+		{"unwinding led to no code, or to stack that the kernel could not copy"},
+	[TRUNCATED_BY_ARCH] =
+		{"pdata cannot unwind the saved stacks of this architecture",
+		 "Record with -g in place of --call-graph dwarf, or read it with perf on such a machine."},
+};
+
+static void describe_truncations(const struct caveats *caveats, bool in_brief, struct buffer *out)
 {
-	if (left_out)
+	const uint64_t *counts = caveats->losses.truncations;
+	uint64_t total = caveats->losses.truncated_stacks;
+	if (!total)
+		return;
+	enum truncation gravest = TRUNCATED_NOT + 1;
+	for (enum truncation why = gravest; why < TRUNCATIONS; why++)
+		gravest = counts[why] > counts[gravest] ? why : gravest;
+	buffer_printf(
+		out,
+		"%" PRIu64 " truncated stack%s (%.2f%%) stop%s short of the outermost caller%s",
+		total, plural(total), percent((double)total, (double)caveats->samples),
+		total == 1 ? "s" : "", in_brief && counts[gravest] < total ? ", chiefly as" : ":");
+	for (enum truncation why = TRUNCATED_NOT + 1; why < TRUNCATIONS; why++) {
+		if (!counts[why] || (in_brief && why != gravest))
+			continue;
+		if (!in_brief)
+			buffer_printf(out, "\n  %6.2f%% ",
+				      percent((double)counts[why], (double)caveats->samples));
+		buffer_printf(out, " %s", truncations[why].cause);
+		if (why == TRUNCATED_BY_ARCH && caveats->unsupported_arch != ARCH_UNKNOWN)
+			buffer_printf(out, " (%s)", arch_name(caveats->unsupported_arch));
+		if (truncations[why].remedy)
+			buffer_printf(out, "%s%s", in_brief ? ". " : "\n           ",
+				      truncations[why].remedy);
+	}
+	buffer_put_byte(out, '\0');
+}
+
+static void end_list(size_t left_out, bool in_brief, struct buffer *out)
+{
+	if (left_out && in_brief)
+		buffer_printf(out, " (-v tells of %zu more)", left_out);
+	else if (left_out)
 		buffer_printf(out, "\n  and %zu more; `pdata report --json` lists them all",
 			      left_out);
 	buffer_put_byte(out, '\0');
 }
 
-// A stray sample or two, as in the padding between functions, is not worth a remedy.
-static bool is_noticeable(const struct caveats *caveats, const struct unresolved *unresolved)
+static void describe_missing_inlines(const struct caveats *caveats, bool in_brief,
+				     struct buffer *out)
 {
-	return unresolved->samples >= MAX(caveats->samples / 10000, 1) ||
-	       unresolved->callers >= MAX(caveats->samples / 100, 1);
-}
-
-static void describe_unresolved(const struct caveats *caveats, struct buffer *out)
-{
-	const struct unresolved *shown[LISTED];
-	size_t count = 0;
-	uint64_t samples = 0, callers = 0;
-	vector_for_each(each, &caveats->unresolved) {
-		samples += each->samples;
-		callers += each->callers;
-		if (count < LISTED && is_noticeable(caveats, each))
-			shown[count++] = each;
-	}
-	buffer_put_string(out, "no symbol for ");
-	if (samples)
-		buffer_printf(out, "%" PRIu64 " sample%s (%.2f%%)%s", samples, plural(samples),
-			      percent((double)samples, (double)caveats->samples),
-			      callers ? " and " : "");
-	if (callers)
-		buffer_printf(out, "%" PRIu64 " caller%s", callers, plural(callers));
-	buffer_put_string(out, count ? ":" : "");
-
-	// Objects that want the same remedy have it once, after the last of them.
+	size_t count = MIN(caveats->missing_inlines.count, in_brief ? 1 : LISTED);
+	buffer_put_string(out, "inlined calls are missing");
 	for (size_t i = 0; i < count; i++) {
-		if (shown[i]->samples)
-			buffer_printf(out, "\n  %6.2f%%",
-				      percent((double)shown[i]->samples, (double)caveats->samples));
-		else
-			buffer_put_string(out, "\n  callers");
-		buffer_printf(out, "  %s: %s", shown[i]->path, shown[i]->cause);
-		if (shown[i]->remedy &&
-		    (i + 1 == count || shown[i + 1]->remedy != shown[i]->remedy))
-			buffer_printf(out, "\n           %s", shown[i]->remedy);
+		const struct missing_inlines *each = &caveats->missing_inlines.items[i];
+		buffer_printf(out, "%sfrom %s: %s. %s", in_brief ? " " : "\n  ", each->path,
+			      each->why.cause, each->why.remedy ?: "");
 	}
-	end_list(count ? caveats->unresolved.count - count : 0, out);
+	end_list(caveats->missing_inlines.count - count, in_brief, out);
 }
 
-static void describe_unverified(const struct caveats *caveats, struct buffer *out)
+static void describe_unverified(const struct caveats *caveats, bool in_brief, struct buffer *out)
 {
-	size_t count = MIN(caveats->unverified.count, LISTED / 2);
+	size_t count = MIN(caveats->unverified.count, in_brief ? 1 : LISTED);
 	buffer_put_string(out, "names from these files are unverified, since the recording has no "
 			       "build id to check them by:");
 	for (size_t i = 0; i < count; i++)
-		buffer_printf(out, "\n  %s", caveats->unverified.items[i]);
-	end_list(caveats->unverified.count - count, out);
+		buffer_printf(out, "%s%s", in_brief ? " " : "\n  ", caveats->unverified.items[i]);
+	end_list(caveats->unverified.count - count, in_brief, out);
 }
 
-void caveats_describe(struct caveats *caveats, struct buffer *messages)
+// Put each remedy on the line of its message.
+static void join_lines(struct buffer *messages, size_t from)
+{
+	size_t kept = from;
+	for (size_t at = from; at < messages->size; at++) {
+		if (messages->data[at] != '\n')
+			messages->data[kept++] = messages->data[at];
+		else if (messages->data[at++ - 1] != ':') // One space of the indent stays.
+			messages->data[kept++] = '.';
+	}
+	messages->size = kept;
+}
+
+static void describe(struct caveats *caveats, bool in_brief, struct buffer *messages)
 {
 	settle(caveats);
+	size_t start = messages->size;
 	describe_if(caveats->recorded_samples && !caveats->samples, messages,
 		    "no sample matches the selection");
 	describe_losses(caveats, messages);
 	describe_waits(&caveats->losses, messages);
-	if (caveats->unresolved.count)
-		describe_unresolved(caveats, messages);
+	if (in_brief)
+		join_lines(messages, start);
+	describe_truncations(caveats, in_brief, messages);
+	unresolved_describe(&caveats->unresolved, caveats->samples, in_brief, messages);
+	if (caveats->missing_inlines.count)
+		describe_missing_inlines(caveats, in_brief, messages);
 	if (caveats->unverified.count)
-		describe_unverified(caveats, messages);
+		describe_unverified(caveats, in_brief, messages);
+}
+
+void caveats_describe(struct caveats *caveats, struct buffer *messages)
+{
+	describe(caveats, false, messages);
+}
+
+void caveats_summarize(struct caveats *caveats, struct buffer *messages)
+{
+	describe(caveats, true, messages);
 }
 
 void caveats_json(struct caveats *caveats, struct json *json)
@@ -356,6 +425,15 @@ void caveats_json(struct caveats *caveats, struct json *json)
 		json_unsigned(json, "callers", each->callers);
 		json_string(json, "cause", each->cause);
 		json_string(json, "remedy", each->remedy);
+		json_close_object(json);
+	}
+	json_close_array(json);
+	json_open_array(json, "missing_inlines");
+	vector_for_each(each, &caveats->missing_inlines) {
+		json_open_object(json, NULL);
+		json_string(json, "path", each->path);
+		json_string(json, "cause", each->why.cause);
+		json_string(json, "remedy", each->why.remedy);
 		json_close_object(json);
 	}
 	json_close_array(json);

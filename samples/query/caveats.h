@@ -6,19 +6,21 @@
 #include "format/base/interner.h"
 #include "format/text/json.h"
 #include "samples/query/profile.h"
+#include "samples/query/unresolved.h"
 
-// An object with samples that it cannot name.
-struct unresolved {
-	const char *path, *cause, *remedy; // The remedy may be NULL.
-	uint64_t samples;		   // Taken in it.
-	uint64_t callers;		   // Frames further out on the stacks of samples.
+// An object whose source lines come without their inlined calls.
+struct missing_inlines {
+	const char *path;
+	struct shortfall why;
 };
 
 struct caveats {
 	uint64_t samples; // All that were selected.
 	uint64_t recorded_samples;
 	struct losses losses;
-	VECTOR(struct unresolved) unresolved;
+	enum arch unsupported_arch; // Of the stacks that are TRUNCATED_BY_ARCH.
+	unresolved_vector unresolved;
+	VECTOR(struct missing_inlines) missing_inlines;
 	VECTOR(const char *) unverified; // Files in use that no recording could confirm.
 	struct interner strings, unresolved_keys, unverified_keys;
 };
@@ -34,20 +36,17 @@ MUST_USE struct pdata_error *caveats_add_profile(struct caveats *caveats,
 MUST_USE struct pdata_error *caveats_add_replay(struct caveats *caveats, struct replay *replay,
 						uint64_t samples);
 
-// Why addresses in an object have no name. `object` is NULL for unmapped ones.
-struct shortfall unnamed_shortfall(struct object *object);
-
 // Counts by object what has no name, for commands that meet it sample by sample. Zeroed, it is
 // empty. Like a buffer, it keeps a lack of memory to itself until it is added to the caveats.
 struct unnamed_counts {
-	// By the object's index plus 1, and at 0 for what is in none.
+	// First what is in no object, by mode; then by the object's index.
 	VECTOR(struct unnamed) by_object;
 	bool failed;
 };
 
 // `object` is NULL for unmapped addresses.
-void unnamed_counts_add(struct unnamed_counts *counts, struct object *object, uint64_t samples,
-			uint64_t callers);
+void unnamed_counts_add(struct unnamed_counts *counts, struct object *object, enum cpu_mode mode,
+			uint64_t samples, uint64_t callers);
 void unnamed_counts_deinit(struct unnamed_counts *counts);
 MUST_USE struct pdata_error *caveats_add_unnamed(struct caveats *caveats,
 						 const struct unnamed_counts *counts);
@@ -57,6 +56,8 @@ MUST_USE struct pdata_error *caveats_add_unnamed(struct caveats *caveats,
 // One message for each caveat, the gravest first, each ending in a NUL. A message may have several
 // lines, and holds text from the recording as it is.
 void caveats_describe(struct caveats *caveats, struct buffer *messages);
+// The same with one line for each, and only the gravest cause where there are several.
+void caveats_summarize(struct caveats *caveats, struct buffer *messages);
 
 // The member "caveats" of an open object; see docs/reporting.md.
 void caveats_json(struct caveats *caveats, struct json *json);

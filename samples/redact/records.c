@@ -4,6 +4,7 @@
 #include "readers/container/walk.h"
 #include "samples/redact/redactor.h"
 #include "samples/replay/anonymous.h"
+#include "samples/unwind/unwind.h"
 
 // Older recorders stretch the kernel's map and the last module's to the end of all addresses.
 #define LONGEST_KERNEL_MAP MIB(128)
@@ -181,7 +182,8 @@ static struct pdata_error *put_sample(struct redactor *redactor, const struct re
 	struct sample sample;
 	const struct event *event;
 	TRY(sample_decode(redactor->original, record, &sample, &event));
-	if (event_saves_stacks(event))
+	if (event_saves_stacks(event) ||
+	    attr_saves_link_register(&event->attr, recording_arch(redactor->original)))
 		TRY(chain_unwind(redactor->input.embedding->replay, record, &redactor->unwound,
 				 &sample.callchain));
 

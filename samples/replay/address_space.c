@@ -2,8 +2,6 @@
 
 enum {
 	BLOCK_MAPS = 32,
-	// Processes that each mapped something and forked the next, with no exec between them.
-	LIMIT_GENERATIONS = 256,
 };
 
 struct address_space *address_space_create(struct snapshot inherited)
@@ -13,8 +11,10 @@ struct address_space *address_space_create(struct snapshot inherited)
 		return NULL;
 	if (inherited.space && !inherited.count)
 		inherited = inherited.space->inherited;
-	if (inherited.space)
+	if (inherited.space) {
 		inherited.space->references++;
+		space->generation = inherited.space->generation + 1;
+	}
 	space->inherited = inherited;
 	space->references = 1;
 	return space;

@@ -6,6 +6,11 @@
 
 #include "samples/symbols/object.h"
 
+enum {
+	// Processes that each mapped something and forked the next, with no exec between them.
+	LIMIT_GENERATIONS = 256,
+};
+
 // Addresses from start to just before end, whose offsets in the object are address + bias.
 struct region {
 	uint64_t start, end, bias;
@@ -31,6 +36,7 @@ struct address_space {
 	// sorted. Any snapshot is a few nodes and part of a block.
 	VECTOR(region_vector) nodes;
 	struct snapshot inherited; // Shows wherever no map of its own does.
+	size_t generation;	   // How many spaces lie under it.
 	size_t references;
 };
 

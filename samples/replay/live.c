@@ -88,7 +88,7 @@ struct pdata_error *replay_advance(struct replay *replay, const struct visitor *
 	if (out.size && visitor->emit)
 		TRY(visitor->emit(visitor->context, buffer_span(&out)));
 	samples->number++;
-	machine->losses.truncated_stacks += resolver_take_truncated(resolver);
+	resolver_take_truncated(resolver, &machine->losses);
 
 	if (replay->live.settled > REMEMBERED_TIME) {
 		TRY(tasks_forget(&machine->tasks, replay->live.settled - REMEMBERED_TIME));

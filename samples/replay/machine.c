@@ -156,8 +156,10 @@ static struct pdata_error *apply_other(struct machine *machine, const struct rec
 		return tasks_rename(&machine->tasks, &as.comm, record->misc & MISC_COMM_EXEC,
 				    moment);
 	case RECORD_FORK:
-		return tasks_fork(&machine->tasks, &as.task, !(record->misc & MISC_FORK_EXEC),
-				  moment);
+		TRY(tasks_fork(&machine->tasks, &as.task, !(record->misc & MISC_FORK_EXEC),
+			       moment));
+		losses->deep_forks = machine->tasks.deep_forks;
+		break;
 	case RECORD_CALLCHAIN_DEFERRED:
 		return keep_deferred(machine, &as.deferred, id.tid);
 	case RECORD_EXIT:

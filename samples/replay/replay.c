@@ -166,18 +166,25 @@ static struct pdata_error *start_batcher(const struct replay *replay, const stru
 	return batcher_init(batcher, &replay->first_pass.extents, &options);
 }
 
+static void forget_truncations(struct losses *losses)
+{
+	losses->truncated_stacks = 0;
+	memset(losses->truncations, 0, sizeof(losses->truncations));
+}
+
 struct pdata_error *replay_run_recorded(struct replay *replay, const struct visitor *visitor)
 {
 	AUTO(batcher_deinit) struct batcher batcher = {0};
 	TRY(start_batcher(replay, visitor, &batcher));
-	resolver_take_truncated(replay->resolvers.items[0]); // Left by replay_resolve().
+	// Drop what replay_resolve() has counted.
+	resolver_take_truncated(replay->resolvers.items[0], &(struct losses){0});
 	TRY(pipeline_run(&batcher, visitor, replay->resolvers.items, replay_workers(replay),
 			 replay->progress));
 	if (visitor->stacks) {
 		struct losses *losses = &replay->shared.machine.losses;
-		losses->truncated_stacks = 0;
+		forget_truncations(losses);
 		vector_for_each(resolver, &replay->resolvers)
-			losses->truncated_stacks += resolver_take_truncated(*resolver);
+			resolver_take_truncated(*resolver, losses);
 	}
 	return objects_check(replay_objects(replay));
 }
@@ -208,12 +215,13 @@ struct pdata_error *replay_next(struct replay *replay, const struct replayed_sam
 		TRY(resolver_create(&replay->shared, &replay->pull.resolver));
 		resolver_start(replay->pull.resolver, batch, &all_of_it, 0, NULL);
 		TRY(start_batcher(replay, &all_of_it, &replay->pull.batcher));
-		losses->truncated_stacks = 0;
+		forget_truncations(losses);
 	}
 	for (;;) {
 		TRY(resolver_next(replay->pull.resolver, ret));
 		if (*ret) {
-			losses->truncated_stacks += (*ret)->truncated;
+			if ((*ret)->truncated)
+				resolver_take_truncated(replay->pull.resolver, losses);
 			return NULL;
 		}
 		TRY(batcher_next(&replay->pull.batcher, batch));

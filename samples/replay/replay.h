@@ -34,6 +34,19 @@ struct frame {
 	bool is_unwound; // Found from saved stack bytes, not by the kernel.
 };
 
+// Why a stack stops short of its outermost frame.
+enum truncation {
+	TRUNCATED_NOT,
+	TRUNCATED_BY_DEPTH,	   // The kernel's chain is as long as it may be.
+	TRUNCATED_BY_DEFERRAL,	   // Its user part was to come later, and did not.
+	TRUNCATED_BY_COPY,	   // The sample saved too few bytes of it.
+	TRUNCATED_BY_LARGEST_COPY, // Likewise, but no sample can save more.
+	TRUNCATED_BY_TABLES,	   // Some code has neither unwind rows nor a frame pointer.
+	TRUNCATED_ASTRAY,	   // The rows led to no code, or to memory that was not saved.
+	TRUNCATED_BY_ARCH,	   // pdata does not unwind this architecture.
+	TRUNCATIONS,
+};
+
 struct replayed_sample {
 	const struct record *record;
 	const struct sample *fields;
@@ -46,7 +59,7 @@ struct replayed_sample {
 	struct frame leaf; // At the sample's ip.
 	const struct frame *frames; // Innermost first; none without a call chain.
 	size_t depth;
-	bool truncated;			   // The stack stops short of the outermost frame.
+	enum truncation truncated;
 	uint16_t branch_kind;		   // Of a sample from a trace; see samples/branches/kind.h.
 	const struct taken_branch *branch; // Set only by the stage in samples/branches/branch.h.
 	const struct wait *wait;	   // Set only by the stages in samples/waits.
@@ -66,9 +79,11 @@ enum doubt {
 // What a profile is missing.
 struct losses {
 	uint64_t lost_records, lost_samples, throttles, truncated_aux;
-	uint64_t truncated_stacks; // Among the samples of the last run that read stacks.
-	uint64_t map_timeouts;	   // Processes whose maps the recorder gave up reading.
-	uint64_t undecoded_trace;  // Bytes of hardware trace.
+	uint64_t truncated_stacks;	   // Among the samples of the last run that read stacks.
+	uint64_t truncations[TRUNCATIONS]; // The same by cause.
+	uint64_t deep_forks;   // Processes that inherit maps through more forks than are followed.
+	uint64_t map_timeouts; // Processes whose maps the recorder gave up reading.
+	uint64_t undecoded_trace; // Bytes of hardware trace.
 	// These two are nanoseconds, of the last run of a stage in samples/waits.
 	uint64_t unaccounted[DOUBTS];
 	uint64_t stackless_waits; // Off-CPU time in a recording without stacks at its switches.

@@ -10,7 +10,7 @@ struct resolver {
 	const struct replay_shared *shared;
 	struct stack_builder stack_builder;
 	struct view views[VIEWS]; // By tid.
-	uint64_t truncated;
+	uint64_t truncations[TRUNCATIONS];
 
 	const struct batch *batch;
 	const struct visitor *visitor;
@@ -65,11 +65,13 @@ void resolver_forget(struct resolver *resolver)
 		resolver->views[i].lasts.until = 0;
 }
 
-uint64_t resolver_take_truncated(struct resolver *resolver)
+void resolver_take_truncated(struct resolver *resolver, struct losses *losses)
 {
-	uint64_t count = resolver->truncated;
-	resolver->truncated = 0;
-	return count;
+	for (enum truncation why = TRUNCATED_NOT + 1; why < TRUNCATIONS; why++) {
+		losses->truncations[why] += resolver->truncations[why];
+		losses->truncated_stacks += resolver->truncations[why];
+		resolver->truncations[why] = 0;
+	}
 }
 
 void resolver_start(struct resolver *resolver, const struct batch *batch,
@@ -122,12 +124,12 @@ resolve_decoded(struct resolver *resolver, const struct event *taker, uint64_t m
 	sample->leaf =
 		(struct frame){.ip = fields->ip, .mode = resolver->record.misc & MISC_MODE_MASK};
 	sample->depth = 0;
-	sample->truncated = false;
+	sample->truncated = TRUNCATED_NOT;
 	view_locate(view, &sample->leaf, fields->time);
 	if (resolver->stacks) {
 		TRY(stack_builder_run(&resolver->stack_builder, view, &taker->attr,
 				      shared->max_stack, sample));
-		resolver->truncated += sample->truncated;
+		resolver->truncations[sample->truncated]++;
 	}
 	*ret = sample;
 	return NULL;

@@ -37,8 +37,8 @@ DEFINE_GUARD(resolver_guard, struct resolver, resolver_destroy)
 // Call after the machine has changed.
 void resolver_forget(struct resolver *resolver);
 
-// How many of its samples had a truncated stack, since this was last asked.
-uint64_t resolver_take_truncated(struct resolver *resolver);
+// Add the stacks that it has found truncated since this was last asked.
+void resolver_take_truncated(struct resolver *resolver, struct losses *losses);
 
 // Go through a batch, which must not change meanwhile. Gives its next selected sample, or NULL.
 void resolver_start(struct resolver *resolver, const struct batch *batch,

@@ -2,6 +2,7 @@
 
 enum {
 	DEFAULT_MAX_STACK = 127, // The kernel's, for attrs that do not give one.
+	LARGEST_STACK_COPY = 65528,
 };
 
 void stack_builder_deinit(struct stack_builder *builder)
@@ -104,29 +105,91 @@ static struct object *locate_for_unwinder(void *context, uint64_t ip, uint64_t *
 	return frame.object;
 }
 
-static struct pdata_error *add_unwound(struct stack_builder *builder, const struct attr *attr,
-				       unsigned max_depth, bool *truncated)
+static struct frame frame_of(const struct unwound_frame *found)
 {
-	if (!builder->unwinder)
-		TRY(unwinder_create(recording_arch(builder->view->machine->recording),
-				    &builder->unwinder));
-	struct unwind_request request = {attr, builder->fields, max_depth, locate_for_unwinder,
-					 builder};
+	return (struct frame){.object = found->object,
+			      .offset = found->offset,
+			      .ip = found->ip,
+			      .mode = MODE_USER,
+			      .is_return = found->is_return};
+}
+
+static enum truncation truncation_of(const struct unwound_stack *stack,
+				     const struct unwind_request *request)
+{
+	const struct sample *fields = request->sample;
+	switch (stack->end) {
+	case UNWIND_COMPLETE:
+		return TRUNCATED_NOT;
+	case UNWIND_UNSUPPORTED:
+		return TRUNCATED_BY_ARCH;
+	case UNWIND_NO_ROW:
+		return TRUNCATED_BY_TABLES;
+	case UNWIND_OUT_OF_STACK:
+		// A copy that ends early has reached the stack's end, or a page that was not there.
+		if (fields->stack_user_used < fields->stack_user.size)
+			return TRUNCATED_ASTRAY;
+		return request->attr->sample_stack_user < LARGEST_STACK_COPY
+			       ? TRUNCATED_BY_COPY
+			       : TRUNCATED_BY_LARGEST_COPY;
+	default:
+		return TRUNCATED_ASTRAY;
+	}
+}
+
+static struct pdata_error *add_unwound(struct stack_builder *builder,
+				       const struct unwind_request *request,
+				       enum truncation *truncated)
+{
 	struct unwound_stack stack;
-	TRY(unwinder_run(builder->unwinder, &request, &stack));
-	*truncated |= stack.depth && stack.end != UNWIND_COMPLETE;
-	for (const struct unwound_frame *each = stack.frames; stack.depth--; each++)
-		TRY(vector_append(&builder->frames, (struct frame){.object = each->object,
-								   .offset = each->offset,
-								   .ip = each->ip,
-								   .mode = MODE_USER,
-								   .is_return = each->is_return,
-								   .is_unwound = true}));
+	TRY(unwinder_run(builder->unwinder, request, &stack));
+	*truncated = truncation_of(&stack, request) ?: *truncated;
+	for (const struct unwound_frame *each = stack.frames; stack.depth--; each++) {
+		TRY(vector_append(&builder->frames, frame_of(each)));
+		vector_last(&builder->frames)->is_unwound = true;
+	}
 	return NULL;
 }
 
+static struct pdata_error *add_linked_caller(struct stack_builder *builder,
+					     const struct unwind_request *request)
+{
+	size_t at = 0;
+	while (builder->frames.items[at].mode != MODE_USER)
+		at++;
+	const struct frame *first = &builder->frames.items[at++];
+	struct unwound_frame leaf = {first->object, first->offset, first->ip}, caller;
+	TRY(unwinder_find_linked_caller(builder->unwinder, request, &leaf, &caller));
+	if (!caller.object)
+		return NULL;
+	TRY(vector_resize(&builder->frames, builder->frames.count + 1));
+	struct frame *frames = builder->frames.items;
+	memmove(frames + at + 1, frames + at, (builder->frames.count - at - 1) * sizeof(*frames));
+	frames[at] = frame_of(&caller);
+	return NULL;
+}
+
+// Add what the sample's user registers tell.
+static struct pdata_error *add_from_registers(struct stack_builder *builder,
+					      const struct attr *attr, unsigned max_depth,
+					      enum truncation *truncated)
+{
+	if (!builder->unwinder) {
+		builder->arch = recording_arch(builder->view->machine->recording);
+		TRY(unwinder_create(builder->arch, &builder->unwinder));
+	}
+	struct unwind_request request = {attr, builder->fields, max_depth, locate_for_unwinder,
+					 builder};
+	if (builder->has_user_frames)
+		return attr_saves_link_register(attr, builder->arch)
+			       ? add_linked_caller(builder, &request)
+			       : NULL;
+	return attr->sample_type & SAMPLE_STACK_USER ? add_unwound(builder, &request, truncated)
+						     : NULL;
+}
+
 static struct pdata_error *add_recorded(struct stack_builder *builder, const struct attr *attr,
-					enum cpu_mode mode, bool *truncated)
+					enum cpu_mode mode, enum truncation *truncated)
 {
 	const struct sample *fields = builder->fields;
 	const struct list *chain = &fields->callchain;
@@ -140,12 +203,13 @@ static struct pdata_error *add_recorded(struct stack_builder *builder, const str
 	if (end + 1 < chain->count) {
 		struct list deferred = machine_deferred_chain(builder->view->machine, fields->tid,
 							      list_u64(chain, end + 1));
-		*truncated = !deferred.count;
+		*truncated = deferred.count ? TRUNCATED_NOT : TRUNCATED_BY_DEFERRAL;
 		counted_from = builder->frames.count;
 		TRY(add_chain(builder, &deferred, MODE_USER, 0, &end));
 	}
 	size_t limit = attr->sample_max_stack ?: DEFAULT_MAX_STACK;
-	*truncated |= builder->frames.count - counted_from == limit;
+	if (builder->frames.count - counted_from == limit)
+		*truncated = TRUNCATED_BY_DEPTH;
 	return NULL;
 }
 
@@ -160,9 +224,8 @@ struct pdata_error *stack_builder_run(struct stack_builder *builder, struct view
 	builder->has_user_frames = builder->in_exec = false;
 
 	TRY(add_recorded(builder, attr, sample->leaf.mode, &sample->truncated));
-	if (!builder->has_user_frames && attr->sample_type & SAMPLE_STACK_USER &&
-	    attr->sample_type & SAMPLE_REGS_USER)
-		TRY(add_unwound(builder, attr, max_depth, &sample->truncated));
+	if (attr->sample_type & SAMPLE_REGS_USER)
+		TRY(add_from_registers(builder, attr, max_depth, &sample->truncated));
 	sample->frames = builder->frames.items;
 	sample->depth = max_depth ? MIN(builder->frames.count, max_depth) : builder->frames.count;
 	return NULL;

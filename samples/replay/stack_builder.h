@@ -8,6 +8,7 @@
 struct stack_builder {
 	VECTOR(struct frame) frames;
 	struct unwinder *unwinder;
+	enum arch arch; // Set with the unwinder.
 
 	// Of the sample in hand.
 	struct view *view;

@@ -117,6 +117,7 @@ static struct pdata_error *add_image(struct tasks *tasks, int32_t pid, struct sn
 	if (history->images.count)
 		moment = MAX(moment, vector_last(&history->images)->from);
 	TRY(vector_append(&history->images, (struct image){moment, space, by_exec}));
+	tasks->deep_forks += space->generation >= LIMIT_GENERATIONS;
 	space = NULL;
 	return NULL;
 }

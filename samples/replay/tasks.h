@@ -8,6 +8,7 @@
 struct tasks {
 	struct table threads, processes; // Their histories, by tid and by pid.
 	uint32_t name_count;
+	uint64_t deep_forks; // As in struct losses.
 };
 
 void tasks_deinit(struct tasks *tasks);

@@ -4,6 +4,7 @@
 
 #include "readers/dwarf/call_frames.h"
 #include "readers/dwarf/lines.h"
+#include "readers/elf/arm_unwind.h"
 #include "readers/elf/blanks.h"
 #include "readers/elf/imports.h"
 #include "readers/elf/symbols.h"
@@ -422,13 +423,21 @@ static bool plt_row(enum arch arch, struct unwind_row *ret)
 	return true;
 }
 
+static bool arm_row(struct elf_source *source, uint64_t address, struct unwind_row *ret)
+{
+	struct elf_file *binary = file_for(source, ROLE_CODE);
+	bool found = false;
+	return binary &&
+	       state_succeeds(source->owner, arm_unwind_row(binary, address, ret, &found)) && found;
+}
+
 static struct span answer_unwind_row(void *state, uint64_t address)
 {
 	struct elf_source *source = state;
 	struct unwind_row row;
 	if (!call_frames_row(eh_frame(source), address, &row) &&
 	    !(plt_entry(source, address) && plt_row(answer_arch(source), &row)) &&
-	    !call_frames_row(debug_frame(source), address, &row))
+	    !call_frames_row(debug_frame(source), address, &row) && !arm_row(source, address, &row))
 		return span_of(NULL, 0);
 	return state_keep_row(source->owner, &row);
 }
@@ -458,9 +467,7 @@ static bool answer_shortfall(void *state, enum object_need need, struct shortfal
 		*ret = (struct shortfall){"its unwind tables do not cover these addresses",
 					  "Build it with -fasynchronous-unwind-tables."};
 	else
-		*ret = (struct shortfall){
-			"its tables do not cover these addresses",
-			"If they are in call chains, build with frame pointers or record with --call-graph dwarf."};
+		*ret = (struct shortfall){CAUSE_NOT_IN_TABLES};
 	return true;
 }
 

@@ -10,6 +10,16 @@
 	for (size_t at_ = 0; link_at((state), at_, &link); at_++) \
 		if (link.source->member)
 
+struct shortfall state_keep_shortfall(struct object_state *state, const struct pdata_error *error)
+{
+	struct shortfall kept = {
+		state_allocated(state, arena_copy(&state->arena, span_of_string(error->message)))};
+	if (error->remedy)
+		kept.remedy = state_allocated(
+			state, arena_copy(&state->arena, span_of_string(error->remedy)));
+	return kept;
+}
+
 bool state_succeeds(struct object_state *state, struct pdata_error *error)
 {
 	if (!error)
@@ -17,12 +27,9 @@ bool state_succeeds(struct object_state *state, struct pdata_error *error)
 	if (error->code == ERROR_NO_MEMORY) {
 		state->set->out_of_memory = true;
 	} else if (!state->refusal.cause) {
-		const char *remedy = error->remedy ? error->remedy : "Replace it with a good copy.";
-		state->refusal = (struct shortfall){
-			state_allocated(state,
-					arena_copy(&state->arena, span_of_string(error->message))),
-			state_allocated(state, arena_copy(&state->arena, span_of_string(remedy))),
-		};
+		state->refusal = state_keep_shortfall(state, error);
+		if (!error->remedy && error->code == ERROR_FORMAT)
+			state->refusal.remedy = "Replace it with a good copy.";
 	}
 	error_destroy(error);
 	return false;
@@ -38,6 +45,13 @@ void *state_allocated(struct object_state *state, void *pointer)
 void object_lacked_memory(struct object *object)
 {
 	state_allocated(state_of(object), NULL);
+}
+
+void object_note_missing_inlines(struct object *object, struct shortfall why)
+{
+	struct object_state *state = state_of(object);
+	if (!state->missing_inlines.cause)
+		state->missing_inlines = why;
 }
 
 struct span state_keep_row(struct object_state *state, const struct unwind_row *row)
@@ -404,4 +418,11 @@ const char *object_unverified_file(struct object *object)
 	struct object_state *state = state_of(object);
 	LOCK(&state->lock);
 	return state->unverified;
+}
+
+struct shortfall object_missing_inlines(struct object *object)
+{
+	struct object_state *state = state_of(object);
+	LOCK(&state->lock);
+	return state->missing_inlines;
 }

@@ -76,8 +76,12 @@ enum object_need {
 
 // Why an object cannot answer, for the user.
 struct shortfall {
-	const char *cause, *remedy;
+	const char *cause, *remedy; // The remedy may be NULL.
 };
+
+// These two say that there is no function at an address, which a false call chain also explains.
+#define CAUSE_NOT_IN_TABLES "its tables do not cover these addresses"
+#define CAUSE_NOT_CODE "this memory holds no known code"
 
 // One way to answer. Any member may be NULL. Calls are made under the object's lock.
 struct object_source {
@@ -105,6 +109,8 @@ MUST_USE struct pdata_error *object_add_source(struct object *object,
 					       const struct object_source *source, void *state);
 // For a source whose answer a lack of memory has cut short. It makes objects_check() fail.
 void object_lacked_memory(struct object *object);
+// For a source whose frames lack inlined calls. The first cause is kept; its text is borrowed.
+void object_note_missing_inlines(struct object *object, struct shortfall why);
 // Add an ELF file, if it matches the identity, and its debug files. Takes the descriptor.
 MUST_USE struct pdata_error *object_add_elf(struct object *object, int fd, const char *path);
 MUST_USE struct pdata_error *object_add_elf_image(struct object *object, struct span image);
@@ -197,3 +203,5 @@ struct elf_file *object_symbol_file(struct object *object);
 struct shortfall object_shortfall(struct object *object, enum object_need need);
 // A file in use that nothing in the recording could confirm, or NULL.
 const char *object_unverified_file(struct object *object);
+// Why an answer of object_frames() has lacked its inlined calls. There is no cause if none has.
+struct shortfall object_missing_inlines(struct object *object);

@@ -82,8 +82,20 @@ static struct pdata_error *open_and_consider(struct search *search, const char *
 	int fd;
 	struct elf_file *file;
 	TRY(file_open_regular(path, &fd, NULL));
-	TRY(elf_open(fd, path, &file));
-	return consider(search, file, lead);
+	struct pdata_error *error = elf_open(fd, path, &file);
+	if (!error)
+		return consider(search, file, lead);
+	if (error->code != ERROR_UNSUPPORTED || error->remedy)
+		return error;
+	if (search->state->object.identity.kind == OBJECT_KERNEL)
+		return error_remedy(error,
+				    "--vmlinux (-k) takes the kernel's uncompressed ELF file. "
+				    "Give a list of symbols to --kallsyms.");
+	if (search->id.size && !strcasestr(path, ".dll"))
+		return error_remedy(error, "Put the recorded build under --symfs.");
+	return error_remedy(error,
+			    "Only a perf-PID.map can name its code: have the process write "
+			    "one (DOTNET_PerfMapEnabled=1), and copy that beside the recording.");
 }
 
 // Most paths are guesses, so a failure counts only where the recording or the user leads.

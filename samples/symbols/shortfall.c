@@ -111,9 +111,7 @@ struct shortfall state_general_shortfall(struct object_state *state, enum object
 	if (kind == OBJECT_JIT && need != NEED_NAMES)
 		return of_jit(state, need);
 	if (kind == OBJECT_ANONYMOUS)
-		return (struct shortfall){
-			"this memory holds no known code",
-			"If it is in call chains, build with frame pointers or record with --call-graph dwarf."};
+		return (struct shortfall){CAUSE_NOT_CODE};
 	if (object_is_kernel_generated(&state->object))
 		return (struct shortfall){missing[need], "Record with `pdata capture` as root."};
 	if (state->set->options.file_only)

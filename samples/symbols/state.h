@@ -82,6 +82,7 @@ struct object_state {
 	struct table code;	  // What has been read, as a span by its address.
 	struct shortfall refusal; // The first reason why a file that was found is not used.
 	const char *unverified;
+	struct shortfall missing_inlines;
 
 	// Sources that others build on. The chain owns them.
 	struct elf_source *elf;
@@ -103,6 +104,9 @@ bool state_load_stage(struct object_state *state);
 bool state_succeeds(struct object_state *state, struct pdata_error *error);
 // Likewise for an allocation. Returns the pointer.
 void *state_allocated(struct object_state *state, void *pointer);
+
+// An error's words, which then last as long as the object.
+struct shortfall state_keep_shortfall(struct object_state *state, const struct pdata_error *error);
 
 // The encoded row, which lasts as long as the object.
 struct span state_keep_row(struct object_state *state, const struct unwind_row *row);

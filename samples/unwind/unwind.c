@@ -197,6 +197,7 @@ static bool enter_caller(struct walk *walk, uint64_t ip, bool is_signed, bool is
 {
 	if (!ip)
 		return stop(walk, UNWIND_COMPLETE);
+	ip &= ~(uint64_t)walk->machine->mode_bits;
 	if (!(is_signed ? locate_signed(walk, ip) : locate(walk, ip)))
 		return stop(walk, UNWIND_LOST);
 	walk->frame.is_return = is_return;
@@ -238,16 +239,19 @@ static bool step_by_row(struct walk *walk, const struct unwind_row *row)
 	return enter_caller(walk, ip, row->flags & UNWIND_SIGNED_RETURN, !is_signal);
 }
 
-// On all three architectures it points at the caller's frame pointer, then the return address.
 static bool step_by_frame_pointer(struct walk *walk)
 {
 	const struct unwind_machine *machine = walk->machine;
 	size_t word = machine->word_size;
 	uint64_t record, callers, ip;
+	if (machine->frame_record == FRAME_RECORD_NOWHERE)
+		return stop(walk, UNWIND_NO_ROW);
 	if (!get_register(&walk->registers, machine->frame_pointer, &record))
 		return stop_short(walk);
 	if (!record)
 		return stop(walk, UNWIND_COMPLETE);
+	if (machine->frame_record == FRAME_RECORD_BELOW_POINTER)
+		record -= 2 * word;
 	if (record % word || record < walk->registers.values[machine->stack_pointer])
 		return stop(walk, UNWIND_NO_ROW);
 	if (!stack_read(&walk->stack, record, word, &callers) ||
@@ -257,9 +261,9 @@ static bool step_by_frame_pointer(struct walk *walk)
 	walk->registers.known = 0;
 	set_register(&walk->registers, machine->frame_pointer, callers);
 	set_register(&walk->registers, machine->stack_pointer, record + 2 * word);
-	bool has_link_register = machine->return_register != machine->ip;
-	walk->sp_is_lower_bound = has_link_register;
-	if (enter_caller(walk, ip, has_link_register, true))
+	bool is_arm64 = machine == unwind_machine(ARCH_ARM64);
+	walk->sp_is_lower_bound = is_arm64;
+	if (enter_caller(walk, ip, is_arm64, true))
 		return true;
 	return stop(walk, ip ? UNWIND_NO_ROW : UNWIND_COMPLETE);
 }
@@ -279,8 +283,8 @@ static void load_registers(struct walk *walk, const struct list *values)
 	}
 }
 
-// Set up the first frame. False if there is none.
-static bool start(struct walk *walk, enum arch arch)
+// False if the sample has no user registers that pdata knows.
+static bool load_machine(struct walk *walk, enum arch arch)
 {
 	const struct sample *sample = walk->request->sample;
 	struct scope scope = {.attr = walk->request->attr};
@@ -289,11 +293,22 @@ static bool start(struct walk *walk, enum arch arch)
 	if (!list_next(&items, &saved) || !saved.abi)
 		return stop(walk, UNWIND_COMPLETE);
 	if (saved.abi & REGISTERS_32 && arch_word_size(arch) == 8)
-		arch = arch == ARCH_X86_64 ? ARCH_I386 : ARCH_UNKNOWN;
+		arch = arch == ARCH_X86_64  ? ARCH_I386
+		       : arch == ARCH_ARM64 ? ARCH_ARM
+					    : ARCH_UNKNOWN;
 	walk->machine = unwind_machine(arch);
 	if (!walk->machine)
 		return stop(walk, UNWIND_UNSUPPORTED);
 	load_registers(walk, &saved.values);
+	return true;
+}
+
+// Set up the first frame. False if there is none.
+static bool start(struct walk *walk, enum arch arch)
+{
+	const struct sample *sample = walk->request->sample;
+	if (!load_machine(walk, arch))
+		return false;
 	uint64_t ip;
 	if (!get_register(&walk->registers, walk->machine->ip, &ip) ||
 	    !get_register(&walk->registers, walk->machine->stack_pointer, &walk->stack.address))
@@ -320,5 +335,25 @@ struct pdata_error *unwinder_run(struct unwinder *unwinder, const struct unwind_
 		has_frame = row ? step_by_row(&walk, row) : step_by_frame_pointer(&walk);
 	}
 	*ret = (struct unwound_stack){unwinder->frames.items, unwinder->frames.count, walk.end};
+	return NULL;
+}
+
+struct pdata_error *unwinder_find_linked_caller(struct unwinder *unwinder,
+						const struct unwind_request *request,
+						const struct unwound_frame *leaf,
+						struct unwound_frame *ret)
+{
+	*ret = (struct unwound_frame){0};
+	struct walk walk = {.request = request};
+	uint64_t link;
+	if (!load_machine(&walk, unwinder->arch) ||
+	    !get_register(&walk.registers, walk.machine->return_register, &link))
+		return NULL;
+	const struct unwind_row *row;
+	TRY(find_row(unwinder, leaf, &row));
+	if (row && row->return_register == walk.machine->return_register &&
+	    !rule_for(row, row->return_register) &&
+	    enter_caller(&walk, link, row->flags & UNWIND_SIGNED_RETURN, true))
+		*ret = walk.frame;
 	return NULL;
 }

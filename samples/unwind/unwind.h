@@ -1,8 +1,8 @@
 // Turns the registers and stack bytes that a sample saved into a call chain.
 //
 // It follows each object's unwind rows, and the frame pointer through code that has none. x86-64,
-// i386 and arm64 recordings unwind on any host. An unwinder belongs to one thread; it remembers
-// every row that it has used, so keep it for as long as there are samples.
+// i386, arm64, Arm and RISC-V recordings unwind on any host. An unwinder belongs to one thread; it
+// remembers every row that it has used, so keep it for as long as there are samples.
 #pragma once
 
 #include "samples/symbols/object.h"
@@ -40,7 +40,7 @@ struct unwind_request {
 
 struct unwinder;
 
-// `arch` is the recording's. The 32-bit processes of an x86-64 recording unwind as i386.
+// `arch` is the recording's. Its 32-bit processes unwind as i386 or Arm.
 MUST_USE struct pdata_error *unwinder_create(enum arch arch, struct unwinder **ret);
 void unwinder_destroy(struct unwinder *unwinder);
 DEFINE_GUARD(unwinder_guard, struct unwinder, unwinder_destroy)
@@ -49,3 +49,18 @@ DEFINE_GUARD(unwinder_guard, struct unwinder, unwinder_destroy)
 MUST_USE struct pdata_error *unwinder_run(struct unwinder *unwinder,
 					  const struct unwind_request *request,
 					  struct unwound_stack *ret);
+
+// On arm64, a function that has made no frame record leaves its caller out of the kernel's chain.
+// `perf record -g` saves the link register for this reason.
+static inline bool attr_saves_link_register(const struct attr *attr, enum arch arch)
+{
+	return arch == ARCH_ARM64 && attr->sample_type & SAMPLE_REGS_USER &&
+	       attr->sample_regs_user & BIT(30) && attr->sample_type & SAMPLE_CALLCHAIN;
+}
+
+// The caller of the first user frame, if that frame's row says that the return address is still in
+// the link register. Otherwise ret->object is NULL.
+MUST_USE struct pdata_error *unwinder_find_linked_caller(struct unwinder *unwinder,
+							 const struct unwind_request *request,
+							 const struct unwound_frame *leaf,
+							 struct unwound_frame *ret);

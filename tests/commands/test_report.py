@@ -138,7 +138,7 @@ def test_all_that_is_missing_is_told(tmp_path):
     recording.side(5, recording.pack("QQQ", 1, 1, 1))
     path = recording.write(tmp_path / "perf.data")
     for command in ["report"], ["report", "--json"], ["script"]:
-        warnings = pdata(*command, path).stderr
+        warnings = pdata(*command, "-v", path).stderr
         for words in "lost 12", "throttled", "1 truncated stack", "50.00%  /nowhere/tool":
             assert words in warnings
 

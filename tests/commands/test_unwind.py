@@ -5,7 +5,7 @@ import shutil
 import struct
 
 import pytest
-from builder import CALLCHAIN, Recording
+from builder import CALLCHAIN, CONTEXT_KERNEL, CONTEXT_USER, Recording
 from naming import BASE, build_id, leaf_stacks, parse_stacks, record, recording_of, symbols
 from support import ROOT, compile_program, need, pdata, pdata_json, run
 
@@ -53,7 +53,15 @@ def test_a_stack_that_was_cut_short_is_reported(program, tmp_path):
     path = record(tmp_path / "perf.data", *DWARF, program, "deep")
     assert set(only_stack(path)[2:]) == {"deep"}
     report = pdata("report", "-i", path, "-g", "none")
-    assert re.search("truncated|cut short", report.stdout + report.stderr)
+    assert "truncated" in report.stderr and "dwarf,65528" in report.stderr
+
+
+def test_who_saved_all_that_can_be_saved_is_not_told_to_save_more(tmp_path):
+    binary, at = assemble(tmp_path, "frames_i386.S", "gcc", "-m32")
+    registers = {6: 0, 7: 0xFFFE_0000, 8: at["in_leaf"]}
+    path = built(tmp_path, "i686", binary, registers, [0xFFFF_8000, at["in_main"]], "I", 65528)
+    said = pdata("report", "-i", path).stderr
+    assert "64 KiB" in said and "65528" not in said
 
 
 @pytest.mark.parametrize("flags", [[NO_FRAME_POINTER], ["-g0", "-O0"]], ids=["debug_frame", "none"])
@@ -73,16 +81,24 @@ def test_a_capture_unwinds_without_its_binary(program, tmp_path):
     assert "main" in stack and stack[-1] == "_start"
 
 
-def unwind_built(folder, arch, binary, registers, words, word="Q"):
-    """Unwinds one sample of a program that is mapped where it was linked."""
+def built(folder, arch, binary, registers, words, word="Q", asked=None):
+    """One sample of a program that is mapped where it was linked."""
     stack = struct.pack(f"<{len(words)}{word}", *words)
-    tail = bytes(32) + struct.pack("<QI", sum(1 << bit for bit in registers), len(stack))
+    tail = bytes(32) + struct.pack("<QI", sum(1 << bit for bit in registers), asked or len(stack))
     recording = Recording(arch=arch, sample_type=CALLCHAIN | REGS_USER | STACK_USER, tail=tail)
     recording.mmap(1, 0x400000, 1 << 20, binary, build_id=build_id(binary))
     values = [2 if word == "Q" else 1, *(registers[bit] for bit in sorted(registers)), len(stack)]
     rest = struct.pack(f"<{len(values)}Q", *values) + stack + struct.pack("<Q", len(stack))
     recording.sample(symbols(binary)["in_leaf"], rest=rest)
-    return only_stack(recording.write(folder / "built.data"))
+    return recording.write(folder / "built.data")
+
+
+def unwind_built(*arguments):
+    """Its stack, which an archive must give unaided."""
+    path = built(*arguments)
+    pdata("archive", path, "-o", path.with_suffix(".archive"))
+    assert only_stack(path.with_suffix(".archive"), "--file-only") == only_stack(path)
+    return only_stack(path)
 
 
 def assemble(folder, source, compiler, *flags):
@@ -111,6 +127,75 @@ def test_i386(tmp_path, arch):
     words = [sp + 16, at["in_main"], 0, sp + 32, 0, 0, 0, at["in_start"]]
     registers = {6: 0x1234, 7: sp, 8: at["in_leaf"]}
     assert unwind_built(tmp_path, arch, binary, registers, words, "I") == ("leaf", "main", "_start")
+
+
+def cross_assemble(folder, source, target, *flags):
+    path = ROOT / "tests/programs" / source
+    run(need("clang"), f"--target={target}", "-c", path, "-o", folder / "a.o", *flags)
+    flags = ["--build-id", "--image-base=0x400000", "-z", "separate-code"]
+    run(need("ld.lld"), folder / "a.o", "-o", folder / "a", *flags)
+    return folder / "a", symbols(folder / "a")
+
+
+@pytest.mark.parametrize("arch", ["armv7l", "aarch64"])
+@pytest.mark.parametrize("thumb", [0, 1])
+@pytest.mark.parametrize("tables", [".ARM.exidx", ".debug_frame"])
+def test_32_bit_arm(tmp_path, arch, thumb, tables):
+    flags = ["-mthumb" if thumb else "-marm", *(["-DDWARF"] if tables == ".debug_frame" else [])]
+    binary, at = cross_assemble(tmp_path, "frames_arm.S", "armv7-linux-gnueabihf", *flags)
+    sp = 0xBE00_0000
+    words = [0] * (600 + 4) + [0, sp + 2480, at["in_based"] | thumb]  # wide's frame.
+    words += [0] * (620 - len(words)) + [0, at["in_start"] | thumb]  # based's, which r7 finds.
+    registers = {7: 0, 13: sp, 14: at["in_wide"] | thumb, 15: at["in_leaf"]}
+    if arch == "aarch64":
+        registers = {7: 0, 15: 0, 30: registers[14], 31: sp, 32: registers[15]}
+    stack = unwind_built(tmp_path, arch, binary, registers, words, "I")
+    assert stack == ("leaf", "wide", "based", "_start")
+
+
+def test_risc_v(tmp_path):
+    binary, at = cross_assemble(tmp_path, "frames_riscv.S", "riscv64-linux-gnu", "-mno-relax")
+    sp = 0x3F_FFFF_0000
+    words = [0, 0, sp + 64, at["in_bare"], 0, 0, 0, at["in_main"], 0, 0, 0, at["in_start"]]
+    registers = {0: at["in_leaf"], 1: at["in_saver"], 2: sp, 8: 0}
+    stack = unwind_built(tmp_path, "riscv64", binary, registers, words)
+    assert stack == ("leaf", "saver", "bare", "main", "_start")
+
+
+@pytest.mark.parametrize("arch", ["ppc64le", "s390x", "mips64"])
+def test_an_architecture_that_is_not_unwound_says_so(tmp_path, arch):
+    binary, _ = assemble(tmp_path, "frames_i386.S", "gcc", "-m32")
+    path = built(tmp_path, arch, binary, {1: 0x1000}, [0] * 4)
+    assert "cannot unwind" in pdata("report", "-i", path).stderr
+
+
+@pytest.mark.parametrize("kept_as", ["recording", "archive", "redacted"])
+def test_an_arm64_leafs_caller_comes_from_the_link_register(tmp_path, kept_as):
+    binary, at = assemble(tmp_path, "frames_arm64.S", "aarch64-linux-gnu-gcc")
+    tail = bytes(32) + struct.pack("<Q", 1 << 30)
+    recording = Recording(arch="aarch64", sample_type=CALLCHAIN | REGS_USER, tail=tail)
+    recording.mmap(1, 0x400000, 1 << 20, binary, build_id=build_id(binary))
+    moments = [
+        ("in_leaf", "in_signer", [], ("leaf", "signer", "bare")),
+        (
+            "in_leaf",
+            "in_signer",
+            [CONTEXT_KERNEL, 1 << 63],
+            ("[unknown]", "leaf", "signer", "bare"),
+        ),
+        ("in_signer", "in_signer", [], ("signer", "bare")),  # The register is stale.
+        ("in_bare", "in_main", [], ("bare", "bare")),  # No row says where the caller is.
+    ]
+    for time, (ip, link, kernel, _) in enumerate(moments, 1):
+        chain = [*kernel, CONTEXT_USER, at[ip], at["in_bare"]]
+        recording.sample(chain[1], time=time, chain=chain, rest=struct.pack("<2Q", 2, at[link]))
+    path = recording.write(tmp_path / "a.data")
+    if kept_as != "recording":
+        pdata("archive", path, "-o", tmp_path / "b", *["--redact"] * (kept_as == "redacted"))
+        binary.unlink()
+        path = tmp_path / "b"
+    stacks = parse_stacks(pdata("script", "-i", path, "-F", "ip,sym").stdout)
+    assert stacks == [expected for *_, expected in moments]
 
 
 def instruction_addresses(binary, *functions):

@@ -54,7 +54,8 @@ static void unwind(enum arch arch, struct object *object, struct span stack)
 
 FUZZ(input)
 {
-	static const enum arch architectures[] = {ARCH_X86_64, ARCH_I386, ARCH_ARM64};
+	static const enum arch architectures[] = {ARCH_X86_64, ARCH_I386, ARCH_ARM64, ARCH_ARM,
+						  ARCH_RISCV64};
 	static const struct object_source source = {.unwind_row = row_at};
 	struct cursor c = cursor_over(input, ORDER_LITTLE);
 	uint8_t choices = cursor_u8(&c);

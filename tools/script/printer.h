@@ -60,7 +60,8 @@ static inline void print_place(struct printer *printer, struct buffer *out,
 			       const struct frame *frame, unsigned form, bool is_caller)
 {
 	if (!place_texts_print(&printer->places, out, frame, form))
-		unnamed_counts_add(&printer->unnamed, frame->object, !is_caller, is_caller);
+		unnamed_counts_add(&printer->unnamed, frame->object, frame->mode, !is_caller,
+				   is_caller);
 }
 
 // What an address meant to the sample in hand, in its process or else in the kernel.

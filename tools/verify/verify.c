@@ -6,6 +6,7 @@
 #include "tools/cli/input.h"
 #include "tools/output/console.h"
 #include "tools/output/coverage.h"
+#include "tools/output/warnings.h"
 #include "tools/verify/disclosure.h"
 #include "tools/verify/summary.h"
 
@@ -26,6 +27,7 @@ static const struct {
 struct contents {
 	struct profile profile;
 	struct coverage coverage;
+	struct caveats caveats;
 	struct disclosure disclosure;
 };
 
@@ -33,6 +35,7 @@ static void contents_deinit(struct contents *contents)
 {
 	disclosure_deinit(&contents->disclosure);
 	coverage_deinit(&contents->coverage);
+	caveats_deinit(&contents->caveats);
 	profile_deinit(&contents->profile);
 }
 
@@ -47,7 +50,8 @@ static struct pdata_error *contents_measure(struct contents *contents, struct in
 	TRY(replay_open(input->reader, &options, &input->replay));
 	TRY(profile_build(&contents->profile, input->replay,
 			  &(struct profile_options){.stacks = true, .merge_threads = true}));
-	return coverage_measure(&contents->coverage, &contents->profile, true);
+	TRY(coverage_measure(&contents->coverage, &contents->profile, true));
+	return caveats_add_profile(&contents->caveats, &contents->profile);
 }
 
 static const char *status_of(const struct reader *reader)
@@ -71,7 +75,7 @@ static void print_faults(const struct faults *faults, struct buffer *out)
 }
 
 static void print_text(struct reader *reader, const struct findings *findings,
-		       const struct contents *contents, struct buffer *out)
+		       struct contents *contents, struct buffer *out)
 {
 	const struct faults *faults = reader_faults(reader);
 	text_safe_string(out, reader_recording(reader)->name);
@@ -87,12 +91,13 @@ static void print_text(struct reader *reader, const struct findings *findings,
 	buffer_put_byte(out, '\n');
 	coverage_print(&contents->coverage, out);
 	coverage_print_gaps(&contents->coverage, out);
+	caveats_print(&contents->caveats, "\nWarnings, when it is read with nothing else:", out);
 	buffer_put_byte(out, '\n');
 	disclosure_print(&contents->disclosure, out);
 }
 
 static void print_json(struct reader *reader, const struct findings *findings,
-		       const struct contents *contents, struct buffer *out)
+		       struct contents *contents, struct buffer *out)
 {
 	const struct faults *faults = reader_faults(reader);
 	struct json json = {.out = out};
@@ -112,6 +117,7 @@ static void print_json(struct reader *reader, const struct findings *findings,
 	}
 	json_close_array(&json);
 	coverage_print_json(&contents->coverage, &json);
+	caveats_json(&contents->caveats, &json);
 	disclosure_print_json(&contents->disclosure, &json);
 	json_close_object(&json);
 	json_end_line(&json);

@@ -238,6 +238,6 @@ struct pdata_error *live_embed(struct live *live, int fd, const char *name,
 	AUTO(caveats_deinit) struct caveats caveats = {0};
 	TRY(caveats_add_profile(&caveats, &profile));
 	// The capture itself tells of what it lost.
-	caveats.losses = (struct losses){0};
+	caveats.losses = (struct losses){.deep_forks = caveats.losses.deep_forks};
 	return caveats_warn(&caveats);
 }
