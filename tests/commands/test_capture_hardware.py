@@ -22,8 +22,10 @@ CORE = {
     "format/ldlat": "config1:0-15",
     "events/mem-loads": "event=0xcd,umask=0x1,ldlat=3",
     "events/mem-loads.unit": "loads",
+    "events/slow-loads": "event=0xcd,umask=0x1,ldlat=?",
     "caps/branches": "32",
 }
+LOADS_AUX = {"events/mem-loads-aux": "event=0x03,umask=0x82"}
 INTEL_PT = {
     "type": "6",
     "nr_addr_filters": "2",
@@ -52,11 +54,17 @@ CORESIGHT = {
         for name, value in zip(ETM4, ["0x28000ea1", "0x4100f403", "0x488", "0x0", "0xcc"])
     },
 }
+SPE = {
+    **{"type": "8", "cpumask": "0-3", "caps/min_interval": "1024"},
+    **{"format/ts_enable": "config:0", "format/load_filter": "config:33"},
+}
 MACHINES = {
     "intel": {"cpu": {"type": "4", **CORE}, "intel_pt": INTEL_PT},
-    "arm": {"cs_etm": CORESIGHT},
+    "newer-intel": {"cpu": {"type": "4", **CORE, **LOADS_AUX}, "intel_bts": {"type": "7"}},
+    "amd": {"cpu": {"type": "4"}, "ibs_op": {"type": "11", "format/swfilt": "config2:0"}},
+    "arm": {"cs_etm": CORESIGHT, "arm_spe_0": SPE},
     "hybrid": {
-        "cpu_core": {"type": "4", "cpus": "0-1", "events/slots": "umask=4", **CORE},
+        "cpu_core": {"type": "4", "cpus": "0-1", "events/slots": "umask=4", **CORE, **LOADS_AUX},
         "cpu_atom": {"type": "10", "cpus": "2-3", **CORE},
     },
 }
@@ -161,6 +169,10 @@ def test_an_event_gets_the_attr_that_perf_gives_it(intel, event):
         ("cpu/mem-loads,ldlat=30/P", 0x1CD, 30),
         ("mem-loads:u", 0x1CD, 3),
         ("cpu/config=0x1234,config1=5/", 0x1234, 5),
+        ("cpu/ldlat=30,mem-loads/", 0x1CD, 30),
+        ("cpu/slow-loads,ldlat=0/", 0x1CD, 0),
+        ("cpu/ldlat=9,slow-loads/", 0x1CD, 9),
+        ("slow-loads/ldlat=9/", 0x1CD, 9),
         ("cpu/r1a8/", 0x1A8, 0),
     ],
 )
@@ -180,6 +192,8 @@ def test_terms_and_aliases(intel, event, config, config1):
         ("cpu/evnt=1/", "    ^^^^^^", "edge event ldlat umask"),
         ("cpu/umask=0x100/", "    ^^^^^^^^^^^", "at most 0xff"),
         ("cpu/umask=x/", "    ^^^^^^^", "takes a number"),
+        ("cs,slow-loads:u", "   ^^^^^^^^^^^^", "needs a value for ldlat"),
+        ("cpu/slow-loads/", "^^^^^^^^^^^^^^^", "needs a value for ldlat"),
         ("cpu/umask=1", "           ^", "expected /"),
         ("{cycles,cs", "          ^", "expected }"),
         ("cycles,", "       ^", "expected an event"),
@@ -300,9 +314,79 @@ def test_precision_is_as_high_as_the_processor_has(intel):
     assert "try :P" in intel.capture("-e", "instructions:pp", status=1).stderr
 
 
+@pytest.mark.parametrize(
+    "flags, release, precise, excludes_guest, counts_losses",
+    [
+        ((), "7.0", 2, False, True),
+        ((), "5.15", 2, False, False),
+        (("-e", "cycles:pp"), "7.0", 2, False, True),
+        (("-e", "cycles:uP"), "7.0", 0, True, True),
+        (("-e", "cycles:HP"), "7.0", 0, True, True),
+        (("-e", "instructions:P"), "5.15", 0, True, False),
+        (("-e", "ibs_op/swfilt/u"), "7.0", 0, False, True),
+    ],
+)
+def test_amd_gives_up_only_what_it_must(
+    tmp_path, flags, release, precise, excludes_guest, counts_losses
+):
+    amd = Machine(tmp_path, "amd")
+    amd.write("release", release)
+    amd.capture(*flags)
+    event = amd.opened()[0]
+    assert event.precise == precise
+    assert (event.flags >> 20 & 1, event.read_format >> 4 & 1) == (excludes_guest, counts_losses)
+
+
+@pytest.mark.parametrize("flags", [("-g",), ("--call-graph", "dwarf"), ("-g", "--all-user")])
+def test_an_ordinary_users_call_graphs_leave_out_the_kernel(intel, flags):
+    intel.write("unprivileged", "yes")
+    intel.capture(*flags)
+    assert intel.opened()[0].precise == 3
+    assert "exclude_callchain_kernel: 1" in perf_attrs(intel.output)[0][1]
+
+
+@pytest.mark.parametrize(
+    "flags, configs, sampled",
+    [
+        (("-e", "cpu/mem-loads,ldlat=30/P"), [0x1CD], [0x1CD]),
+        (("-d", "-e", "cpu/mem-loads,ldlat=30/P"), [0x8203, 0x1CD], [0x8203, 0x1CD]),
+        (("-d", "-e", "r1cd:pp"), [0x8203, 0x1CD], [0x8203, 0x1CD]),
+        (("-d", "-e", "{mem-loads-aux,mem-loads}:P"), [0x8203, 0x1CD], [0x8203, 0x1CD]),
+        (("-d", "-e", "{instructions,mem-loads}"), [1, 0x8203, 0x1CD], [1, 0x8203, 0x1CD]),
+        (("-d", "-e", "{mem-loads,instructions}:S"), [0x8203, 0x1CD, 1], [0x1CD]),
+    ],
+)
+def test_loads_with_their_sources_follow_the_auxiliary_event(tmp_path, flags, configs, sampled):
+    machine = Machine(tmp_path, "newer-intel")
+    machine.capture(*flags, "-e", "{cs,faults}")
+    *group, other, member = [event for event in machine.opened() if event.cpu == 0]
+    assert [event.config for event in group] == configs
+    assert [event.config for event in group if event.period] == sampled
+    assert [event.group for event in group] == [-1] + [group[0].fd] * (len(group) - 1)
+    assert (other.group, member.group) == (-1, other.fd)
+    assert len(perf_attrs(machine.output)) == len(configs) + 2
+
+
+def test_only_the_larger_cores_get_the_auxiliary_event(hybrid):
+    hybrid.capture("-d", "-e", "mem-loads:P")
+    names = ["cpu_core/mem-loads-aux/", "cpu_core/mem-loads/P", "cpu_atom/mem-loads/P"]
+    assert [name for name, _ in perf_attrs(hybrid.output)] == names
+
+
+def test_a_tracer_that_would_record_nothing_is_refused(tmp_path):
+    result = Machine(tmp_path, "newer-intel").capture("-e", "intel_bts//", status=1)
+    assert "cannot record the trace of intel_bts" in result.stderr
+
+
 def test_list_shows_aliases_and_tracers(intel):
     words = intel.capture("--list", command=()).stdout.split()
-    assert {"cycles", "LLC-loads", "cpu/mem-loads/", "intel_pt//"} <= set(words)
+    assert {
+        "cycles",
+        "LLC-loads",
+        "cpu/mem-loads/",
+        "cpu/slow-loads,ldlat=?/",
+        "intel_pt//",
+    } <= set(words)
     assert "cpu/mem-loads.unit/" not in words
 
 
@@ -335,8 +419,8 @@ def test_the_aux_area_is_mapped_through_the_tracer(intel):
         ("tracestop spin#g@{path}", "stop {spin:#x}/{spin_size:#x}@{path}"),
         ("filter spin / counted @ {path}", "filter {spin:#x}/{both:#x}@{path}"),
         ("filter * @ {path}", "filter 0x0/{file_size:#x}@{path}"),
-        ("start spin @{path}, stop 0x10@{path}", "start {spin:#x}@{path},stop 0x10@{path}"),
-        ("filter 0xffff0000/16 stop 4096", "filter 0xffff0000/0x10,stop 0x1000"),
+        ("filter 1/2 @{path}, tracestop 3/4@{path}", "filter 0x1/0x2@{path},stop 0x3/0x4@{path}"),
+        ("filter 0xffff0000/16 tracestop 4096/1", "filter 0xffff0000/0x10,stop 0x1000/0x1"),
     ],
 )
 def test_address_filters(intel, program, text, expected):
@@ -367,6 +451,23 @@ def test_address_filters(intel, program, text, expected):
 def test_a_wrong_address_filter(intel, program, text, message):
     result = intel.capture("-e", "intel_pt//u", "--filter", text.format(program), status=2)
     assert message in result.stderr and not intel.calls("open")
+
+
+@pytest.mark.parametrize(
+    "flags, text, remedy",
+    [
+        ((), "filter 0x401000/16", "Linux 5.18"),
+        ((), "filter spin @ {}, filter 0x401000/16", "Linux 5.18"),
+        (("-a",), "filter spin @ {}", "needs a command"),
+        ((), "start spin @ {}", "only filter and tracestop"),
+    ],
+)
+def test_a_refused_address_filter_names_its_one_cause(intel, program, flags, text, remedy):
+    intel.write("release", "5.15")
+    result = intel.capture(*flags, "-e", "intel_pt//u", "--filter", text.format(program), status=2)
+    assert re.findall("Linux 5.18|needs a command|only filter and tracestop", result.stderr) == [
+        remedy
+    ]
 
 
 def traces(path):
@@ -436,3 +537,32 @@ def test_coresight(arm, program):
         0xCC,
     )
     assert "unknown sink" in arm.capture("-e", "cs_etm/@none/", status=2).stderr
+
+
+def test_coresights_timestamps_are_where_sysfs_says(arm):
+    arm.write("sys/bus/event_source/devices/cs_etm/format/timestamp", "config:4-7")
+    for terms, config, trcconfigr in (
+        ("", 1, 0x840),
+        ("timestamp=6", 6, 0x840),
+        ("timestamp=0", 0, 0x40),
+    ):
+        arm.capture("-e", f"cs_etm/{terms}/u")
+        assert arm.opened()[0].config == 1 << 14 | config << 4
+        (info,) = (data for kind, data in stored_records(arm.output) if kind == AUXTRACE_INFO)
+        assert struct.unpack_from("=Q", info, 16 + 8 * 6)[0] == trcconfigr
+
+
+@pytest.mark.parametrize(
+    "flags, period", [((), 4096), (("-c", "20000"), 20000), (("-F", "99"), 4096)]
+)
+def test_arm_spe_gives_perf_samples(arm, flags, period):
+    """Each operation is its address, that it is a load, that it retired, and a time."""
+    operations = b"".join(
+        struct.pack("<BQ2B2BBQ", 0xB0, 0x401000 + 4 * n, 0x49, 0, 0x42, 2, 0x71, 100 + n)
+        for n in range(5)
+    )
+    arm.trace({1: [operations]}, *flags, "-e", "arm_spe_0/load_filter/u")
+    event = arm.opened()[0]
+    assert (event.type, event.config, event.period) == (8, 1 << 33 | 1, period)
+    text = perf("script", "-i", arm.output, "--itrace=i1i", "-F", "ip").stdout
+    assert text.split() == [f"{0x401000 + 4 * n:x}" for n in range(5)]

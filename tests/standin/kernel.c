@@ -1,17 +1,9 @@
-// Stands in for tools/live/host/kernel.c. The folder $STANDIN holds:
-//
-//	sys/		what is seen in place of /sys
-//	refusals	lines of ERRNO OFFSET MASK: refuse an attr whose word there has such a bit
-//	signal		the number of a signal that comes when the first file of /sys is opened
-//	trace/CPU.N	the Nth burst of a CPU's trace; one that fills the buffer is truncated
-//	trace/CPU.done	made here, once every burst has been drained
-//	calls		made here: a line of JSON for each call
+// The stand-in's events and buffers; see standin.h.
 #include "tools/live/host/kernel.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
-#include <linux/perf_event.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdatomic.h>
@@ -22,16 +14,17 @@
 #include <unistd.h>
 
 #include "readers/file.h"
+#include "tests/standin/standin.h"
 
 static struct event {
-	struct perf_event_attr attr;
-	int cpu;
+	struct request request;
+	bool group_has_loads_aux; // Of a leader.
 	atomic_int enables_awaited;
 	struct perf_event_mmap_page *page;
 	uint8_t *aux;
 } events[1024]; // By descriptor, which is also the id.
 
-static PRINTF_LIKE(2, 3) int open_here(int flags, const char *format, ...)
+int standin_open(int flags, const char *format, ...)
 {
 	char path[PATH_MAX];
 	int length = snprintf(path, sizeof(path), "%s/", getenv("STANDIN"));
@@ -44,7 +37,7 @@ static PRINTF_LIKE(2, 3) int open_here(int flags, const char *format, ...)
 
 #define LOG(...) \
 	do { \
-		AUTO_CLOSE int log = open_here(O_WRONLY | O_CREAT | O_APPEND, "calls"); \
+		AUTO_CLOSE int log = standin_open(O_WRONLY | O_CREAT | O_APPEND, "calls"); \
 		dprintf(log, __VA_ARGS__); \
 	} while (0)
 
@@ -52,7 +45,7 @@ static void send_signal_once(void)
 {
 	static atomic_bool sent;
 	char text[16] = "";
-	AUTO_CLOSE int fd = atomic_exchange(&sent, true) ? -1 : open_here(O_RDONLY, "signal");
+	AUTO_CLOSE int fd = atomic_exchange(&sent, true) ? -1 : standin_open(O_RDONLY, "signal");
 	if (fd >= 0 && read(fd, text, sizeof(text) - 1) > 0)
 		raise((int)strtol(text, NULL, 0));
 }
@@ -62,37 +55,24 @@ int kernel_open_path(const char *path)
 	if (strncmp(path, "/sys/", 5) != 0)
 		return open(path, O_RDONLY | O_CLOEXEC);
 	send_signal_once();
-	return open_here(O_RDONLY, "%s", path);
-}
-
-static int find_refusal(const uint8_t *attr)
-{
-	char text[1024] = "";
-	AUTO_CLOSE int fd = open_here(O_RDONLY, "refusals");
-	if (read(fd, text, sizeof(text) - 1) <= 0)
-		return 0;
-	for (char *at = text;;) {
-		int errnum = (int)strtol(at, &at, 0);
-		size_t offset = strtoul(at, &at, 0);
-		if (!errnum || load_u64(attr + offset, ORDER_HOST) & strtoull(at, &at, 0))
-			return errnum;
-	}
+	return standin_open(O_RDONLY, "%s", path);
 }
 
 int kernel_open_event(const void *attr, int pid, int cpu, int group_fd, unsigned long flags)
 {
-	int errnum = find_refusal(attr);
-	if (errnum) {
-		errno = errnum;
+	struct request request = {.pid = pid, .cpu = cpu};
+	memcpy(&request.attr, attr, PERF_ATTR_SIZE_VER7);
+	request.follows_loads_aux = group_fd >= 0 && events[group_fd].group_has_loads_aux;
+	errno = refusal_of_open(&request);
+	if (errno)
 		return -1;
-	}
 	int fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
 	struct event *event = &events[fd];
-	memcpy(&event->attr, attr, PERF_ATTR_SIZE_VER7);
-	event->cpu = cpu;
+	*event = (struct event){request};
+	events[group_fd >= 0 ? group_fd : fd].group_has_loads_aux |= request_is_loads_aux(&request);
 	LOG("{\"call\":\"open\",\"fd\":%d,\"pid\":%d,\"cpu\":%d,\"group\":%d,\"attr\":\"", fd, pid,
 	    cpu, group_fd);
-	for (size_t i = 0; i < event->attr.size; i++)
+	for (size_t i = 0; i < event->request.attr.size; i++)
 		LOG("%02x", ((const uint8_t *)attr)[i]);
 	LOG("\"}\n");
 	return fd;
@@ -104,22 +84,30 @@ int kernel_control_event(int fd, unsigned long request, uintptr_t argument)
 		*(uint64_t *)argument = fd;
 	if (request == PERF_EVENT_IOC_ENABLE && events[fd].enables_awaited)
 		events[fd].enables_awaited--;
-	if (request == PERF_EVENT_IOC_SET_FILTER)
-		LOG("{\"call\":\"filter\",\"fd\":%d,\"text\":\"%s\"}\n", fd,
-		    (const char *)argument);
-	return 0;
+	if (request != PERF_EVENT_IOC_SET_FILTER)
+		return 0;
+	LOG("{\"call\":\"filter\",\"fd\":%d,\"text\":\"%s\"}\n", fd, (const char *)argument);
+	errno = refusal_of_filter(&events[fd].request, (const char *)argument);
+	return errno ? -1 : 0;
 }
 
 // A tracer's trailer has its thread, time and CPU, and its id if there are other events.
 static void report_burst(struct event *event, uint64_t offset, uint64_t size, bool truncated)
 {
 	uint64_t words[] = {
-		0, offset, size,       truncated ? PERF_AUX_FLAG_TRUNCATED : 0,
-		0, 1,	   event->cpu, event - events,
+		0,
+		offset,
+		size,
+		truncated ? PERF_AUX_FLAG_TRUNCATED : 0,
+		0,
+		1,
+		event->request.cpu,
+		event - events,
 	};
 	struct perf_event_header header = {
 		.type = PERF_RECORD_AUX,
-		.size = sizeof(words) - (event->attr.sample_type & PERF_SAMPLE_IDENTIFIER ? 0 : 8),
+		.size = sizeof(words) -
+			(event->request.attr.sample_type & PERF_SAMPLE_IDENTIFIER ? 0 : 8),
 	};
 	memcpy(words, &header, sizeof(header));
 	uint64_t head = event->page->data_head;
@@ -149,18 +137,22 @@ static void *play_trace(void *context)
 {
 	struct event *event = context;
 	for (int burst = 0;; burst++) {
-		AUTO_CLOSE int fd = open_here(O_RDONLY, "trace/%d.%d", event->cpu, burst);
+		AUTO_CLOSE int fd =
+			standin_open(O_RDONLY, "trace/%d.%d", event->request.cpu, burst);
 		if (fd < 0)
 			break;
 		play_burst(event, fd);
 	}
-	AUTO_CLOSE int done = open_here(O_WRONLY | O_CREAT, "trace/%d.done", event->cpu);
+	AUTO_CLOSE int done = standin_open(O_WRONLY | O_CREAT, "trace/%d.done", event->request.cpu);
 	return NULL;
 }
 
 void *kernel_map_event(int fd, off_t offset, size_t size, bool writable)
 {
 	struct event *event = &events[fd];
+	errno = refusal_of_map(&event->request);
+	if (errno)
+		return NULL;
 	void *memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 	LOG("{\"call\":\"map\",\"fd\":%d,\"offset\":%lld,\"size\":%zu}\n", fd, (long long)offset,
 	    size);

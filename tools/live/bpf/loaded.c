@@ -111,17 +111,40 @@ static const char *attach_target(struct attach_targets *targets, uint32_t btf_id
 	return (type ? btf__name_by_offset(btf, type->name_off) : NULL) ?: "";
 }
 
+static const char *function_of_program(struct attach_targets *targets, uint32_t id,
+				       uint32_t type_id)
+{
+	AUTO_CLOSE int fd = bpf_prog_get_fd_by_id(id);
+	struct bpf_prog_info info = {0};
+	return get_info(fd, &info, sizeof(info)) && info.btf_id
+		       ? attach_target(targets, info.btf_id, type_id)
+		       : "";
+}
+
+// A program for another program's function names no BTF once it is attached. Only its link still
+// knows the other program.
+static const char *attach_target_of_program(struct attach_targets *targets,
+					    const struct bpf_info *program)
+{
+	if (!program->attach_btf_id || program->attach_btf_obj_id)
+		return attach_target(targets, program->attach_btf_obj_id, program->attach_btf_id);
+	for (uint32_t id = 0; !bpf_link_get_next_id(id, &id);) {
+		AUTO_CLOSE int fd = bpf_link_get_fd_by_id(id);
+		struct bpf_link_info link = {0};
+		if (get_info(fd, &link, sizeof(link)) && link.type == BPF_LINK_TYPE_TRACING &&
+		    link.prog_id == program->id)
+			return function_of_program(targets, link.tracing.target_obj_id,
+						   link.tracing.target_btf_id);
+	}
+	return "";
+}
+
 const char *attach_target_of_trampoline(struct attach_targets *targets, const char *name)
 {
 	uint64_t key = strtoull(name + strlen("bpf_trampoline_"), NULL, 10);
 	uint32_t owner = key >> 32;
-	if (owner && !(key & KEY_IN_KERNEL)) {
-		AUTO_CLOSE int fd = bpf_prog_get_fd_by_id(owner);
-		struct bpf_prog_info info = {0};
-		if (!get_info(fd, &info, sizeof(info)) || !info.btf_id)
-			return "";
-		owner = info.btf_id;
-	}
+	if (owner && !(key & KEY_IN_KERNEL))
+		return function_of_program(targets, owner, (uint32_t)key);
 	return attach_target(targets, owner, (uint32_t)key & ~KEY_IN_KERNEL);
 }
 
@@ -244,8 +267,7 @@ static struct pdata_error *describe(struct loaded_program *loaded, enum code_sta
 	const struct bpf_info *info = &contents->info;
 	struct program_section section = {
 		.status = status,
-		.target = span_of_string(
-			attach_target(targets, info->attach_btf_obj_id, info->attach_btf_id)),
+		.target = span_of_string(attach_target_of_program(targets, info)),
 		.maps = describe_maps(&contents->arrays[BPF_ARRAY_MAP_IDS], &maps),
 	};
 	TRY(buffer_check(&maps));

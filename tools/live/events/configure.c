@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <linux/perf_event.h>
 
+#include "tools/live/events/loads.h"
 #include "tools/live/events/parse.h"
 #include "tools/live/events/probe.h"
 #include "tools/live/tracers/address_filter.h"
@@ -70,6 +71,8 @@ static struct pdata_error *add_user_events(struct event_list *list,
 		vector_for_each(event, &list->events)
 			event->most_precise = true;
 	}
+	if (settings->data_addresses)
+		TRY(loads_add_aux(list));
 	const struct capture_event *tracer = event_list_find(list, EVENT_TRACER);
 	vector_for_each(event, &list->events)
 		if (event->kind == EVENT_TRACER && event != tracer)
@@ -85,7 +88,9 @@ static void choose_rate(struct capture_event *event, const struct capture_settin
 	struct attr *attr = &event->attr;
 	if (attr->sample_period)
 		return;
-	if (event->kind == EVENT_BPF_OUTPUT || event->kind == EVENT_TRACER) {
+	if (event->kind == EVENT_TRACER && event->tracer->default_period) {
+		attr->sample_period = settings->period ?: event->tracer->default_period(event->pmu);
+	} else if (event->kind == EVENT_BPF_OUTPUT || event->kind == EVENT_TRACER) {
 		attr->sample_period = 1;
 	} else if (settings->period || event->kind != EVENT_COUNTER) {
 		attr->sample_period = settings->period ?: 1;
@@ -158,8 +163,10 @@ static void choose_contents(struct capture_event *event, const struct capture_se
 	struct attr *attr = &event->attr;
 	attr->sample_type |= SAMPLE_IP | SAMPLE_TID | SAMPLE_TIME;
 	attr->read_format = READ_ID | READ_LOST;
-	if (event->kind == EVENT_TRACER)
+	if (event->kind == EVENT_TRACER) {
+		attr->sample_type |= event->tracer->sample_type;
 		return;
+	}
 	// With a fixed period above 1, asking for it would make the kernel sample every occurrence.
 	if (attr->flags & ATTR_FREQ || attr->sample_period == 1)
 		attr->sample_type |= SAMPLE_PERIOD;
@@ -246,7 +253,8 @@ static void choose_reading(struct capture_event *event, const struct capture_eve
 	attr->sample_type |= SAMPLE_READ;
 	if (leader->group)
 		attr->read_format |= READ_GROUP;
-	if (event != leader && leader->reads_counters) {
+	const struct capture_event *sampler = leader + (leader->is_loads_aux && leader->group);
+	if (event != sampler && leader->reads_counters) {
 		attr->sample_period = 0;
 		attr->flags &= ~ATTR_FREQ;
 	}
@@ -307,9 +315,10 @@ struct pdata_error *events_configure(struct event_list *list,
 	TRY(add_user_events(list, settings));
 	choose_cpu_wide_events(list, target);
 
-	uint64_t common = list->events.count > 1 ? SAMPLE_IDENTIFIER : 0;
-	if (target->cpu_wide || settings->sample_cpu || settings->switch_events ||
-	    event_list_find(list, EVENT_TRACER))
+	// perf adds events to decode a trace, and must then be able to tell the records apart.
+	bool is_traced = event_list_find(list, EVENT_TRACER);
+	uint64_t common = list->events.count > 1 || is_traced ? SAMPLE_IDENTIFIER : 0;
+	if (target->cpu_wide || settings->sample_cpu || settings->switch_events || is_traced)
 		common |= SAMPLE_CPU;
 	vector_for_each(event, &list->events) {
 		const struct capture_event *leader = &list->events.items[event->leader];

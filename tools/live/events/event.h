@@ -6,6 +6,7 @@
 #include "tools/live/session/settings.h"
 
 #define LIST_REMEDY "`pdata list` shows the events of this machine."
+#define UNNAMED_GROUP "{anon_group}"
 
 enum event_kind {
 	EVENT_COUNTER,
@@ -42,10 +43,16 @@ struct capture_event {
 	const char *group;     // Of a leader: the group's name, or NULL if it is alone.
 
 	// From its modifiers and terms.
-	bool has_own_name, has_modifiers, has_privilege, has_call_graph;
+	bool has_own_name, has_modifiers, has_privilege, has_side, has_call_graph;
 	bool most_precise, reads_counters;
 	enum choice inherit;
 	struct call_graph_options call_graph;
+	const char *alias;		  // The terms that its name stands for in sysfs, or NULL.
+	uint64_t given_bits[PMU_CONFIGS]; // Those of each config that the user's own terms set.
+
+	bool is_loads_aux; // See loads.h.
+	// What has been taken out of the attr, to see whether the kernel objects to it.
+	uint64_t withheld_flags, withheld_read_format;
 
 	const char *filter, *kernel_filter;
 	const char *system, *tracepoint;

@@ -32,19 +32,47 @@ static bool clear(uint64_t *word, uint64_t bits)
 	return was_set;
 }
 
-// An older kernel does not say which field it objects to, so the newest and least missed go first.
-static bool ask_older_kernel(struct attr *attr)
+static bool withhold_flags(struct capture_event *event, uint64_t flags)
 {
-	return clear(&attr->read_format, READ_LOST) || clear(&attr->flags, ATTR_BUILD_ID) ||
-	       clear(&attr->flags, ATTR_KSYMBOL | ATTR_BPF_EVENT);
+	event->withheld_flags |= event->attr.flags & flags;
+	return clear(&event->attr.flags, flags);
 }
 
-// Some PMUs are less precise than others, and some cannot tell a guest from its host.
-static bool ask_lesser_pmu(struct capture_event *event)
+static void restore_flags(struct capture_event *event, uint64_t flags)
+{
+	event->attr.flags |= event->withheld_flags & flags;
+	event->withheld_flags &= ~flags;
+}
+
+// The newest fields go first.
+static bool ask_older_kernel(struct capture_event *event)
+{
+	event->withheld_read_format |= event->attr.read_format & READ_LOST;
+	return clear(&event->attr.read_format, READ_LOST) || withhold_flags(event, ATTR_BUILD_ID) ||
+	       withhold_flags(event, ATTR_KSYMBOL | ATTR_BPF_EVENT);
+}
+
+// Some PMUs, such as AMD's IBS, cannot tell a guest or a hypervisor from the host.
+static bool exclude_less(struct capture_event *event)
+{
+	return (!event->has_side && withhold_flags(event, ATTR_EXCLUDE_GUEST)) ||
+	       withhold_flags(event, ATTR_EXCLUDE_HV);
+}
+
+// The kernel does not say what it objects to, so this tries each combination in turn. What did not
+// help is put back before something dearer is given up, and precision is the dearest.
+static bool ask_for_less(struct capture_event *event, int errnum)
 {
 	struct attr *attr = &event->attr;
+	if (errnum == EINVAL && ask_older_kernel(event))
+		return true;
+	attr->read_format |= event->withheld_read_format;
+	restore_flags(event, ATTR_BUILD_ID | ATTR_KSYMBOL | ATTR_BPF_EVENT);
+	if (exclude_less(event))
+		return true;
+	restore_flags(event, ATTR_EXCLUDE_GUEST | ATTR_EXCLUDE_HV);
 	if (!event->most_precise || !(attr->flags & ATTR_PRECISE_MASK))
-		return clear(&attr->flags, ATTR_EXCLUDE_GUEST);
+		return false;
 	attr->flags -= BIT(ATTR_PRECISE_SHIFT);
 	return true;
 }
@@ -114,9 +142,7 @@ struct pdata_error *fallback_apply(struct event_list *list, struct capture_event
 		concessions->no_children = true;
 		return NULL;
 	}
-	if (errnum == EINVAL && ask_older_kernel(&event->attr))
-		return NULL;
-	if ((errnum == EINVAL || errnum == EOPNOTSUPP) && ask_lesser_pmu(event))
+	if ((errnum == EINVAL || errnum == EOPNOTSUPP) && ask_for_less(event, errnum))
 		return NULL;
 	if (errnum == ENOENT && event->pmu && leave_pmu_unnamed(&event->attr))
 		return NULL;

@@ -95,10 +95,25 @@ static struct pdata_error *print_generic(void *context, const char *name, const 
 	return print(context, attr->type == ATTR_TYPE_HARDWARE ? "hardware" : "cache", "%s", name);
 }
 
+// With the terms that it leaves to the user.
+static struct pdata_error *print_alias(struct listing *listing, const struct pmu *pmu,
+				       const char *alias)
+{
+	struct host_text terms;
+	pmu_find_alias(pmu, span_of_string(alias), &terms);
+	AUTO(buffer_deinit) struct buffer open_terms = {0};
+	for (struct alias_walk walk = {terms.text}; pmu_alias_next(&walk);)
+		if (span_is(walk.value, "?"))
+			buffer_printf(&open_terms, ",%.*s=?", SPAN_ARGS(walk.name));
+	return print(listing, "pmu", "%s/%s%s/", pmu->name, alias, buffer_string(&open_terms))
+		       ?: buffer_check(&open_terms);
+}
+
 static struct pdata_error *print_pmu(struct listing *listing, const struct pmu *pmu)
 {
-	if (tracer_of_pmu(pmu))
-		return print(listing, "tracer", "%s//", pmu->name);
+	const struct tracer *tracer = tracer_of_pmu(pmu);
+	if (tracer)
+		return tracer->describe ? print(listing, "tracer", "%s//", pmu->name) : NULL;
 	if (pmu->type == ATTR_TYPE_BREAKPOINT)
 		return print(listing, "breakpoint", "mem:ADDRESS[/LENGTH][:rwx]");
 	if (strcmp(pmu->name, "kprobe") == 0)
@@ -113,7 +128,7 @@ static struct pdata_error *print_pmu(struct listing *listing, const struct pmu *
 	// A name with a dot gives the unit or the scale of another.
 	vector_for_each(alias, &aliases.all)
 		if (!strchr(*alias, '.'))
-			TRY(print(listing, "pmu", "%s/%s/", pmu->name, *alias));
+			TRY(print_alias(listing, pmu, *alias));
 	return NULL;
 }
 

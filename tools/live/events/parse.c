@@ -89,6 +89,10 @@ static struct pdata_error *add_on_pmu(struct parser *parser, const struct pmu *p
 				      struct capture_event **ret)
 {
 	const struct tracer *tracer = tracer_of_pmu(pmu);
+	if (tracer && !tracer->describe)
+		return error_remedy(error_new(ERROR_UNSUPPORTED,
+					      "pdata cannot record the trace of %s", pmu->name),
+				    "Use `perf record`, and then `pdata archive`.");
 	TRY(event_list_add(parser->list, tracer ? EVENT_TRACER : EVENT_COUNTER, ret));
 	struct capture_event *event = *ret;
 	event->pmu = pmu;
@@ -156,7 +160,7 @@ static struct pdata_error *parse_word(struct parser *parser)
 	if (!pmu || !pmu_find_alias(pmu, word, &terms))
 		return unknown_event(parser, word);
 	TRY(add_on_pmu(parser, pmu, &event));
-	return scanner_point(scanner, word, terms_apply_alias(terms.text, event));
+	return scanner_point(scanner, word, terms_apply_alias(terms.text, parser->list, event));
 }
 
 static struct pdata_error *parse_base(struct parser *parser)
@@ -270,6 +274,8 @@ static struct pdata_error *parse_event(struct parser *parser)
 		struct capture_event *event = &list->events.items[i];
 		scanner->at = suffix;
 		TRY(parse_suffix(parser, event));
+		TRY(scanner_point(scanner, scanner_since(scanner, start),
+				  terms_check_complete(event)));
 		if (label.size) {
 			event->has_own_name = true;
 			TRY(event_list_printf(list, &event->name, "%.*s", SPAN_ARGS(label)));
@@ -301,7 +307,7 @@ static struct pdata_error *parse_group(struct parser *parser, struct span name)
 		TRY(modifiers_apply(scanner, modifiers, &list->events.items[i]));
 	}
 	if (!name.size)
-		name = span_of_string("{anon_group}");
+		name = span_of_string(UNNAMED_GROUP);
 	return event_list_printf(list, &list->events.items[leader].group, "%.*s", SPAN_ARGS(name));
 }
 

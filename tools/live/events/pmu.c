@@ -77,6 +77,17 @@ bool pmu_find_alias(const struct pmu *pmu, struct span name, struct host_text *t
 	return host_read(terms, PMU_FOLDER "/%s/events/%.*s", pmu->name, SPAN_ARGS(name));
 }
 
+bool pmu_alias_next(struct alias_walk *walk)
+{
+	if (!walk->rest || !*walk->rest)
+		return false;
+	struct span term = span_of(walk->rest, strcspn(walk->rest, ","));
+	walk->name = span_of(walk->rest, strcspn(walk->rest, ",="));
+	walk->value = span_slice(term, walk->name.size + 1, term.size);
+	walk->rest += term.size + !!walk->rest[term.size];
+	return true;
+}
+
 uint64_t pmu_format_max(const struct pmu_format *format)
 {
 	unsigned width = __builtin_popcountll(format->bits);

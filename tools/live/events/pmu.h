@@ -7,6 +7,10 @@
 
 #define PMU_FOLDER "/sys/bus/event_source/devices"
 
+enum {
+	PMU_CONFIGS = 5, // config to config4.
+};
+
 struct pmu {
 	const char *name;
 	uint32_t type;
@@ -36,6 +40,14 @@ struct pmu_format {
 // Both give false if the PMU has no such term or alias.
 bool pmu_find_format(const struct pmu *pmu, struct span term, struct pmu_format *ret);
 bool pmu_find_alias(const struct pmu *pmu, struct span name, struct host_text *terms);
+
+// Steps through an alias's terms. Set `rest` to its text, or to NULL for none.
+struct alias_walk {
+	const char *rest;
+	struct span name, value; // The value is empty if the term has none.
+};
+
+bool pmu_alias_next(struct alias_walk *walk);
 
 // The format of a whole config, from its name: "config", "config1" and so on.
 bool pmu_format_of_config(struct span name, struct pmu_format *ret);

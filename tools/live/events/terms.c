@@ -177,26 +177,45 @@ static struct pdata_error *unknown_term(struct span name, const struct capture_e
 			    "This event takes:%s.", buffer_string(&known));
 }
 
-struct pdata_error *terms_apply_alias(const char *terms, struct capture_event *event)
+static bool is_given(const struct capture_event *event, const struct pmu_format *format)
 {
-	struct host_text copy;
-	strncpy(copy.text, terms, sizeof(copy.text) - 1)[sizeof(copy.text) - 1] = '\0';
-	for (char *rest = copy.text, *value; (value = strsep(&rest, ","));) {
-		struct term term = {.name = span_of_string(strsep(&value, "="))};
-		term.value = value;
+	return (event->given_bits[format->config] & format->bits) == format->bits;
+}
+
+struct pdata_error *terms_apply_alias(const char *terms, struct event_list *list,
+				      struct capture_event *event)
+{
+	TRY(event_list_printf(list, &event->alias, "%s", terms));
+	for (struct alias_walk walk = {event->alias}; pmu_alias_next(&walk);) {
+		struct term term = {walk.name};
+		if (walk.value.size)
+			TRY(event_list_printf(list, &term.value, "%.*s", SPAN_ARGS(walk.value)));
 		struct pmu_format format;
-		// "?" marks a term that is left for the user to give.
-		if (value && strcmp(value, "?") == 0)
-			continue;
 		if (!find_format(event, term.name, &format))
 			return unknown_term(term.name, event);
-		TRY(set_format(&term, &format, event));
+		if (!span_is(walk.value, "?") && !is_given(event, &format))
+			TRY(set_format(&term, &format, event));
 	}
 	return NULL;
 }
 
+struct pdata_error *terms_check_complete(const struct capture_event *event)
+{
+	struct pmu_format format;
+	for (struct alias_walk walk = {event->alias}; pmu_alias_next(&walk);)
+		if (span_is(walk.value, "?") && find_format(event, walk.name, &format) &&
+		    !is_given(event, &format))
+			return error_remedy(error_new(ERROR_USAGE,
+						      "this event needs a value for %.*s",
+						      SPAN_ARGS(walk.name)),
+					    "Add %.*s=NUMBER to the terms between its slashes.",
+					    SPAN_ARGS(walk.name));
+	return NULL;
+}
+
 // In PMU/NAME/, the name may be an alias, a raw code or one of the generic events.
-static struct pdata_error *apply_event_name(struct span name, struct capture_event *event)
+static struct pdata_error *apply_event_name(struct span name, struct event_list *list,
+					    struct capture_event *event)
 {
 	const struct pmu *pmu = event->pmu;
 	struct host_text alias;
@@ -206,7 +225,7 @@ static struct pdata_error *apply_event_name(struct span name, struct capture_eve
 	if (event->tracer && event->tracer->choose_sink && name.data[0] == '@')
 		return event->tracer->choose_sink(event, span_slice(name, 1, name.size));
 	if (pmu_find_alias(pmu, name, &alias))
-		return terms_apply_alias(alias.text, event);
+		return terms_apply_alias(alias.text, list, event);
 	if (!generic_event_parse(name, &generic) || generic.type == ATTR_TYPE_SOFTWARE)
 		return unknown_term(name, event);
 	event->attr.type = generic.type;
@@ -215,15 +234,18 @@ static struct pdata_error *apply_event_name(struct span name, struct capture_eve
 	return NULL;
 }
 
-static struct pdata_error *apply_term(const struct term *term, struct capture_event *event)
+static struct pdata_error *apply_term(const struct term *term, struct event_list *list,
+				      struct capture_event *event)
 {
 	struct pmu_format format;
-	if (find_format(event, term->name, &format))
+	if (find_format(event, term->name, &format)) {
+		event->given_bits[format.config] |= format.bits;
 		return set_format(term, &format, event);
+	}
 	const struct common_term *common = find_common_term(term->name);
 	if (!common)
 		return term->value ? unknown_term(term->name, event)
-				   : apply_event_name(term->name, event);
+				   : apply_event_name(term->name, list, event);
 	if (common->needs_value && !term->value)
 		return error_new(ERROR_USAGE, "%s needs a value", common->name);
 	return common->apply(term, event);
@@ -239,7 +261,7 @@ struct pdata_error *terms_parse(struct scanner *scanner, struct event_list *list
 		struct term term;
 		TRY(take_term(scanner, list, &term));
 		TRY(scanner_point(scanner, scanner_since(scanner, start),
-				  apply_term(&term, event)));
+				  apply_term(&term, list, event)));
 	} while (scanner_accept(scanner, ","));
 	if (!scanner_accept(scanner, "/"))
 		return scanner_mistake(scanner, scanner_here(scanner),
@@ -314,5 +336,6 @@ struct pdata_error *modifiers_apply(const struct scanner *scanner, struct span m
 				scanner_mistake(scanner, culprit, "unknown modifier"),
 				"The modifiers are u, k, h, G, H, I, D, e, p, P and S.");
 	}
+	event->has_side |= has_side;
 	return NULL;
 }

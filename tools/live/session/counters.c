@@ -9,6 +9,7 @@
 #include "tools/live/events/fallback.h"
 #include "tools/live/events/probe.h"
 #include "tools/live/host/kernel.h"
+#include "tools/live/tracers/address_filter.h"
 
 enum {
 	SPARE_DESCRIPTORS = 16,
@@ -52,14 +53,14 @@ static struct pdata_error *prepare(struct counter *counter)
 	if (!event->kernel_filter || !kernel_control_event(counter->fd, PERF_EVENT_IOC_SET_FILTER,
 							   (uintptr_t)event->kernel_filter))
 		return NULL;
+	int errnum = errno;
 	struct pdata_error *error =
 		error_new(ERROR_USAGE, "the kernel refuses the filter '%s' for %s: %s",
-			  event->kernel_filter, event->name, strerror(errno));
+			  event->kernel_filter, event->name, strerror(errnum));
 	if (event->kind == EVENT_TRACEPOINT)
 		return error_remedy(error, "Its fields are in events/%s/%s/format in tracefs.",
 				    event->system, event->tracepoint);
-	return error_remedy(error, "A filter on a file needs a command or -p, and intel_pt takes "
-				   "only filter and tracestop.");
+	return address_filter_advise(error, event, counter->tid < 0, errnum);
 }
 
 // Whether the thread has exited or the CPU has gone offline since they were listed.

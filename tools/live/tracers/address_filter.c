@@ -6,6 +6,7 @@
 
 #include "tools/live/events/functions.h"
 #include "tools/live/events/scanner.h"
+#include "tools/live/tracers/tracer.h"
 
 #define SPACES " \t\n"
 
@@ -174,4 +175,29 @@ struct pdata_error *address_filter_resolve(struct event_list *list, struct captu
 	} while (*scanner.at);
 	return event_list_printf(list, &event->kernel_filter, "%.*s",
 				 SPAN_ARGS(buffer_span(&text)));
+}
+
+struct pdata_error *address_filter_advise(struct pdata_error *error,
+					  const struct capture_event *event, bool cpu_wide,
+					  int errnum)
+{
+	bool some_have_files = false, all_have_files = true;
+	struct scanner scanner = {event->kernel_filter, event->kernel_filter};
+	do {
+		struct span filter = scanner_until(&scanner, ",");
+		bool has_file = memchr(filter.data, '@', filter.size);
+		some_have_files |= has_file;
+		all_have_files &= has_file;
+	} while (scanner_accept(&scanner, ","));
+
+	if (errnum == EINVAL && !all_have_files && event->attr.flags & ATTR_EXCLUDE_KERNEL)
+		return error_remedy(
+			error,
+			"Before Linux 5.18, a filter without a file needs an event that traces the kernel too. For user code, write `@ FILE` after it.");
+	if (errnum == EOPNOTSUPP && some_have_files && cpu_wide)
+		return error_remedy(error, "A filter on a file needs a command, -p or -t.");
+	if (event->tracer == &intel_pt_tracer)
+		return error_remedy(error, "intel_pt takes only filter and tracestop.");
+	return error_remedy(
+		error, "Give ranges (filter) or single addresses (start and stop), but not both.");
 }

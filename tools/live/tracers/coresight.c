@@ -60,23 +60,27 @@ static const struct unit *find_unit(const struct pmu *pmu, int cpu)
 	return read_register(pmu, cpu, "trcidr/trcidr0", &value) ? &etm4 : &etm3;
 }
 
-// The attr's config has the bits of ETMv3's control register; later units keep them elsewhere.
-static uint64_t trcconfigr(uint64_t config)
+// The unit's configuration register, as the event's terms will set it. Kernels differ in where the
+// attr has a term; one that does not list it has it where ETMv3's register does.
+static uint64_t configuration(const struct capture_event *event, const struct unit *unit)
 {
 	static const struct {
-		uint64_t in_config, in_register;
+		const char *term;
+		uint64_t in_etmcr, in_trcconfigr;
 	} options[] = {
-		{BIT(8), BIT(3)},	     // Branch broadcast
-		{BIT(12), BIT(4)},	     // Cycle counts
-		{BIT(14), BIT(6)},	     // Context id
-		{BIT(15), BIT(7) | BIT(15)}, // Context id of a kernel at EL2, as the VMID
-		{BIT(28), BIT(11)},	     // Timestamps
-		{BIT(29), BIT(12)},	     // Return stack
+		{"branch_broadcast", BIT(8), BIT(3)},
+		{"cycacc", BIT(12), BIT(4)},
+		{"contextid1", BIT(14), BIT(6)},
+		{"contextid2", BIT(15), BIT(7) | BIT(15)}, // Of a kernel at EL2, as the VMID.
+		{"timestamp", BIT(28), BIT(11)},
+		{"retstack", BIT(29), BIT(12)},
 	};
 	uint64_t value = 0;
 	for (size_t i = 0; i < ARRAY_SIZE(options); i++)
-		if (config & options[i].in_config)
-			value |= options[i].in_register;
+		if (event->attr.config &
+		    (pmu_term_bits(event->pmu, options[i].term) ?: options[i].in_etmcr))
+			value |= unit->has_trcconfigr ? options[i].in_trcconfigr
+						      : options[i].in_etmcr;
 	return value;
 }
 
@@ -88,7 +92,7 @@ static struct pdata_error *describe_cpu(const struct capture_event *event, int c
 		unit->magic,
 		cpu,
 		2 + unit->register_count,
-		unit->has_trcconfigr ? trcconfigr(event->attr.config) : event->attr.config,
+		configuration(event, unit),
 		// A kernel that hands out other ids says so in AUX_OUTPUT_HW_ID records.
 		FIRST_TRACE_ID + 2 * cpu,
 	};
