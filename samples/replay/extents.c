@@ -134,8 +134,8 @@ static struct pdata_error *read_copy(const struct extents *extents,
 	return NULL;
 }
 
-static struct pdata_error *read_extent(const struct extents *extents,
-				       const struct record_extent *extent, uint8_t *ret)
+struct pdata_error *extents_read(const struct extents *extents, const struct record_extent *extent,
+				 uint8_t *ret)
 {
 	if (!extent->copy_size)
 		return reader_read_at(extents->reader, extent->offset, ret, extent->size);
@@ -158,7 +158,7 @@ struct pdata_error *extents_load(const struct extents *extents, const struct rec
 	uint8_t *bytes = buffer_extend(&batch->bytes, extent->size);
 	if (!bytes)
 		return error_no_memory();
-	TRY(read_extent(extents, extent, bytes));
+	TRY(extents_read(extents, extent, bytes));
 
 	for (size_t at = 0; at + RECORD_HEADER_SIZE <= extent->size;) {
 		struct record record = record_at(bytes + at, recording->order);

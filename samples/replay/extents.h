@@ -71,6 +71,10 @@ MUST_USE struct pdata_error *extents_finish(struct extents *extents);
 // The position of the record at an offset; for one that was copied, that of its extent's end.
 uint64_t extents_position(const struct extents *extents, uint64_t offset);
 
+// Read all of an extent's `size` bytes.
+MUST_USE struct pdata_error *extents_read(const struct extents *extents,
+					  const struct record_extent *extent, uint8_t *ret);
+
 // Append an extent's bytes to a batch, with entries for the records of some types.
 MUST_USE struct pdata_error *extents_load(const struct extents *extents,
 					  const struct record_extent *extent, uint64_t types,

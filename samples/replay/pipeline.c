@@ -18,7 +18,7 @@ struct slot {
 
 struct pipeline {
 	struct batcher *batcher;
-	const struct visitor *visitor;
+	const struct pipeline_job *job;
 	progress_fn *progress;
 
 	pthread_mutex_t lock; // Guards the batcher and all below.
@@ -31,7 +31,6 @@ struct pipeline {
 
 struct worker {
 	struct pipeline *pipeline;
-	struct resolver *resolver;
 	unsigned index;
 	struct batch batch;
 	struct pdata_error *error; // The leader's.
@@ -54,10 +53,8 @@ static bool try_batch(struct worker *worker)
 	pthread_mutex_unlock(&pipeline->lock);
 	out.size = 0;
 	if (!error)
-		error = batcher_fill(pipeline->batcher, &claim, &worker->batch);
-	if (!error)
-		error = resolver_visit(worker->resolver, &worker->batch, pipeline->visitor,
-				       worker->index, &out);
+		error = pipeline->job->step(pipeline->job->context, worker->index, &claim,
+					    &worker->batch, &out);
 	pthread_mutex_lock(&pipeline->lock);
 
 	slot->out = out;
@@ -69,11 +66,11 @@ static bool try_batch(struct worker *worker)
 
 static struct pdata_error *emit(struct pipeline *pipeline, struct slot *slot)
 {
-	const struct visitor *visitor = pipeline->visitor;
+	const struct pipeline_job *job = pipeline->job;
 	pthread_mutex_unlock(&pipeline->lock);
 	struct pdata_error *error = HAND_OVER(slot->error);
-	if (!error && slot->out.size && visitor->emit)
-		error = visitor->emit(visitor->context, buffer_span(&slot->out));
+	if (!error && slot->out.size && job->emit)
+		error = job->emit(job->emit_context, buffer_span(&slot->out));
 	if (pipeline->progress)
 		pipeline->progress("Replaying", slot->progress, pipeline->batcher->wanted.count);
 	pthread_mutex_lock(&pipeline->lock);
@@ -119,9 +116,8 @@ static void work(void *team, unsigned index)
 	pthread_mutex_unlock(&pipeline->lock);
 }
 
-struct pdata_error *pipeline_run(struct batcher *batcher, const struct visitor *visitor,
-				 struct resolver *const *resolvers, unsigned workers,
-				 progress_fn *progress)
+struct pdata_error *pipeline_run_job(struct batcher *batcher, const struct pipeline_job *job,
+				     unsigned workers, progress_fn *progress)
 {
 	size_t slot_count = (size_t)workers * SLOTS_PER_WORKER;
 	AUTO_FREE struct slot *slots = calloc(slot_count, sizeof(*slots));
@@ -130,7 +126,7 @@ struct pdata_error *pipeline_run(struct batcher *batcher, const struct visitor *
 		return error_no_memory();
 	struct pipeline pipeline = {
 		.batcher = batcher,
-		.visitor = visitor,
+		.job = job,
 		.progress = progress,
 		.lock = PTHREAD_MUTEX_INITIALIZER,
 		.changed = PTHREAD_COND_INITIALIZER,
@@ -138,7 +134,7 @@ struct pdata_error *pipeline_run(struct batcher *batcher, const struct visitor *
 		.slot_count = slot_count,
 	};
 	for (unsigned i = 0; i < workers; i++)
-		team[i] = (struct worker){&pipeline, resolvers[i], i};
+		team[i] = (struct worker){&pipeline, i};
 
 	team_run(workers, work, team);
 
@@ -149,4 +145,27 @@ struct pdata_error *pipeline_run(struct batcher *batcher, const struct visitor *
 		error_guard(&slots[i].error);
 	}
 	return team[0].error;
+}
+
+struct visit {
+	const struct batcher *batcher;
+	const struct visitor *visitor;
+	struct resolver *const *resolvers;
+};
+
+static struct pdata_error *visit_batch(void *context, unsigned worker, const struct claim *claim,
+				       struct batch *batch, struct buffer *out)
+{
+	const struct visit *visit = context;
+	TRY(batcher_fill(visit->batcher, claim, batch));
+	return resolver_visit(visit->resolvers[worker], batch, visit->visitor, worker, out);
+}
+
+struct pdata_error *pipeline_run(struct batcher *batcher, const struct visitor *visitor,
+				 struct resolver *const *resolvers, unsigned workers,
+				 progress_fn *progress)
+{
+	struct visit visit = {batcher, visitor, resolvers};
+	struct pipeline_job job = {&visit, visit_batch, visitor->context, visitor->emit};
+	return pipeline_run_job(batcher, &job, workers, progress);
 }

@@ -17,22 +17,19 @@ static void search_deinit(struct search *search)
 	table_deinit(&search->overflowed);
 }
 
-static struct pdata_error *take_marks(void *context, struct span marks)
+static struct pdata_error *take_mark(void *context, const struct mark *mark)
 {
 	struct search *search = context;
-	for_each_mark(mark, marks) {
-		uint64_t buffer =
-			mark->cpu < 0 ? BIT(32) | (uint32_t)mark->tid : (uint32_t)mark->cpu;
-		struct table_slot *last = table_insert(&search->last_times, buffer);
-		if (!last)
-			return error_no_memory();
-		if (mark->role == MARK_LOST && !mark->time)
-			TRY(table_set(&search->overflowed, buffer, true));
-		else if (mark->role == MARK_LOST)
-			TRY(vector_append(search->gaps, (struct range){last->value, mark->time}));
-		last->value = mark->time;
-	}
-	return NULL;
+	uint64_t buffer = mark->cpu < 0 ? BIT(32) | (uint32_t)mark->tid : (uint32_t)mark->cpu;
+	struct table_slot *last = table_insert(&search->last_times, buffer);
+	if (!last)
+		return error_no_memory();
+	struct range gap = {last->value, mark->time};
+	last->value = mark->time;
+	if (mark->role != MARK_LOST)
+		return NULL;
+	return mark->time ? vector_append(search->gaps, gap)
+			  : table_set(&search->overflowed, buffer, true);
 }
 
 static int compare_gaps(const void *left, const void *right)
@@ -64,9 +61,9 @@ struct pdata_error *gaps_find(struct stage *stage, range_vector *ret)
 		.record_types = BIT(RECORD_LOST) | BIT(RECORD_LOST_SAMPLES) | BIT(RECORD_SWITCH) |
 				BIT(RECORD_SWITCH_CPU_WIDE),
 		.context = &search,
-		.take = take_marks,
+		.take = take_mark,
 	};
-	TRY(marks_read(stage, &reading));
+	TRY(marks_read(stage->replay, &reading));
 
 	// A buffer that was still full at the end never had room for its notice.
 	if (losses->lost_samples > losses->lost_records) {

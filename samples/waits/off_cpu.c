@@ -65,7 +65,7 @@ static struct pdata_error *add_waker(struct off_cpu *self, const struct wait *wa
 	TRY(buffer_check(&self->text));
 	TRY(vector_append(&self->frames, name));
 	// What an interrupt broke into had no part in it.
-	for (size_t i = wake->frame_count; i-- > 1;)
+	for (size_t i = mark_frame_count(wake); i-- > 1;)
 		if (wait->waker.tid >= 0 || mark_frames(wake)[i].mode == MODE_KERNEL)
 			TRY(vector_append(&self->frames, mark_frames(wake)[i]));
 	return NULL;
@@ -154,7 +154,8 @@ static struct pdata_error *take_sample(struct schedule *schedule, const struct m
 		return NULL;
 	struct timed_life *timed = (struct timed_life *)track;
 	struct outcome outcome = {pairing->now, self->interval, .frames = mark_frames(mark),
-				  .frame_count = mark->frame_count, .truncated = mark->truncated};
+				  .frame_count = mark_frame_count(mark),
+				  .truncated = mark->truncated};
 	if (self->is_summed)
 		track->cpu = mark->cpu;
 	if (mark->role == MARK_OFF_CPU_TIME) {
@@ -190,7 +191,7 @@ static bool choose_summed_event(struct off_cpu *self)
 		memset(pairing->recipes.items, 0,
 		       pairing->recipes.count * sizeof(struct mark_recipe));
 		pairing->recipes.items[event->index] =
-			(struct mark_recipe){MARK_OFF_CPU_TIME, true, .keeps_period = true};
+			(struct mark_recipe){MARK_OFF_CPU_TIME, true, true};
 		self->schedule.has_records = false;
 		return self->is_summed = true;
 	}
@@ -220,7 +221,7 @@ static void choose_on_cpu_events(struct off_cpu *self)
 		if (clock ? event != clock : !is_cycles(attr) || !attr->sample_period)
 			continue;
 		pairing->recipes.items[event->index] =
-			(struct mark_recipe){MARK_ON_CPU, self->wall};
+			(struct mark_recipe){MARK_ON_CPU, self->wall, self->wall};
 		if (attr->flags & ATTR_FREQ)
 			self->interval = NSEC_PER_SEC / attr->sample_period;
 		else if (clock)

@@ -1,13 +1,15 @@
 #include "samples/waits/pairing.h"
 
+#define FLUSH_SIZE KIB(64)
+
 struct pdata_error *stack_keep(struct kept_stack *stack, const struct mark *mark)
 {
-	TRY(vector_reserve(&stack->frames, mark->frame_count));
-	stack->frames.count = mark->frame_count;
+	size_t count = mark_frame_count(mark);
+	TRY(vector_reserve(&stack->frames, count));
+	stack->frames.count = count;
 	stack->truncated = mark->truncated;
-	if (mark->frame_count)
-		memcpy(stack->frames.items, mark_frames(mark),
-		       mark->frame_count * sizeof(struct frame));
+	if (count)
+		memcpy(stack->frames.items, mark_frames(mark), count * sizeof(struct frame));
 	return NULL;
 }
 
@@ -22,7 +24,7 @@ bool event_misses_nothing(const struct event *event)
 {
 	// The kernel samples every software event and tracepoint whose samples hold their period.
 	const struct attr *attr = &event->attr;
-	return !(attr->flags & ATTR_FREQ) &&
+	return !(attr->flags & ATTR_FREQ) && !event->is_merged &&
 	       (attr->sample_period == 1 || attr->sample_type & SAMPLE_PERIOD);
 }
 
@@ -144,6 +146,14 @@ static struct pdata_error *end_namesake(struct pairing *pairing, const struct ma
 	return NULL;
 }
 
+static void rename_track(struct pairing *pairing, const struct mark *mark)
+{
+	struct track *track = pairing_find_track(pairing, mark->tid, mark->cpu);
+	if (track)
+		track->thread = replay_thread(pairing->stage.replay, mark->tid, mark->time)
+					?: track->thread;
+}
+
 static struct pdata_error *flush(struct pairing *pairing)
 {
 	const struct visitor *visitor = pairing->visitor;
@@ -153,26 +163,27 @@ static struct pdata_error *flush(struct pairing *pairing)
 	return bytes.size && visitor->emit ? visitor->emit(visitor->context, bytes) : NULL;
 }
 
-static struct pdata_error *take_marks(void *context, struct span marks)
+static struct pdata_error *take_mark(void *context, const struct mark *mark)
 {
 	struct pairing *pairing = context;
-	for_each_mark(mark, marks) {
-		if (unlikely(mark->role == MARK_OUTPUT)) {
-			buffer_put(&pairing->out, mark->values + 1, mark->values[0]);
-			continue;
-		}
-		// What the recorder made up at the start has the time 0.
-		if (unlikely(!mark->time && mark->role != MARK_32_BIT))
-			continue;
-		if (likely(mark->time < FIRST_MADE_UP_TIME))
-			pairing->now = MAX(pairing->now, mark->time);
-		if (unlikely(!pairing->first_time))
-			pairing->first_time = pairing->now;
-		if (unlikely(mark->role == MARK_FORK))
-			TRY(end_namesake(pairing, mark));
-		TRY(pairing->rules->take(pairing, mark));
+	if (unlikely(pairing->out.size >= FLUSH_SIZE))
+		TRY(flush(pairing));
+	if (unlikely(mark->role == MARK_OUTPUT)) {
+		buffer_put(&pairing->out, mark->values + 1, mark->values[0]);
+		return NULL;
 	}
-	return flush(pairing);
+	// What the recorder made up at the start has the time 0.
+	if (unlikely(!mark->time && mark->role != MARK_32_BIT))
+		return NULL;
+	if (likely(mark->time < FIRST_MADE_UP_TIME))
+		pairing->now = MAX(pairing->now, mark->time);
+	if (unlikely(!pairing->first_time))
+		pairing->first_time = pairing->now;
+	if (unlikely(mark->role == MARK_FORK))
+		TRY(end_namesake(pairing, mark));
+	if (unlikely(mark->role == MARK_RENAME || mark->role == MARK_EXEC))
+		rename_track(pairing, mark);
+	return pairing->rules->take(pairing, mark);
 }
 
 static int compare_keys(const void *left, const void *right)
@@ -216,13 +227,14 @@ struct pdata_error *pairing_run(struct stage *stage, const struct visitor *visit
 	TRY(gaps_find(stage, &pairing->gaps));
 	struct mark_reading reading = {
 		.recipes = pairing->recipes.items,
-		.record_types = pairing->rules->record_types | BIT(RECORD_FORK) | BIT(RECORD_EXIT),
+		.record_types = pairing->rules->record_types | BIT(RECORD_FORK) | BIT(RECORD_EXIT) |
+				BIT(RECORD_COMM),
 		.stacks = visitor->stacks || pairing->needs_stacks,
 		.visitor = visitor,
 		.context = pairing,
-		.take = take_marks,
+		.take = take_mark,
 	};
-	TRY(marks_read(stage, &reading));
+	TRY(marks_read(stage->replay, &reading));
 	return finish_tracks(pairing);
 }
 

@@ -3,6 +3,7 @@
 // time what a loss makes uncertain, and hands the samples on. A `pairing_rules` does the rest.
 #pragma once
 
+#include "samples/replay/stage.h"
 #include "samples/tracepoints.h"
 #include "samples/waits/gaps.h"
 #include "samples/waits/marks.h"
@@ -14,14 +15,14 @@
 // A mark's stack, kept for the sample that its end will make.
 struct kept_stack {
 	VECTOR(struct frame) frames; // As a mark has them.
-	bool truncated;
+	enum truncation truncated;
 };
 
 MUST_USE struct pdata_error *stack_keep(struct kept_stack *stack, const struct mark *mark);
 
 // What is known of one thread, or of one CPU's idle thread. It begins the rules' own struct.
 struct track {
-	const struct thread *thread; // As it was last seen.
+	const struct thread *thread; // Under its present name.
 	int32_t tid, cpu;
 };
 
@@ -29,7 +30,7 @@ struct pairing;
 
 struct pairing_rules {
 	size_t track_size;
-	uint64_t record_types; // Besides forks and exits.
+	uint64_t record_types; // Besides forks, renames and exits.
 	MUST_USE struct pdata_error *(*take)(struct pairing *pairing, const struct mark *mark);
 	// The recording is over, or the thread's id is another's now.
 	MUST_USE struct pdata_error *(*finish)(struct pairing *pairing, struct track *track);
@@ -95,16 +96,12 @@ static inline struct track *pairing_find_track(const struct pairing *pairing, in
 MUST_USE struct pdata_error *pairing_add_track(struct pairing *pairing, int32_t tid, int32_t cpu,
 					       struct track **ret);
 
-// The same for the thread of a mark, whose name and CPU it takes.
+// The same for the thread of a mark.
 MUST_USE static inline struct pdata_error *
 pairing_track_of(struct pairing *pairing, const struct mark *mark, struct track **ret)
 {
 	*ret = pairing_find_track(pairing, mark->tid, mark->cpu);
-	if (unlikely(!*ret))
-		TRY(pairing_add_track(pairing, mark->tid, mark->cpu, ret));
-	if (*ret && mark->thread)
-		(*ret)->thread = mark->thread;
-	return NULL;
+	return likely(*ret) ? NULL : pairing_add_track(pairing, mark->tid, mark->cpu, ret);
 }
 
 // Whether the time from then until now is free of losses.
@@ -126,7 +123,7 @@ struct outcome {
 	uint64_t time, period, duration;
 	const struct frame *frames;
 	size_t frame_count;
-	bool truncated;
+	enum truncation truncated;
 };
 
 MUST_USE struct pdata_error *pairing_give(struct pairing *pairing, const struct track *track,

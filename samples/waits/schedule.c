@@ -18,11 +18,15 @@ enum {
 	WAKE_FLAGS,
 };
 
-struct waker waker_of(const struct mark *wake)
+struct waker waker_of(const struct schedule *schedule, const struct mark *wake)
 {
 	if (wake->values[WAKE_FLAGS] & IN_INTERRUPT)
 		return (struct waker){"[interrupt]", -1};
-	return (struct waker){wake->thread->comm, wake->tid};
+	const struct track *track = pairing_find_track(&schedule->pairing, wake->tid, wake->cpu);
+	const struct thread *thread =
+		track ? track->thread
+		      : replay_thread(schedule->pairing.stage.replay, wake->tid, wake->time);
+	return (struct waker){thread ? thread->comm : "[unknown]", wake->tid};
 }
 
 static struct pdata_error *end_phase(struct schedule *schedule, struct life *life,
@@ -87,7 +91,7 @@ static struct pdata_error *switch_out(struct schedule *schedule, struct life *li
 	bool has_own_stack = depth && (life->phase == PHASE_RUNNING || !life->phase);
 	TRY(advance(schedule, life, runs_on(life, mark->cpu), NULL));
 	life->stack.frames.count = has_own_stack ? depth : 0;
-	if (mark->frame_count)
+	if (mark->has_frames)
 		TRY(stack_keep(&life->stack, mark));
 	life->state = state;
 	life->track.cpu = mark->cpu;
@@ -166,14 +170,15 @@ static struct pdata_error *take_switch_record(struct schedule *schedule, const s
 	TRY(find_own(schedule, mark, &life));
 	if (!life)
 		return NULL;
-	bool is_out = mark->misc & MISC_SWITCH_OUT;
+	bool is_out = mark->values[0] & MISC_SWITCH_OUT;
 	bool is_echo = is_out ? life->awaits_out : life->awaits_in && life->track.cpu == mark->cpu;
 	life->awaits_in = life->awaits_out = false;
 	if (is_echo)
 		return NULL;
 	if (!is_out)
 		return switch_in(schedule, life, mark->cpu);
-	return switch_out(schedule, life, mark, mark->misc & MISC_SWITCH_OUT_PREEMPT ? "R" : NULL);
+	return switch_out(schedule, life, mark,
+			  mark->values[0] & MISC_SWITCH_OUT_PREEMPT ? "R" : NULL);
 }
 
 static struct pdata_error *take_stack(struct schedule *schedule, const struct mark *mark)
@@ -202,7 +207,7 @@ static struct pdata_error *take_wake(struct schedule *schedule, const struct mar
 		life->woken_early = schedule->is_cpu_wide;
 		return NULL;
 	}
-	life->waker = waker_of(mark);
+	life->waker = waker_of(schedule, mark);
 	TRY(advance(schedule, life, true, mark));
 	life->phase = PHASE_RUNNABLE;
 	return NULL;
@@ -245,7 +250,8 @@ static struct pdata_error *take_exec(struct schedule *schedule, const struct mar
 struct pdata_error *schedule_take(struct pairing *pairing, const struct mark *mark)
 {
 	struct schedule *schedule = (struct schedule *)pairing;
-	schedule->is_cpu_wide |= mark->role == MARK_SWITCH_RECORD && mark->values[0];
+	schedule->is_cpu_wide |=
+		mark->role == MARK_SWITCH_RECORD && mark->values[0] & SWITCH_IS_CPU_WIDE;
 	// A recorder follows threads for a while before it turns sched_switch on, and after.
 	if (unlikely(mark->time < schedule->sampled.first || mark->time > schedule->sampled.last) &&
 	    schedule->is_cpu_wide && schedule->has_tracepoint) {
@@ -267,8 +273,11 @@ struct pdata_error *schedule_take(struct pairing *pairing, const struct mark *ma
 		return take_exit(schedule, mark);
 	case MARK_EXEC:
 		return take_exec(schedule, mark);
+	case MARK_RENAME:
+	case MARK_BYSTANDER:
+		return NULL;
 	default:
-		return schedule->rules->take ? schedule->rules->take(schedule, mark) : NULL;
+		return schedule->rules->take(schedule, mark);
 	}
 }
 

@@ -62,8 +62,7 @@ void schedule_release(struct track *track);
 
 #define SCHEDULE_PAIRING_RULES(life_type) \
 	{ \
-		sizeof(life_type), \
-			BIT(RECORD_SWITCH) | BIT(RECORD_SWITCH_CPU_WIDE) | BIT(RECORD_COMM), \
+		sizeof(life_type), BIT(RECORD_SWITCH) | BIT(RECORD_SWITCH_CPU_WIDE), \
 			schedule_take, schedule_finish, schedule_release \
 	}
 
@@ -93,4 +92,4 @@ void schedule_destroy(struct stage *stage);
 MUST_USE struct pdata_error *schedule_see_running(struct schedule *schedule, struct life *life,
 						  const struct mark *mark);
 
-struct waker waker_of(const struct mark *wake);
+struct waker waker_of(const struct schedule *schedule, const struct mark *wake);

@@ -158,7 +158,7 @@ static struct pdata_error *finish(struct pairing *pairing, struct track *track)
 static struct pdata_error *take_fork(struct syscalls *self, const struct mark *mark)
 {
 	table_remove(&self->narrow_processes, (uint32_t)mark->tid);
-	if (mark->thread && table_find(&self->narrow_processes, (uint32_t)mark->thread->pid))
+	if (table_find(&self->narrow_processes, mark->values[0]))
 		TRY(table_set(&self->narrow_processes, (uint32_t)mark->tid, true));
 	struct track *track;
 	TRY(pairing_add_track(&self->pairing, mark->tid, mark->cpu, &track));
@@ -188,7 +188,7 @@ static struct pdata_error *take(struct pairing *pairing, const struct mark *mark
 		TRY(end(self, caller, mark));
 	else if (mark->role == MARK_EXIT)
 		TRY(abandon(pairing, caller, DOUBT_UNPAIRED));
-	else
+	else if (mark->role == MARK_EXEC)
 		table_remove(&self->narrow_processes, (uint32_t)mark->tid);
 	caller->has_called = true;
 	return NULL;
@@ -243,8 +243,8 @@ static void destroy_stage(struct stage *stage)
 
 struct pdata_error *syscall_stage_add(struct replay *replay)
 {
-	static const struct pairing_rules rules = {
-		sizeof(struct caller), BIT(RECORD_COMM) | BIT(RECORD_MMAP2), take, finish, release};
+	static const struct pairing_rules rules = {sizeof(struct caller), BIT(RECORD_MMAP2), take,
+						   finish, release};
 	struct pairing *pairing;
 	TRY(pairing_add(replay, &rules, (struct stage){run_stage, destroy_stage},
 			sizeof(struct syscalls), "syscall", &pairing));

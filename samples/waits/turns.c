@@ -65,9 +65,13 @@ static struct pdata_error *take_wake(struct schedule *schedule, const struct mar
 {
 	if (!((struct turns *)schedule)->wakeups || !woken)
 		return NULL;
-	struct wait wait = {WAIT_WAKEUP, .waker = waker_of(mark), .woken = woken->track.thread};
-	return pairing_give(&schedule->pairing, &(struct track){mark->thread, mark->tid, mark->cpu},
-			    &wait, &(struct outcome){mark->time});
+	struct pairing *pairing = &schedule->pairing;
+	struct track waker = {replay_thread(pairing->stage.replay, mark->tid, mark->time),
+			      mark->tid, mark->cpu};
+	struct wait wait = {WAIT_WAKEUP, .waker = waker_of(schedule, mark),
+			    .woken = woken->track.thread};
+	return waker.thread ? pairing_give(pairing, &waker, &wait, &(struct outcome){mark->time})
+			    : NULL;
 }
 
 static const struct schedule_rules rules = {

@@ -115,7 +115,9 @@ def overheads(workloads: Workloads) -> list[tuple[str, ...]]:
         lost = max(report["caveats"]["lost_records"], report["caveats"]["lost_samples"])
         added = f"{(taken - alone) / switches * 1e6:.1f} us, {taken / alone - 1:.0%}"
         size = f"{out.stat().st_size / switches:,.0f}"
-        rows.append((f"`--call-graph {stacks}`", f"{switches / taken:,.0f}", added, size, str(lost)))
+        rows.append(
+            (f"`--call-graph {stacks}`", f"{switches / taken:,.0f}", added, size, str(lost))
+        )
     for each in out, out.with_suffix(".data.old"):
         each.unlink(missing_ok=True)
     return rows
