@@ -2,10 +2,10 @@
 #include "format/base/interner.h"
 #include "format/public/handles.h"
 #include "samples/bpf/generated_code.h"
-#include "samples/query/profile.h"
+#include "samples/query/naming.h"
 
-// One place, as the frames that it stands for.
-struct named_place {
+// One location, as the frames that it stands for.
+struct named_location {
 	const struct pdata_frame *frames;
 	size_t count;
 };
@@ -15,8 +15,8 @@ struct pdata_replay {
 	struct replay *replay;
 	bool inlines;
 
-	struct interner places;
-	VECTOR(struct named_place) names; // By place.
+	struct interner locations;
+	VECTOR(struct named_location) names; // By location.
 	struct arena arena;
 
 	VECTOR(const struct pdata_frame *) stack;
@@ -76,51 +76,42 @@ void pdata_replay_close(struct pdata_replay *replay)
 		return;
 	replay->reader->current = NULL;
 	replay_close(replay->replay);
-	interner_deinit(&replay->places);
+	interner_deinit(&replay->locations);
 	vector_deinit(&replay->names);
 	vector_deinit(&replay->stack);
 	arena_deinit(&replay->arena);
 	free(replay);
 }
 
-static struct pdata_error *name_place(struct pdata_replay *replay, const struct frame *frame,
-				      struct named_place *ret)
+static struct pdata_error *name_location(struct pdata_replay *replay, const struct frame *frame,
+					 struct named_location *ret)
 {
-	struct object *object = frame->object;
 	struct location location = frame_location(frame);
-	const struct symbol *symbol = location_symbol(&location);
-	const struct source_frame *sources = NULL;
-	size_t source_count = 0;
-	uint64_t address = 0;
-	if (location_address(&location, &address) && replay->inlines)
-		source_count = object_frames(object, address, &sources);
-
-	struct span build_id = object ? object->identity.build_id : span_of(NULL, 0);
-	size_t count = MAX(source_count, 1);
+	struct code_lookup lookup = code_look_up(
+		&location,
+		NAMING_ADDRESSES | (replay->inlines ? NAMING_LINES | NAMING_INLINES : 0));
+	struct span build_id = frame->object ? frame->object->identity.build_id : span_of(NULL, 0);
+	size_t count = lookup.inlined_count + 1;
 	struct pdata_frame *frames = arena_array(&replay->arena, count, sizeof(*frames));
 	if (!frames)
 		return error_no_memory();
 	for (size_t i = 0; i < count; i++) {
+		struct frame_name name = code_name(&lookup, i);
 		frames[i] = (struct pdata_frame){
 			.ip = frame->ip,
-			.object = object ? object->path : NULL,
-			.function = symbol ? symbol_display_name(object, symbol) : NULL,
-			.offset = symbol ? address + frame->is_return - symbol->address : 0,
-			.file = source_count ? sources[i].file : NULL,
-			.line = source_count ? sources[i].line : 0,
-			.is_inlined = i + 1 < count,
+			.object = name.object ? name.path : NULL,
+			.function = name.function,
+			.offset = name.symbol ? name.address - name.symbol->address : 0,
+			.file = name.file,
+			.line = name.line,
+			.is_inlined = name.inlined,
 			.is_kernel = frame->mode == MODE_KERNEL || frame->mode == MODE_GUEST_KERNEL,
 			.object_offset = frame->offset,
 			.build_id = build_id.size ? build_id.data : NULL,
 			.build_id_size = build_id.size,
 		};
-		if (frames[i].is_inlined)
-			frames[i].function =
-				sources[i].function
-					? object_display_name(object, sources[i].function)
-					: NULL;
 	}
-	*ret = (struct named_place){frames, count};
+	*ret = (struct named_location){frames, count};
 	return objects_check(replay_objects(replay->replay));
 }
 
@@ -129,14 +120,14 @@ static struct pdata_error *push_frame(struct pdata_replay *replay, const struct 
 	const uint64_t key[] = {(uintptr_t)frame->object, frame->offset, frame->ip,
 				frame->mode << 1 | frame->is_return};
 	uint32_t id;
-	TRY(interner_add(&replay->places, span_of(key, sizeof(key)), &id));
+	TRY(interner_add(&replay->locations, span_of(key, sizeof(key)), &id));
 	if (id >= replay->names.count)
 		TRY(vector_resize(&replay->names, id + 1));
-	struct named_place *place = &replay->names.items[id];
-	if (!place->count)
-		TRY(name_place(replay, frame, place));
-	for (size_t i = 0; i < place->count; i++)
-		TRY(vector_append(&replay->stack, &place->frames[i]));
+	struct named_location *location = &replay->names.items[id];
+	if (!location->count)
+		TRY(name_location(replay, frame, location));
+	for (size_t i = 0; i < location->count; i++)
+		TRY(vector_append(&replay->stack, &location->frames[i]));
 	return NULL;
 }
 
@@ -150,10 +141,9 @@ struct pdata_error *pdata_replay_next(struct pdata_replay *replay, const struct 
 		return NULL;
 	replay->reader->current = sample->record;
 	replay->stack.count = 0;
-	if (!sample->depth)
-		TRY(push_frame(replay, &sample->leaf));
-	for (size_t i = 0; i < sample->depth; i++)
-		TRY(push_frame(replay, &sample->frames[i]));
+	struct sample_stack stack = sample_stack_of(sample);
+	for (size_t i = 0; i < stack.depth; i++)
+		TRY(push_frame(replay, sample_stack_frame(&stack, i)));
 	replay->sample = (struct pdata_sample){
 		.event = sample->event->index,
 		.pid = sample->thread->pid,

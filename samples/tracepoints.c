@@ -88,8 +88,8 @@ static void print_item(const struct trace_format *format, const struct trace_fie
 		buffer_printf(out, "%" PRIu64, value);
 }
 
-static void print_value(const struct trace_format *format, const struct trace_field *field,
-			struct span bytes, struct buffer *out)
+void trace_field_print(const struct trace_format *format, const struct trace_field *field,
+		       struct span bytes, struct buffer *out)
 {
 	if (field->kind == TRACE_TEXT) {
 		buffer_put_span(out, bytes);
@@ -112,7 +112,7 @@ static void print_fields(const struct trace_format *format, struct span raw, str
 		if (field->is_common || !trace_field_bytes(format, field, raw, &bytes))
 			continue;
 		buffer_printf(out, "%s%.*s=", separator, SPAN_ARGS(field->name));
-		print_value(format, field, bytes, out);
+		trace_field_print(format, field, bytes, out);
 		separator = " ";
 	}
 }

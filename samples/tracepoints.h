@@ -32,3 +32,7 @@ const struct trace_format *tracepoints_format(const struct tracepoints *tracepoi
 // This is text from the recording: it needs text_safe() or json_text().
 void tracepoints_print(struct tracepoints *tracepoints, const struct event *event, struct span raw,
 		       struct buffer *out);
+
+// Append one field's bytes as text, as hex, or as numbers with commas between them.
+void trace_field_print(const struct trace_format *format, const struct trace_field *field,
+		       struct span bytes, struct buffer *out);

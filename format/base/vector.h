@@ -31,6 +31,11 @@
 		full_; \
 	})
 
+// Give an empty vector the items of another of the same item type, which is left empty.
+#define vector_move(to, from) \
+	((to)->items = HAND_OVER((from)->items), (to)->count = (from)->count, \
+	 (to)->capacity = (from)->capacity, (from)->count = (from)->capacity = 0)
+
 #define vector_last(vector) (&(vector)->items[(vector)->count - 1])
 
 #define vector_for_each(item, vector) \

@@ -169,6 +169,13 @@ void json_id(struct json *json, const char *key, uint64_t value)
 	close_bracket(json, '"');
 }
 
+void json_signed_id(struct json *json, const char *key, int64_t value)
+{
+	open_bracket(json, key, '"');
+	text_signed(json->out, value);
+	close_bracket(json, '"');
+}
+
 void json_bytes(struct json *json, const char *key, struct span bytes)
 {
 	open_bracket(json, key, '"');

@@ -34,4 +34,5 @@ void json_bool(struct json *json, const char *key, bool value);
 // These are strings, since JavaScript and jq round integers past 2^53.
 void json_address(struct json *json, const char *key, uint64_t value); // "0x401000"
 void json_id(struct json *json, const char *key, uint64_t value);      // A time or id, in decimal.
+void json_signed_id(struct json *json, const char *key, int64_t value);
 void json_bytes(struct json *json, const char *key, struct span bytes);

@@ -1,5 +1,7 @@
 #include "format/text/text.h"
 
+#include <wchar.h>
+
 static const char hex_digits[] = "0123456789abcdef";
 
 static unsigned decimal_length(uint64_t value)
@@ -99,6 +101,20 @@ void text_size(struct buffer *out, uint64_t bytes)
 	buffer_printf(out, "%.1f %s", size, units[unit]);
 }
 
+void text_shell_word(struct buffer *out, const char *word)
+{
+	static const char plain[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789"
+				    "%+,-./:=@_";
+	const char *quote = !*word || word[strspn(word, plain)] ? "'" : "";
+	buffer_put_string(out, quote);
+	for (; *word; word++) {
+		if (*word == '\'')
+			buffer_put_string(out, "'\\'");
+		buffer_put_byte(out, *word);
+	}
+	buffer_put_string(out, quote);
+}
+
 size_t utf8_decode(struct span text, uint32_t *code_point)
 {
 	static const uint32_t smallest[] = {0, 0, 0x80, 0x800, 0x10000};
@@ -131,9 +147,15 @@ static bool is_harmless(uint32_t code_point)
 	return !is_control && !changes_flow;
 }
 
+// A character that the locale does not know is shown as one box.
+static size_t columns_of(uint32_t code_point)
+{
+	return abs(wcwidth((wchar_t)code_point));
+}
+
 size_t text_safe(struct buffer *out, struct span text)
 {
-	size_t characters = 0;
+	size_t columns = 0;
 	while (text.size) {
 		size_t plain = 0;
 		while (plain < text.size && text.data[plain] >= ' ' && text.data[plain] < 0x7f)
@@ -142,40 +164,43 @@ size_t text_safe(struct buffer *out, struct span text)
 		size_t length = plain ? plain : utf8_decode(text, &code_point);
 		if (plain || (length && is_harmless(code_point))) {
 			buffer_put(out, text.data, length);
-			characters += plain ? plain : 1;
+			columns += plain ? plain : columns_of(code_point);
 		} else {
 			length = 1;
 			buffer_put(out, "\\x", 2);
 			text_hex_padded(out, text.data[0], 2, '0');
-			characters += 4;
+			columns += 4;
 		}
 		text = span_slice(text, length, text.size);
 	}
-	return characters;
+	return columns;
 }
 
-// Where the character `count` places after `from` starts, in valid UTF-8.
-static size_t skip_characters(const struct buffer *text, size_t from, size_t count)
+// Go past characters of valid UTF-8 until *columns, which counts them, is `most`; or would pass it.
+static size_t skip_columns(const struct buffer *text, size_t at, size_t *columns, size_t most)
 {
-	for (; count; count--)
-		do
-			from++;
-		while (from < text->size && (text->data[from] & 0xc0) == 0x80);
-	return from;
+	uint32_t code_point = 0;
+	for (size_t length;
+	     (length = utf8_decode(span_slice(buffer_span(text), at, 4), &code_point)) &&
+	     *columns + columns_of(code_point) <= most;
+	     at += length)
+		*columns += columns_of(code_point);
+	return at;
 }
 
 void text_fitted(struct buffer *out, struct span text, size_t width, bool pad)
 {
-	size_t start = out->size;
-	size_t characters = text_safe(out, text);
-	if (characters <= width || out->failed) {
-		buffer_fill(out, ' ', pad && characters < width ? width - characters : 0);
-		return;
+	size_t start = out->size, columns = text_safe(out, text);
+	if (columns > width && !out->failed) {
+		size_t dots = MIN(width, 3), tail = (width - dots) / 3, head = 0;
+		size_t cut = skip_columns(out, start, &head, width - dots - tail), skipped = head;
+		size_t resume = skip_columns(out, cut, &skipped, columns - tail);
+		if (skipped < columns - tail) // A wide character lies across the edge.
+			resume = skip_columns(out, resume, &skipped, skipped + 2);
+		memset(out->data + cut, '.', dots);
+		memmove(out->data + cut + dots, out->data + resume, out->size - resume);
+		out->size -= resume - cut - dots;
+		columns = head + dots + columns - skipped;
 	}
-	size_t dots = MIN(width, 3), tail = (width - dots) / 3, head = width - dots - tail;
-	size_t cut = skip_characters(out, start, head);
-	size_t resume = skip_characters(out, cut, characters - head - tail);
-	memset(out->data + cut, '.', dots);
-	memmove(out->data + cut + dots, out->data + resume, out->size - resume);
-	out->size -= resume - cut - dots;
+	buffer_fill(out, ' ', pad && columns < width ? width - columns : 0);
 }

@@ -25,7 +25,7 @@ void text_seconds(struct buffer *out, uint64_t nanoseconds, unsigned decimals);
 void text_size(struct buffer *out, uint64_t bytes);
 
 // Text from a recording, for a terminal: control characters, direction overrides and invalid
-// UTF-8 become \xNN. Returns how many characters were appended.
+// UTF-8 become \xNN. Returns how many columns it takes, by the locale's wcwidth().
 size_t text_safe(struct buffer *out, struct span text);
 
 static inline size_t text_safe_string(struct buffer *out, const char *text)
@@ -36,6 +36,9 @@ static inline size_t text_safe_string(struct buffer *out, const char *text)
 // The same in exactly `width` columns, or at most that many unless `pad`. What does not fit loses
 // its middle to "...".
 void text_fitted(struct buffer *out, struct span text, size_t width, bool pad);
+
+// Quoted if a shell would not take it as one word.
+void text_shell_word(struct buffer *out, const char *word);
 
 // The length of the valid UTF-8 character that starts the text, or 0; and its code point.
 size_t utf8_decode(struct span text, uint32_t *code_point);

@@ -88,7 +88,8 @@ static void walk_scalar(struct walk *walk, struct type_member member, struct typ
 		value.kind = VALUE_SIGNED;
 		value.integer = sign_extend(value.integer, bits);
 	}
-	if (type.kind == TYPE_ENUM || type.kind == TYPE_ENUM64)
+	value.is_enum = type.kind == TYPE_ENUM || type.kind == TYPE_ENUM64;
+	if (value.is_enum)
 		name_enumerator(walk, member.type, &value);
 	walk->visit(walk->context, &value);
 }

@@ -26,6 +26,7 @@ struct value {
 	const char *name; // NULL for an array's element.
 	uint64_t integer; // Sign-extended.
 	unsigned bits;	  // Of an integer.
+	bool is_enum;
 	double real;
 	struct span bytes;
 };

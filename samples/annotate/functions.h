@@ -3,24 +3,6 @@
 
 #include "samples/query/profile.h"
 
-struct tally {
-	uint64_t samples, period;
-};
-
-static inline void tally_add(struct tally *sum, struct tally more)
-{
-	sum->samples = add_saturating(sum->samples, more.samples);
-	sum->period = add_saturating(sum->period, more.period);
-}
-
-// By period, or by count where the samples have no periods.
-static inline double tally_share(struct tally part, struct tally whole)
-{
-	if (whole.period)
-		return (double)part.period / whole.period;
-	return whole.samples ? (double)part.samples / whole.samples : 0;
-}
-
 // Samples of one event at one address. Several hits may share both.
 struct hit {
 	uint64_t address;

@@ -1,5 +1,7 @@
 #include "samples/compilers/binary_profile.h"
 
+#include "samples/query/patterns.h"
+
 #include "format/base/path.h"
 #include "format/base/team.h"
 #include "readers/elf/build_id.h"
@@ -35,7 +37,7 @@ static bool is_wanted(const struct binary_profile *profile, const struct object 
 		      struct span file_id)
 {
 	if (profile->names || !profile->file)
-		return profile->has_name(profile->names, object->name);
+		return list_takes_object(profile->names, object->name, object->path);
 	if (object->identity.build_id.size)
 		return build_id_matches(object->identity.build_id, file_id);
 	return span_is(path_base(span_of_string(profile->file)), object->name);

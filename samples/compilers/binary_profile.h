@@ -8,7 +8,6 @@
 // Set the first four, and zero the rest.
 struct binary_profile {
 	// The binary is the one of these that has the most branches, a program before a library.
-	bool (*has_name)(const char *names, const char *name);
 	const char *names; // NULL for any.
 	const char *file;  // A copy of the binary, which also tells which one is meant; or NULL.
 	bool wants_samples;

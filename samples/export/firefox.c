@@ -5,7 +5,7 @@
 #include "format/text/text.h"
 #include "samples/export/formats.h"
 #include "samples/export/names.h"
-#include "samples/export/stack_tree.h"
+#include "samples/query/stack_tree.h"
 
 #define GECKO_VERSION 24
 #define NSEC_PER_MSEC 1000000
@@ -80,10 +80,10 @@ static void close_table(struct json *json)
 static struct pdata_error *add_stack(struct track *track, const struct result *named,
 				     const struct named_row *row, uint32_t *node)
 {
-	struct row_stack stack = row_stack_of(named, row);
+	struct named_stack stack = named->stacks.items[row->stack];
 	*node = TREE_ROOT;
 	for (uint32_t i = stack.depth; i-- > 0;) {
-		uint32_t function = named->frames.items[row_stack_frame(&stack, i)].function, frame;
+		uint32_t function = named->frames.items[stack.frames[i]].function, frame;
 		TRY(interner_add(&track->functions, span_of(&function, sizeof(function)), &frame));
 		TRY(stack_tree_descend(&track->stacks, frame, node));
 	}
@@ -96,13 +96,13 @@ static struct pdata_error *put_samples(struct gecko *gecko, struct track *track,
 {
 	const struct result *named = gecko->named;
 	struct json *json = &gecko->json;
-	bool has_times = named->recordings == 1 && named->duration;
+	bool has_times = named->recordings == 1 && named->recorded_time;
 	uint64_t written = 0;
 	OPEN_TABLE(json, "samples", "stack", "time", "responsiveness");
 	for (const struct named_row *row = rows; row < rows + count; row++) {
 		uint32_t node;
 		TRY(add_stack(track, named, row, &node));
-		uint64_t time = (double)row->slice / FIREFOX_SLICES * named->duration;
+		uint64_t time = (double)row->slice / FIREFOX_SLICES * named->recorded_time;
 		for (uint64_t i = 0; i < row->samples; i++, written++) {
 			json_open_array(json, NULL);
 			json_unsigned(json, NULL, node - 1);
@@ -181,14 +181,14 @@ static struct pdata_error *put_strings(struct gecko *gecko, const struct track *
 static struct pdata_error *put_identity(struct gecko *gecko, const struct named_row *row)
 {
 	const struct result *named = gecko->named;
-	const struct named_thread *thread = &named->threads.items[row->thread];
+	const struct thread *thread = &named->threads.items[row->thread];
 	struct json *json = &gecko->json;
 	AUTO(buffer_deinit) struct buffer name = {0};
 	buffer_put_string(&name, thread->comm);
 	if (gecko->has_several_events)
 		buffer_printf(&name, " [%s]", named->events.items[row->event].name);
 
-	bool has_ids = named->options.by_thread;
+	bool has_ids = named->query.by_thread;
 	json_text(json, "name", buffer_span(&name));
 	json_signed(json, "pid", has_ids ? thread->pid : (int64_t)row->thread + 1);
 	json_signed(json, "tid", has_ids ? thread->tid : (int64_t)row->thread + 1);

@@ -90,10 +90,9 @@ struct pdata_error *flame_add(struct flame *flame, const struct result *named,
 		TRY(descend(flame, labels.events.items[row->event], NULL, &node));
 		if (options->threads)
 			TRY(descend(flame, labels.threads.items[row->thread], NULL, &node));
-		struct row_stack stack = row_stack_of(named, row);
+		struct named_stack stack = named->stacks.items[row->stack];
 		for (uint32_t i = stack.depth; i-- > 0;) {
-			uint32_t function =
-				named->frames.items[row_stack_frame(&stack, i)].function;
+			uint32_t function = named->frames.items[stack.frames[i]].function;
 			TRY(descend(flame, labels.functions.items[function],
 				    &named->functions.items[function], &node));
 		}

@@ -2,9 +2,8 @@
 // The root's children are the events. Zeroed, it is empty.
 #pragma once
 
-#include "samples/annotate/functions.h"
-#include "samples/export/stack_tree.h"
 #include "samples/query/result.h"
+#include "samples/query/stack_tree.h"
 
 enum {
 	FLAME_SIDES = 2

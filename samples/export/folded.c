@@ -17,7 +17,7 @@ static void join_final_number(struct buffer *out, size_t start)
 
 // `path` has the nodes from the outermost to the one that the line is for.
 static void put_line(struct buffer *out, const struct flame *flame, const uint32_t *path,
-		     size_t depth)
+		     size_t depth, struct tally event)
 {
 	size_t start = out->size;
 	for (size_t i = 0; i < depth; i++) {
@@ -27,7 +27,7 @@ static void put_line(struct buffer *out, const struct flame *flame, const uint32
 	}
 	join_final_number(out, start);
 	buffer_put_byte(out, ' ');
-	text_unsigned(out, flame->nodes.items[path[depth - 1]].self[0].period);
+	text_unsigned(out, tally_weight(flame->nodes.items[path[depth - 1]].self[0], event));
 	buffer_put_byte(out, '\n');
 }
 
@@ -44,7 +44,8 @@ struct pdata_error *folded_write(const struct export_source *source, struct outl
 		TRY(vector_resize(&path, flame.tree.nodes.items[node].depth));
 		*vector_last(&path) = node;
 		if (flame.nodes.items[node].self[0].samples)
-			put_line(&outlet->out, &flame, path.items + first, path.count - first);
+			put_line(&outlet->out, &flame, path.items + first, path.count - first,
+				 flame.nodes.items[path.items[0]].total[0]);
 		TRY(outlet_spill(outlet));
 	}
 	return NULL;

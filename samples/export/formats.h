@@ -10,8 +10,9 @@
 struct export_source {
 	const struct result *named;
 	const char *title;
-	struct span warnings; // Each ends in a NUL.
-	uint64_t start;	      // Of the first sample, in nanoseconds since 1970; 0 if unknown.
+	const char *selection; // As options, each after a space; "" if every sample is there.
+	struct span warnings;  // Each ends in a NUL.
+	uint64_t start;	       // Of the first sample, in nanoseconds since 1970; 0 if unknown.
 };
 
 #define for_each_warning(warning, warnings) \

@@ -8,7 +8,7 @@
 #include "format/text/json.h"
 #include "samples/annotate/annotation.h"
 #include "samples/export/formats.h"
-#include "samples/export/stack_tree.h"
+#include "samples/query/stack_tree.h"
 
 enum {
 	BODY_UNKNOWN = -1,

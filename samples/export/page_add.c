@@ -149,7 +149,7 @@ static struct pdata_error *add_event(struct intake *intake, const struct event *
 static struct pdata_error *enter_thread(struct page *page, const struct thread *from,
 					struct page_row *row)
 {
-	bool has_ids = page->named->options.by_thread;
+	bool has_ids = page->named->query.by_thread;
 	struct page_thread thread = {.pid = has_ids ? from->pid : -1,
 				     .tid = has_ids ? from->tid : -1};
 	TRY(interner_add(&page->thread_names, span_of_string(from->comm), &thread.name));
@@ -174,16 +174,13 @@ static struct pdata_error *enter_location(struct intake *intake, uint32_t locati
 	return NULL;
 }
 
-// As in row_stack_of(), a stack ends where its sample was taken.
 static struct pdata_error *add_stack(struct intake *intake, const struct profile_row *row,
 				     uint32_t *node)
 {
 	const struct stack *stack = &intake->profile->stacks.items[row->stack];
-	const struct site *sites = intake->sites.items;
-	bool has_leaf = sites[stack->locations[0]].function == sites[row->leaf].function;
-	for (uint32_t i = stack->depth; i-- > has_leaf;)
+	for (uint32_t i = stack->depth; i-- > 0;)
 		TRY(enter_location(intake, stack->locations[i], row->samples, node));
-	return enter_location(intake, row->leaf, row->samples, node);
+	return NULL;
 }
 
 static struct pdata_error *add_row(struct intake *intake, const struct profile_row *from)

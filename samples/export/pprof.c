@@ -22,7 +22,8 @@ enum { PROTOBUF_VARINT = 0, PROTOBUF_BYTES = 2 };
 // clang-format on
 
 enum {
-	LIMIT_PPROF_EVENTS = 4096, // Each sample has values for every one.
+	// Each sample has values for every event. With more than these, events are labels instead.
+	MOST_VALUED_EVENTS = 64,
 };
 
 // Failure is sticky, as in a buffer.
@@ -30,6 +31,7 @@ struct pprof {
 	const struct result *named;
 	struct buffer *out;
 	struct interner strings, functions, locations;
+	index_vector valued_events; // Empty if events are labels.
 	bool failed;
 
 	// A message of each type can be under construction at once.
@@ -47,6 +49,7 @@ static struct buffer *nth_buffer(struct pprof *pprof, size_t n)
 
 static void pprof_deinit(struct pprof *pprof)
 {
+	vector_deinit(&pprof->valued_events);
 	interner_deinit(&pprof->strings);
 	interner_deinit(&pprof->functions);
 	interner_deinit(&pprof->locations);
@@ -142,9 +145,9 @@ static uint32_t location_id(struct pprof *pprof)
 
 static void put_locations(struct pprof *pprof, const struct named_row *row)
 {
-	struct row_stack stack = row_stack_of(pprof->named, row);
+	struct named_stack stack = pprof->named->stacks.items[row->stack];
 	for (uint32_t i = 0; i < stack.depth; i++) {
-		uint32_t frame = row_stack_frame(&stack, i);
+		uint32_t frame = stack.frames[i];
 		buffer_put(&pprof->frames, &frame, sizeof(frame));
 		if (pprof->named->frames.items[frame].inlined)
 			continue;
@@ -175,20 +178,22 @@ static void put_sample(struct pprof *pprof, const struct named_row *row)
 {
 	const struct result *named = pprof->named;
 	put_locations(pprof, row);
-	for (size_t event = 0; event < named->events.count; event++) {
-		if (!is_exported_event(named, event))
-			continue;
-		buffer_put_uleb128(&pprof->list, event == row->event ? row->samples : 0);
-		buffer_put_uleb128(&pprof->list,
-				   event == row->event ? MIN(row->period, INT64_MAX) : 0);
+	for (size_t i = 0; i < MAX(pprof->valued_events.count, 1); i++) {
+		bool is_own =
+			!pprof->valued_events.count || pprof->valued_events.items[i] == row->event;
+		buffer_put_uleb128(&pprof->list, is_own ? row->samples : 0);
+		buffer_put_uleb128(&pprof->list, is_own ? MIN(row->period, INT64_MAX) : 0);
 	}
 	put_nested(&pprof->sample, SAMPLE_VALUES, &pprof->list);
 
-	const struct named_thread *thread = &named->threads.items[row->thread];
+	const struct thread *thread = &named->threads.items[row->thread];
 	put_label(pprof, "thread", thread->comm);
 	put_id_label(pprof, "pid", thread->pid);
 	put_id_label(pprof, "tid", thread->tid);
-	put_id_label(pprof, "cpu", row->cpu);
+	struct cell cpu = result_values(named, row)[0];
+	put_id_label(pprof, "cpu", cpu.type ? (int32_t)cpu.number : -1);
+	if (!pprof->valued_events.count)
+		put_label(pprof, "event", named->events.items[row->event].name);
 	put_nested(pprof->out, PROFILE_SAMPLE, &pprof->sample);
 }
 
@@ -203,26 +208,60 @@ static void put_value_type(struct pprof *pprof, unsigned field, const char *type
 static void put_sample_types(struct pprof *pprof)
 {
 	const struct result *named = pprof->named;
-	bool is_first = true;
-	vector_for_each(event, &named->events) {
-		if (!is_exported_event(named, event - named->events.items))
-			continue;
+	if (!pprof->valued_events.count) {
+		put_value_type(pprof, PROFILE_SAMPLE_TYPE, "samples", "count");
+		put_value_type(pprof, PROFILE_SAMPLE_TYPE, "events", "count");
+	}
+	vector_for_each(index, &pprof->valued_events) {
+		const struct named_event *event = &named->events.items[*index];
 		const char *unit = event->is_clock ? "nanoseconds" : "count";
 		pprof->scratch.size = 0;
-		if (sampled_event_count(named) > 1)
+		if (pprof->valued_events.count > 1)
 			buffer_printf(&pprof->scratch, "%s_", event->name);
 		buffer_put_string(&pprof->scratch, "samples");
 		put_value_type(pprof, PROFILE_SAMPLE_TYPE, buffer_string(&pprof->scratch), "count");
 		put_value_type(pprof, PROFILE_SAMPLE_TYPE, event->name, unit);
-		if (!is_first)
+		if (index > pprof->valued_events.items)
 			continue;
-		is_first = false;
 		put_value_type(pprof, PROFILE_PERIOD_TYPE, event->is_clock ? "cpu" : event->name,
 			       unit);
 		put_number(pprof->out, PROFILE_PERIOD, event->period / MAX(event->samples, 1));
 		put_number(pprof->out, PROFILE_DEFAULT_SAMPLE_TYPE,
-			   string_index(pprof, event->name));
+			   string_index(pprof, event->period || !event->samples
+						       ? event->name
+						       : buffer_string(&pprof->scratch)));
 	}
+}
+
+static bool may_be_program(const struct result *named, const struct named_frame *frame)
+{
+	const char *path = named->mappings.items[frame->mapping].path, *name = basename(path);
+	const char *suffix = strstr(name, ".so");
+	return named->functions.items[frame->function].kind == CODE_USER && path[0] == '/' &&
+	       path[1] != '/' && !(suffix && strchr(".", suffix[3]));
+}
+
+// pprof takes the first mapping for the main binary: the program that is on the most stacks.
+static struct pdata_error *find_main_mapping(const struct result *named, size_t *ret)
+{
+	AUTO(vector_deinit) VECTOR(uint64_t) samples = {0};
+	AUTO(vector_deinit) VECTOR(bool) in_program = {0};
+	TRY(vector_resize(&samples, named->mappings.count));
+	vector_for_each(frame, &named->frames)
+		TRY(vector_append(&in_program, may_be_program(named, frame)));
+	*ret = 0;
+	vector_for_each(row, &named->rows) {
+		const struct named_stack *stack = &named->stacks.items[row->stack];
+		uint32_t level = stack->depth;
+		while (level && !in_program.items[stack->frames[level - 1]])
+			level--;
+		if (!level)
+			continue;
+		uint32_t mapping = named->frames.items[stack->frames[level - 1]].mapping;
+		samples.items[mapping] += row->samples;
+		*ret = samples.items[mapping] > samples.items[*ret] ? mapping : *ret;
+	}
+	return NULL;
 }
 
 // Addresses are the objects' own, so that they are the same on every host. pprof knows this by a
@@ -235,7 +274,10 @@ static struct pdata_error *put_mappings(struct pprof *pprof)
 	vector_for_each(frame, &named->frames)
 		has_lines.items[frame->mapping] |= frame->file != NULL;
 
-	for (size_t i = 0; i < named->mappings.count; i++) {
+	size_t first;
+	TRY(find_main_mapping(named, &first));
+	for (size_t place = 0; place < named->mappings.count; place++) {
+		size_t i = place ? place - (place <= first) : first;
 		const struct named_mapping *mapping = &named->mappings.items[i];
 		struct buffer *message = &pprof->small;
 		put_number(message, MAPPING_ID, i + 1);
@@ -246,7 +288,7 @@ static struct pdata_error *put_mappings(struct pprof *pprof)
 		put_number(message, MAPPING_HAS_FILES, has_lines.items[i]);
 		put_number(message, MAPPING_HAS_LINES, has_lines.items[i]);
 		put_number(message, MAPPING_HAS_INLINE_FRAMES,
-			   has_lines.items[i] && named->options.inlines);
+			   has_lines.items[i] && named->query.inlines);
 		put_nested(pprof->out, PROFILE_MAPPING, message);
 	}
 	return NULL;
@@ -254,16 +296,22 @@ static struct pdata_error *put_mappings(struct pprof *pprof)
 
 struct pdata_error *pprof_write(const struct export_source *source, struct outlet *outlet)
 {
-	if (sampled_event_count(source->named) > LIMIT_PPROF_EVENTS)
-		return error_remedy(error_new(ERROR_LIMIT,
-					      "%s: a pprof profile has a limit of %d events",
-					      source->title, LIMIT_PPROF_EVENTS),
-				    "Choose among them with --event.");
 	AUTO(pprof_deinit) struct pprof pprof = {.named = source->named, .out = &outlet->out};
+	for (size_t i = 0; i < source->named->events.count; i++)
+		if (is_exported_event(source->named, i))
+			TRY(vector_append(&pprof.valued_events, i));
+	if (pprof.valued_events.count > MOST_VALUED_EVENTS)
+		pprof.valued_events.count = 0;
 	string_index(&pprof, "");
 	put_sample_types(&pprof);
 	put_number(pprof.out, PROFILE_TIME, source->start);
 	put_number(pprof.out, PROFILE_DURATION, source->named->duration);
+	if (*source->selection) {
+		pprof.scratch.size = 0;
+		buffer_printf(&pprof.scratch, "selected with%s", source->selection);
+		put_number(pprof.out, PROFILE_COMMENT,
+			   string_index(&pprof, buffer_string(&pprof.scratch)));
+	}
 	for_each_warning(warning, source->warnings) {
 		pprof.scratch.size = 0;
 		buffer_put(&pprof.scratch, warning, strcspn(warning, "\n"));

@@ -26,11 +26,11 @@ static struct pdata_error *put_frames(struct json *json, const struct result *na
 
 static void put_stack(struct json *json, const struct result *named, const struct named_row *row)
 {
-	struct row_stack stack = row_stack_of(named, row);
+	struct named_stack stack = named->stacks.items[row->stack];
 	json_open_array(json, NULL);
 	json_unsigned(json, NULL, named->functions.count + row->thread);
 	for (uint32_t i = stack.depth; i-- > 0;)
-		json_unsigned(json, NULL, named->frames.items[row_stack_frame(&stack, i)].function);
+		json_unsigned(json, NULL, named->frames.items[stack.frames[i]].function);
 	json_close_array(json);
 }
 
@@ -41,9 +41,9 @@ static struct pdata_error *put_profile(struct json *json, const struct result *n
 	json_open_object(json, NULL);
 	json_string(json, "type", "sampled");
 	json_string(json, "name", event->name);
-	json_string(json, "unit", event->is_clock ? "nanoseconds" : "none");
+	json_string(json, "unit", event->is_clock && event->period ? "nanoseconds" : "none");
 	json_unsigned(json, "startValue", 0);
-	json_unsigned(json, "endValue", event->period);
+	json_unsigned(json, "endValue", tally_weight(event_tally(event), event_tally(event)));
 	json_open_array(json, "samples");
 	vector_for_each(row, &event->rows) {
 		put_stack(json, named, &named->rows.items[*row]);
@@ -52,7 +52,9 @@ static struct pdata_error *put_profile(struct json *json, const struct result *n
 	json_close_array(json);
 	json_open_array(json, "weights");
 	vector_for_each(row, &event->rows)
-		json_unsigned(json, NULL, named->rows.items[*row].period);
+		json_unsigned(
+			json, NULL,
+			tally_weight(row_tally(&named->rows.items[*row]), event_tally(event)));
 	json_close_array(json);
 	json_close_object(json);
 	return NULL;

@@ -8,12 +8,12 @@
 // The offsets of a block that lie in one function, counted from the block's start.
 struct block_part {
 	uint16_t first, last;
-	uint32_t place;
+	uint32_t location;
 	uint32_t next; // The block's next part, plus 1; or 0.
 };
 
 struct locations {
-	VECTOR(struct location) locations;
+	VECTOR(struct location) list;
 	struct table by_word;	   // Those that location_word() can pack.
 	struct interner wide_keys; // The others,
 	index_vector wide;	   // and their indexes.
@@ -25,7 +25,7 @@ struct locations {
 	VECTOR(struct block_part) parts;
 };
 
-void locations_deinit(struct locations *places);
+void locations_deinit(struct locations *locations);
 
 // The location in one word, or 0 if it does not fit. Offsets in files and in kernel code are short;
 // addresses are long, and leave room for fewer objects.
@@ -51,28 +51,28 @@ static inline uint64_t location_word(struct location location)
 	return 0;
 }
 
-static inline uint64_t locations_key(const struct locations *places, struct location location)
+static inline uint64_t locations_key(const struct locations *locations, struct location location)
 {
-	if (!location.object && places->merge_functions)
+	if (!location.object && locations->merge_functions)
 		location.offset = 0;
 	return location_word(location);
 }
 
-MUST_USE struct pdata_error *locations_insert(struct locations *places, struct location location,
+MUST_USE struct pdata_error *locations_insert(struct locations *locations, struct location location,
 					      uint32_t *ret);
 
-MUST_USE static inline struct pdata_error *locations_add(struct locations *places,
+MUST_USE static inline struct pdata_error *locations_add(struct locations *locations,
 							 struct location location, uint32_t *ret)
 {
 	const struct table_slot *slot =
-		table_find(&places->by_word, locations_key(places, location));
+		table_find(&locations->by_word, locations_key(locations, location));
 	if (unlikely(!slot))
-		return locations_insert(places, location, ret);
+		return locations_insert(locations, location, ret);
 	*ret = slot->value;
 	return NULL;
 }
 
 // The same for a whole stack, much faster than one by one.
-MUST_USE struct pdata_error *locations_add_frames(struct locations *places,
+MUST_USE struct pdata_error *locations_add_frames(struct locations *locations,
 						  const struct frame *frames, size_t depth,
 						  uint32_t *ret);

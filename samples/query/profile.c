@@ -1,366 +1,337 @@
-// Each worker counts its samples on a sheet of its own. The sheets are then merged in the order in
-// which their rows were first seen, so the profile is what one worker would have made.
+// Each worker counts its samples by itself, and counts_merge() adds them up.
 #include "samples/query/profile.h"
 
-#include "format/base/interner.h"
-#include "format/base/team.h"
-#include "samples/query/locations.h"
+#include "samples/query/counts.h"
+#include "samples/query/field_set.h"
 #include "samples/replay/preload.h"
 
 enum {
 	MOST_WAITING = 32,
+	BUCKET_BITS = 6,
 };
 
-// All that tells rows apart besides their code. Consecutive samples mostly share it.
-struct setting {
-	uint32_t event, thread;
-	int32_t cpu;
-	uint32_t slice;
-};
+struct worker {
+	_Alignas(CACHE_LINES) struct counts counts;
 
-// A sample's code in one number: its leaf's location if it has no frames, and otherwise this bit
-// and the index of a trace, which lists the leaf and then the frames.
-#define IS_TRACE (UINT32_C(1) << 31)
+	// Each is a context with its cells: that of the sample in hand, and of the one before.
+	struct row_context *context, *last_context;
+	uint32_t last_context_index;
+	uint32_t last_thread, last_thread_index; // The replay's index plus 1, and the counts' own.
 
-struct sheet_row {
-	uint64_t samples, period;
-	uint32_t setting, code;
-	const struct thread *thread;
-	uint64_t first_seen;
-};
+	uint64_t before_first,
+		last; // Of the times; one less than the first, so that 0 is the latest.
 
-struct sheet {
-	_Alignas(CACHE_LINES) struct locations places;
-	struct interner settings, traces;
-	struct table row_indexes; // By setting and code.
-	VECTOR(struct sheet_row) rows;
-	struct setting last;
-	uint32_t last_setting; // The index of `last`.
-	struct table wanted;   // By object.
+	struct table wanted; // By object.
 	const struct object *last_unwanted;
-
-	struct interner comms; // For merging namesakes.
-	const struct thread *last_thread;
-	uint32_t last_comm;
 
 	// Samples without frames are counted several at a time, so that their cache misses overlap.
 	struct frame waiting_leaves[MOST_WAITING];
-	struct sheet_row waiting[MOST_WAITING];
+	struct counted_row waiting[MOST_WAITING];
 	size_t waiting_count;
-
-	index_vector trace; // The one being made.
-
-	// While merging: the merged sheet's index for each of these, plus 1; 0 if it has none yet.
-	index_vector merged_places, merged_traces;
-	size_t merged_rows;
 };
 
-struct builder {
+struct profiler {
+	struct replay *replay;
 	struct profile_options options;
 	struct range times;
-	struct sheet *sheets;
-	unsigned sheet_count;
-	struct sheet merged;
+	struct worker *workers;
+	unsigned worker_count;
 };
 
-bool location_address(const struct location *location, uint64_t *ret)
+int64_t bucket_of(int64_t value)
 {
-	return location->object &&
-	       object_address(location->object, location->offset - location->is_return, ret);
+	uint64_t size = value < 0 ? -(uint64_t)value : (uint64_t)value;
+	int shift = MAX(63 - __builtin_clzll(size | 1) - BUCKET_BITS, 0);
+	int64_t bucket = ((int64_t)shift << BUCKET_BITS) + (int64_t)(size >> shift);
+	return value < 0 ? -bucket : bucket;
 }
 
-const struct symbol *location_symbol(const struct location *location)
+static int64_t measured_value(struct cell cell)
 {
-	uint64_t address;
-	if (location->symbol || !location_address(location, &address))
-		return location->symbol;
-	const struct symbol *symbol = object_symbol(location->object, address);
-	// A signal's trampoline is returned to without having called anything.
-	return symbol || !location->is_return ? symbol
-					      : object_symbol(location->object, address + 1);
+	return (int64_t)(cell_type_is_signed(cell.type) ? cell.number
+							: MIN(cell.number, INT64_MAX));
 }
 
-static void sheet_deinit(struct sheet *sheet)
+static struct pdata_error *read_keys(const struct profiler *profiler, struct worker *worker,
+				     const struct replayed_sample *sample)
 {
-	locations_deinit(&sheet->places);
-	interner_deinit(&sheet->settings);
-	interner_deinit(&sheet->traces);
-	interner_deinit(&sheet->comms);
-	table_deinit(&sheet->row_indexes);
-	table_deinit(&sheet->wanted);
-	vector_deinit(&sheet->rows);
-	vector_deinit(&sheet->trace);
-	vector_deinit(&sheet->merged_places);
-	vector_deinit(&sheet->merged_traces);
-}
-
-static void builder_deinit(struct builder *builder)
-{
-	for (unsigned i = 0; i < builder->sheet_count; i++)
-		sheet_deinit(&builder->sheets[i]);
-	free(builder->sheets);
-	sheet_deinit(&builder->merged);
-}
-
-// Set the row's setting, given all of that but the thread.
-static inline struct pdata_error *add_setting(struct sheet *sheet,
-					      const struct profile_options *options,
-					      struct setting setting, struct sheet_row *row)
-{
-	if (options->merge_namesakes && row->thread != sheet->last_thread) {
-		TRY(interner_add(&sheet->comms, span_of_string(row->thread->comm),
-				 &sheet->last_comm));
-		sheet->last_thread = row->thread;
+	const struct profile_options *options = &profiler->options;
+	struct cell *cells = (struct cell *)(worker->context + 1);
+	const struct cell *last = (const struct cell *)(worker->last_context + 1);
+	for (size_t i = 0; i < options->key_count; i++) {
+		const struct profile_key *key = &options->keys[i];
+		struct cell cell = field_set_read(options->fields, worker - profiler->workers,
+						  key->field, sample);
+		if (cell.marks & CELL_FLEETING && last[i].type == CELL_TEXT &&
+		    span_equal(cell_span(cell), cell_span(last[i])))
+			cell = last[i];
+		else if (cell.marks & CELL_FLEETING)
+			TRY(cell_keep(&cell, &worker->counts.strings));
+		else if (key->quantum)
+			cell.number -= cell.number % key->quantum;
+		else if (key->by_bucket)
+			cell.number = bucket_of(measured_value(cell));
+		cells[i] = cell;
 	}
-	bool is_merged = options->merge_threads || options->merge_namesakes;
-	setting.thread = is_merged ? sheet->last_comm : row->thread->index;
-
-	const struct setting *last = &sheet->last;
-	if (unlikely(!sheet->settings.keys.count || last->event != setting.event ||
-		     last->thread != setting.thread || last->cpu != setting.cpu ||
-		     last->slice != setting.slice)) {
-		sheet->last = setting;
-		TRY(interner_add(&sheet->settings, span_of(last, sizeof(*last)),
-				 &sheet->last_setting));
-	}
-	row->setting = sheet->last_setting;
 	return NULL;
 }
 
-static struct pdata_error *add_trace(struct sheet *sheet, size_t length, uint32_t *ret)
+// The worker's context has its cells already.
+static inline struct pdata_error *enter_context(struct worker *worker, uint32_t event,
+						const struct thread *thread, uint32_t slice)
 {
-	return interner_add(&sheet->traces, span_of(sheet->trace.items, length * sizeof(uint32_t)),
-			    ret);
-}
-
-static uint64_t row_key(const struct sheet_row *row)
-{
-	return (row->setting + UINT64_C(1)) << 32 | row->code;
-}
-
-static inline struct pdata_error *add_row(struct sheet *sheet, const struct sheet_row *row)
-{
-	uint64_t key = row_key(row);
-	const struct table_slot *slot = table_find(&sheet->row_indexes, key);
-	if (!slot) {
-		TRY(table_set(&sheet->row_indexes, key, sheet->rows.count));
-		return vector_append(&sheet->rows, *row);
+	if (unlikely(thread->index + 1 != worker->last_thread)) {
+		TRY(counts_add_thread(&worker->counts, thread, &worker->last_thread_index));
+		worker->last_thread = thread->index + 1;
 	}
-	struct sheet_row *sum = &sheet->rows.items[slot->value];
-	sum->samples += row->samples;
-	sum->period = add_saturating(sum->period, row->period);
-	return NULL;
+	struct row_context *context = worker->context, *last = worker->last_context;
+	size_t size = counts_context_size(&worker->counts);
+	if (likely(last->event == event && last->thread == worker->last_thread_index &&
+		   last->slice == slice) &&
+	    (size == sizeof(*last) || memcmp(context + 1, last + 1, size - sizeof(*last)) == 0))
+		return NULL;
+	*context = (struct row_context){event, worker->last_thread_index, slice};
+	worker->context = last;
+	worker->last_context = context;
+	return interner_add(&worker->counts.contexts, span_of(context, size),
+			    &worker->last_context_index);
 }
 
-static struct pdata_error *count_waiting(struct sheet *sheet)
+static struct pdata_error *count_waiting(struct worker *worker)
 {
 	uint32_t leaves[MOST_WAITING];
-	size_t count = sheet->waiting_count;
-	sheet->waiting_count = 0;
-	TRY(locations_add_frames(&sheet->places, sheet->waiting_leaves, count, leaves));
+	size_t count = worker->waiting_count, index;
+	worker->waiting_count = 0;
+	TRY(locations_add_frames(&worker->counts.locations, worker->waiting_leaves, count, leaves));
 	for (size_t i = 0; i < count; i++) {
-		sheet->waiting[i].code = leaves[i];
-		table_prefetch(&sheet->row_indexes, row_key(&sheet->waiting[i]));
+		worker->waiting[i].code = leaves[i];
+		table_prefetch(&worker->counts.row_indexes, counts_row_key(&worker->waiting[i]));
 	}
 	for (size_t i = 0; i < count; i++)
-		TRY(add_row(sheet, &sheet->waiting[i]));
+		TRY(counts_add_row(&worker->counts, &worker->waiting[i], &index));
 	return NULL;
 }
 
-static uint32_t slice_of(const struct builder *builder, uint64_t time)
+static uint32_t slice_of(const struct profiler *profiler, uint64_t time)
 {
-	uint32_t slices = builder->options.slices;
-	const struct range *times = &builder->times;
+	uint32_t slices = profiler->options.slices;
+	const struct range *times = &profiler->times;
 	if (!slices || time <= times->first)
 		return 0;
 	double part = (double)(time - times->first) / ((double)(times->last - times->first) + 1);
 	return part < 1 ? (uint32_t)(part * slices) : slices - 1;
 }
 
-static struct pdata_error *is_wanted(const struct profile_options *options, struct sheet *sheet,
+static struct pdata_error *is_wanted(const struct profile_options *options, struct worker *worker,
 				     struct object *object, bool *ret)
 {
 	*ret = false;
-	if (object == sheet->last_unwanted || !object)
+	if (object == worker->last_unwanted || !object)
 		return NULL;
-	const struct table_slot *slot = table_find(&sheet->wanted, (uintptr_t)object);
+	const struct table_slot *slot = table_find(&worker->wanted, (uintptr_t)object);
 	*ret = slot && slot->value;
 	if (!slot) {
 		TRY(options->wants(options->context, object, ret));
-		TRY(table_set(&sheet->wanted, (uintptr_t)object, *ret));
+		TRY(table_set(&worker->wanted, (uintptr_t)object, *ret));
 	}
 	if (!*ret)
-		sheet->last_unwanted = object;
+		worker->last_unwanted = object;
 	return NULL;
 }
 
 // The sample's row is the next of those waiting. It and its leaf are filled in member by member,
 // since copying a struct that was just built stalls the processor.
-static struct pdata_error *count_leaf(const struct profile_options *options, struct sheet *sheet,
+static struct pdata_error *count_leaf(const struct profile_options *options, struct worker *worker,
 				      const struct frame *leaf)
 {
 	bool wanted = true;
 	if (options->wants)
-		TRY(is_wanted(options, sheet, leaf->object, &wanted));
-	size_t at = sheet->waiting_count;
-	struct frame *waiting = &sheet->waiting_leaves[at];
-	struct sheet_row *row = &sheet->waiting[at];
+		TRY(is_wanted(options, worker, leaf->object, &wanted));
+	size_t at = worker->waiting_count;
+	struct frame *waiting = &worker->waiting_leaves[at];
+	struct counted_row *row = &worker->waiting[at];
 	if (!wanted && at && !waiting[-1].object && waiting[-1].mode == leaf->mode &&
-	    row[-1].setting == row->setting) {
-		row[-1].samples++;
+	    row[-1].context == row->context) {
+		row[-1].samples += row->samples;
 		row[-1].period = add_saturating(row[-1].period, row->period);
 		return NULL;
 	}
 	waiting->object = wanted ? leaf->object : NULL;
 	waiting->offset = wanted ? leaf->offset : 0;
 	waiting->mode = leaf->mode;
-	sheet->waiting_count++;
-	return sheet->waiting_count == MOST_WAITING ? count_waiting(sheet) : NULL;
+	worker->waiting_count++;
+	return worker->waiting_count == MOST_WAITING ? count_waiting(worker) : NULL;
 }
 
-static struct pdata_error *count_sample(void *context, unsigned worker,
+static struct pdata_error *measure(const struct profiler *profiler, struct worker *worker,
+				   size_t row, const struct replayed_sample *sample)
+{
+	const struct profile_options *options = &profiler->options;
+	struct statistic *statistics;
+	TRY(counts_statistics(&worker->counts, row, &statistics));
+	for (size_t i = 0; i < options->measured_count; i++) {
+		struct cell cell = field_set_read(options->fields, worker - profiler->workers,
+						  options->measured[i], sample);
+		int64_t value = measured_value(cell);
+		if (cell_type_is_integer(cell.type))
+			statistic_add(&statistics[i], &(struct statistic){1, value, value, value,
+									  sample->fields->time});
+	}
+	return NULL;
+}
+
+static struct pdata_error *add_code(struct counts *counts, const struct frame *leaf,
+				    const struct frame *frames, size_t depth, uint32_t *ret)
+{
+	if (!depth)
+		return locations_add(&counts->locations, frame_location(leaf), ret);
+	TRY(vector_reserve(&counts->chain, 1 + depth));
+	uint32_t *chain = counts->chain.items;
+	TRY(locations_add_frames(&counts->locations, frames, depth, chain + 1));
+	chain[0] = chain[1];
+	if (leaf->object != frames->object || leaf->offset != frames->offset ||
+	    leaf->mode != frames->mode || frames->is_return)
+		TRY(locations_add(&counts->locations, frame_location(leaf), chain));
+	return counts_add_chain(counts, 1 + depth, ret);
+}
+
+static struct pdata_error *count_sample(void *context, unsigned index,
 					const struct replayed_sample *sample, struct buffer *out)
 {
-	const struct builder *builder = context;
-	struct sheet *sheet = &builder->sheets[worker];
-	bool has_cpu = builder->options.by_cpu && sample->event->attr.sample_type & SAMPLE_CPU;
-	struct setting setting = {
-		.event = sample->event->index,
-		.cpu = has_cpu ? sample->fields->cpu : -1,
-		.slice = slice_of(builder, sample->fields->time),
-	};
-	if (sample->depth && sheet->waiting_count)
-		TRY(count_waiting(sheet));
-	struct sheet_row *row = &sheet->waiting[sheet->waiting_count];
-	row->samples = 1;
+	static const struct frame nowhere = {.mode = MODE_USER};
+	const struct profiler *profiler = context;
+	const struct profile_options *options = &profiler->options;
+	struct worker *worker = &profiler->workers[index];
+	size_t depth = options->stacks ? sample->depth : 0, row_index;
+	bool can_wait = !depth && !options->measured_count;
+	if (!can_wait && worker->waiting_count)
+		TRY(count_waiting(worker));
+	if (options->key_count)
+		TRY(read_keys(profiler, worker, sample));
+	uint64_t time = sample->fields->time == UINT64_MAX ? 0 : sample->fields->time;
+	worker->before_first = MIN(worker->before_first, time - 1);
+	worker->last = MAX(worker->last, time);
+	TRY(enter_context(worker, sample->event->index, sample->thread, slice_of(profiler, time)));
+
+	struct counted_row *row = &worker->waiting[worker->waiting_count];
+	row->samples = sample->count ?: 1;
 	row->period = sample->period;
-	row->thread = sample->thread;
+	row->context = worker->last_context_index;
 	row->first_seen = sample->sequence;
-	TRY(add_setting(sheet, &builder->options, setting, row));
-	if (!sample->depth)
-		return count_leaf(&builder->options, sheet, &sample->leaf);
-
-	TRY(vector_reserve(&sheet->trace, 1 + sample->depth));
-	TRY(locations_add_frames(&sheet->places, sample->frames, sample->depth,
-				 sheet->trace.items + 1));
-	TRY(locations_add_frames(&sheet->places, &sample->leaf, 1, sheet->trace.items));
-	TRY(add_trace(sheet, 1 + sample->depth, &row->code));
-	row->code |= IS_TRACE;
-	return add_row(sheet, row);
+	const struct frame *leaf = options->merge_code ? &nowhere : &sample->leaf;
+	if (can_wait)
+		return count_leaf(options, worker, leaf);
+	TRY(add_code(&worker->counts, leaf, sample->frames, depth, &row->code));
+	TRY(counts_add_row(&worker->counts, row, &row_index));
+	return options->measured_count ? measure(profiler, worker, row_index, sample) : NULL;
 }
 
-static struct pdata_error *merge_place(struct sheet *merged, struct sheet *sheet, uint32_t place,
-				       uint32_t *ret)
+struct pdata_error *profiler_create(struct replay *replay, const struct profile_options *options,
+				    struct profiler **ret)
 {
-	uint32_t *known = &sheet->merged_places.items[place];
-	if (!*known) {
-		TRY(locations_add(&merged->places, sheet->places.locations.items[place], known));
-		++*known;
-	}
-	*ret = *known - 1;
-	return NULL;
-}
-
-static struct pdata_error *merge_trace(struct sheet *merged, struct sheet *sheet, uint32_t trace,
-				       uint32_t *ret)
-{
-	uint32_t *known = &sheet->merged_traces.items[trace];
-	if (!*known) {
-		const uint32_t *places = interner_key(&sheet->traces, trace);
-		size_t length = sheet->traces.keys.items[trace].size / sizeof(*places);
-		TRY(vector_reserve(&merged->trace, length));
-		for (size_t i = 0; i < length; i++)
-			TRY(merge_place(merged, sheet, places[i], &merged->trace.items[i]));
-		TRY(add_trace(merged, length, known));
-		++*known;
-	}
-	*ret = (*known - 1) | IS_TRACE;
-	return NULL;
-}
-
-static struct pdata_error *merge_row(struct builder *builder, struct sheet *sheet)
-{
-	struct sheet *merged = &builder->merged;
-	struct sheet_row row = sheet->rows.items[sheet->merged_rows++];
-	const struct setting *setting = interner_key(&sheet->settings, row.setting);
-	TRY(add_setting(merged, &builder->options, *setting, &row));
-	TRY(row.code & IS_TRACE ? merge_trace(merged, sheet, row.code & ~IS_TRACE, &row.code)
-				: merge_place(merged, sheet, row.code, &row.code));
-	return add_row(merged, &row);
-}
-
-// The sheet whose next row was seen first; NULL when none has any left.
-static struct sheet *earliest_sheet(const struct builder *builder)
-{
-	struct sheet *earliest = NULL;
-	for (struct sheet *each = builder->sheets; each < builder->sheets + builder->sheet_count;
-	     each++)
-		if (each->merged_rows < each->rows.count &&
-		    (!earliest || each->rows.items[each->merged_rows].first_seen <
-					  earliest->rows.items[earliest->merged_rows].first_seen))
-			earliest = each;
-	return earliest;
-}
-
-static struct pdata_error *merge_sheets(struct builder *builder)
-{
-	for (unsigned i = 0; i < builder->sheet_count; i++) {
-		struct sheet *sheet = &builder->sheets[i];
-		TRY(count_waiting(sheet));
-		table_deinit(&sheet->places.by_word);
-		table_deinit(&sheet->row_indexes);
-		TRY(vector_resize(&sheet->merged_places, sheet->places.locations.count));
-		TRY(vector_resize(&sheet->merged_traces, sheet->traces.keys.count));
-	}
-	for (struct sheet *sheet; (sheet = earliest_sheet(builder));)
-		TRY(merge_row(builder, sheet));
-	for (unsigned i = 0; i < builder->sheet_count; i++)
-		sheet_deinit(&builder->sheets[i]);
-	return NULL;
-}
-
-// Each trace becomes a stack. So does each location that is a sample's only frame.
-static struct pdata_error *take_row(struct profile *profile, struct sheet *merged,
-				    const struct sheet_row *from)
-{
-	const struct setting *setting = interner_key(&merged->settings, from->setting);
-	struct profile_row row = {
-		setting->event,		  from->thread,		 setting->cpu, setting->slice,
-		.samples = from->samples, .period = from->period};
-	if (from->code & IS_TRACE) {
-		row.stack = from->code & ~IS_TRACE;
-		row.leaf = *(const uint32_t *)interner_key(&merged->traces, row.stack);
-		return vector_append(&profile->rows, row);
-	}
-	uint32_t *known = &merged->merged_places.items[from->code];
-	if (!*known) {
-		const uint32_t *leaf =
-			arena_copy(&profile->arena, span_of(&from->code, sizeof(from->code)));
-		if (!leaf)
+	AUTO(profiler_guard) struct profiler *profiler = calloc(1, sizeof(*profiler));
+	if (!profiler)
+		return error_no_memory();
+	*profiler = (struct profiler){replay, *options};
+	replay_time_range(replay, &profiler->times.first, &profiler->times.last);
+	profiler->workers =
+		aligned_alloc(CACHE_LINES, replay_workers(replay) * sizeof(struct worker));
+	while (profiler->workers && profiler->worker_count < replay_workers(replay)) {
+		struct worker *worker = &profiler->workers[profiler->worker_count++];
+		*worker = (struct worker){.before_first = UINT64_MAX};
+		counts_init(&worker->counts, &profiler->options);
+		size_t size = counts_context_size(&worker->counts) + CACHE_LINES;
+		worker->context = calloc(1, size);
+		worker->last_context = calloc(1, size);
+		if (!worker->context || !worker->last_context)
 			return error_no_memory();
-		TRY(vector_append(&profile->stacks, (struct stack){leaf, 1}));
-		*known = profile->stacks.count;
+		worker->last_context->event = UINT32_MAX;
 	}
-	row.leaf = from->code;
-	row.stack = *known - 1;
-	return vector_append(&profile->rows, row);
+	if (!profiler->workers)
+		return error_no_memory();
+	*ret = HAND_OVER(profiler);
+	return NULL;
 }
 
-static struct pdata_error *take_sheet(struct profile *profile, struct sheet *merged)
+void profiler_destroy(struct profiler *profiler)
 {
-	profile->arena = merged->traces.arena;
-	merged->traces.arena = (struct arena){0};
-	vector_for_each(location, &merged->places.locations)
-		TRY(vector_append(&profile->locations, *location));
-	vector_for_each(trace, &merged->traces.keys)
-		TRY(vector_append(&profile->stacks,
-				  (struct stack){(const uint32_t *)trace->data + 1,
-						 trace->size / sizeof(uint32_t) - 1}));
-	TRY(vector_resize(&merged->merged_places, profile->locations.count));
-	TRY(vector_reserve(&profile->rows, merged->rows.count));
-	vector_for_each(row, &merged->rows)
-		TRY(take_row(profile, merged, row));
+	for (unsigned i = 0; i < profiler->worker_count; i++) {
+		counts_deinit(&profiler->workers[i].counts);
+		table_deinit(&profiler->workers[i].wanted);
+		free(profiler->workers[i].context);
+		free(profiler->workers[i].last_context);
+	}
+	free(profiler->workers);
+	free(profiler);
+}
+
+struct visitor profiler_visitor(struct profiler *profiler)
+{
+	struct visitor visitor = {.stacks = profiler->options.stacks,
+				  .heads_only = true,
+				  .context = profiler,
+				  .sample = count_sample};
+	if (profiler->options.fields)
+		field_set_prepare(profiler->options.fields, &visitor);
+	return visitor;
+}
+
+static struct pdata_error *count_again(struct worker *worker, const struct profile *earlier,
+				       const struct profile_row *from, struct counted_row *row)
+{
+	struct counts *counts = &worker->counts;
+	struct cell *cells = (struct cell *)(worker->context + 1);
+	for (size_t i = 0; i < counts->options->key_count; i++) {
+		cells[i] = from->values[i];
+		TRY(cell_keep(&cells[i], &counts->strings));
+	}
+	TRY(enter_context(worker, from->event, from->thread, from->slice));
+	row->context = worker->last_context_index;
+
+	const struct stack *stack = &earlier->stacks.items[from->stack];
+	TRY(vector_reserve(&counts->chain, 1 + stack->depth));
+	for (uint32_t i = 0; i < stack->depth; i++)
+		TRY(locations_add(&counts->locations, earlier->locations.items[stack->locations[i]],
+				  &counts->chain.items[1 + i]));
+	row->code = counts->chain.items[0] = counts->chain.items[1];
+	if (stack->depth > 1)
+		TRY(counts_add_chain(counts, 1 + stack->depth, &row->code));
+	return counts_add_row(counts, row, &(size_t){0});
+}
+
+struct pdata_error *profiler_add_decayed(struct profiler *profiler, const struct profile *earlier,
+					 double kept, uint64_t round)
+{
+	// Carrying each fraction over to the next row keeps the total true.
+	double carried = (double)(hash_u64(hash_u64(round + 1)) >> 11) / BIT(53);
+	vector_for_each(from, &earlier->rows) {
+		carried += kept * (double)from->samples;
+		struct counted_row row = {.samples = (uint64_t)carried};
+		carried -= (double)row.samples;
+		row.period = row.samples == from->samples
+				     ? from->period
+				     : from->period / from->samples * row.samples;
+		if (row.samples)
+			TRY(count_again(profiler->workers, earlier, from, &row));
+	}
 	return NULL;
+}
+
+struct pdata_error *profiler_finish(struct profiler *profiler, struct profile *ret)
+{
+	struct counts *all[MOST_WORKERS];
+	*ret = (struct profile){.replay = profiler->replay};
+	uint64_t before_first = UINT64_MAX;
+	for (unsigned i = 0; i < profiler->worker_count; i++) {
+		TRY(count_waiting(&profiler->workers[i]));
+		all[i] = &profiler->workers[i].counts;
+		before_first = MIN(before_first, profiler->workers[i].before_first);
+		ret->times.last = MAX(ret->times.last, profiler->workers[i].last);
+	}
+	ret->times.first = before_first + 1;
+	if (profiler->options.fields)
+		TRY(field_set_check(profiler->options.fields));
+	return counts_merge(all, profiler->worker_count, ret);
 }
 
 static struct pdata_error *ask_if_wanted(const void *context, const struct replayed_sample *sample)
@@ -374,23 +345,14 @@ struct pdata_error *profile_build(struct profile *profile, struct replay *replay
 				  const struct profile_options *options)
 {
 	*profile = (struct profile){.replay = replay};
-	const struct sheet blank = {.places.merge_functions = options->merge_functions};
-	AUTO(builder_deinit) struct builder builder = {.options = *options, .merged = blank};
-	replay_time_range(replay, &builder.times.first, &builder.times.last);
-	builder.sheets = aligned_alloc(CACHE_LINES, replay_workers(replay) * sizeof(blank));
-	if (!builder.sheets)
-		return error_no_memory();
-	while (builder.sheet_count < replay_workers(replay))
-		builder.sheets[builder.sheet_count++] = blank;
-
-	TRY(options->wants ? replay_preload(replay, ask_if_wanted, options)
-			   : replay_preload_names(replay, options->stacks));
-	TRY(replay_run(replay, &(struct visitor){.stacks = options->stacks,
-						 .heads_only = true,
-						 .context = &builder,
-						 .sample = count_sample}));
-	TRY(merge_sheets(&builder));
-	return take_sheet(profile, &builder.merged);
+	AUTO(profiler_guard) struct profiler *profiler = NULL;
+	TRY(profiler_create(replay, options, &profiler));
+	if (!options->merge_code)
+		TRY(options->wants ? replay_preload(replay, ask_if_wanted, options)
+				   : replay_preload_names(replay, options->stacks));
+	struct visitor visitor = profiler_visitor(profiler);
+	TRY(replay_run(replay, &visitor));
+	return profiler_finish(profiler, profile);
 }
 
 void profile_deinit(struct profile *profile)
@@ -398,5 +360,7 @@ void profile_deinit(struct profile *profile)
 	vector_deinit(&profile->locations);
 	vector_deinit(&profile->stacks);
 	vector_deinit(&profile->rows);
-	arena_deinit(&profile->arena);
+	vector_deinit(&profile->statistics);
+	for (size_t i = 0; i < ARRAY_SIZE(profile->arenas); i++)
+		arena_deinit(&profile->arenas[i]);
 }

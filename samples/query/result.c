@@ -2,59 +2,60 @@
 
 #include "readers/elf/build_id.h"
 
-static const char UNKNOWN[] = "[unknown]";
-
 // Names locations, and remembers what it can while their objects are open.
 struct namer {
-	struct result *named;
+	struct result *result;
 	bool inlines;
 	struct table mappings;	// By object.
 	struct table functions; // By symbol, or by object for what is unknown in it.
+	struct buffer text;
 };
 
-// The named profile's indexes for the things of the profile that it is absorbing.
+// The result's indexes for the things of the profile that it is absorbing.
 struct absorption {
 	struct namer namer;
 	index_vector frames;	  // Those of each location in turn.
 	index_vector first_frame; // By location, with one more for the end.
 	index_vector events, stacks, stack;
-	struct table threads;
+	struct table threads, values;
+	VECTOR(struct cell) cells;
 };
 
-static enum code_kind code_kind_of(const struct object *object, enum cpu_mode mode)
+void result_deinit(struct result *result)
 {
-	if (object && object->identity.kind == OBJECT_BPF)
-		return CODE_BPF;
-	if (object && object->identity.kind == OBJECT_JIT)
-		return CODE_JIT;
-	return mode == MODE_USER || mode == MODE_GUEST_USER ? CODE_USER : CODE_KERNEL;
-}
-
-void result_deinit(struct result *named)
-{
-	vector_for_each(event, &named->events)
+	vector_for_each(event, &result->events)
 		vector_deinit(&event->rows);
-	vector_deinit(&named->events);
-	vector_deinit(&named->threads);
-	vector_deinit(&named->mappings);
-	vector_deinit(&named->functions);
-	vector_deinit(&named->frames);
-	vector_deinit(&named->stacks);
-	vector_deinit(&named->rows);
-	interner_deinit(&named->keys.strings);
-	interner_deinit(&named->keys.events);
-	interner_deinit(&named->keys.threads);
-	interner_deinit(&named->keys.mappings);
-	interner_deinit(&named->keys.functions);
-	interner_deinit(&named->keys.frames);
-	interner_deinit(&named->keys.stacks);
-	interner_deinit(&named->keys.rows);
+	vector_deinit(&result->events);
+	vector_deinit(&result->threads);
+	vector_deinit(&result->mappings);
+	vector_deinit(&result->functions);
+	vector_deinit(&result->frames);
+	vector_deinit(&result->stacks);
+	vector_deinit(&result->rows);
+	interner_deinit(&result->keys.strings);
+	interner_deinit(&result->keys.events);
+	interner_deinit(&result->keys.threads);
+	interner_deinit(&result->keys.mappings);
+	interner_deinit(&result->keys.functions);
+	interner_deinit(&result->keys.frames);
+	interner_deinit(&result->keys.stacks);
+	interner_deinit(&result->keys.rows);
+	interner_deinit(&result->keys.values);
+	interner_deinit(&result->keys.bodies);
+	interner_deinit(&result->keys.namesakes);
+	vector_deinit(&result->kept);
+	vector_deinit(&result->measured);
+	vector_deinit(&result->statistics);
+	vector_deinit(&result->body_numbers);
+	vector_deinit(&result->namesake_counts);
+	*result = (struct result){0};
 }
 
 static void namer_deinit(struct namer *namer)
 {
 	table_deinit(&namer->mappings);
 	table_deinit(&namer->functions);
+	buffer_deinit(&namer->text);
 }
 
 static void absorption_deinit(struct absorption *absorption)
@@ -66,22 +67,24 @@ static void absorption_deinit(struct absorption *absorption)
 	vector_deinit(&absorption->stacks);
 	vector_deinit(&absorption->stack);
 	table_deinit(&absorption->threads);
+	table_deinit(&absorption->values);
+	vector_deinit(&absorption->cells);
 }
 
-// Replace a string, unless it is NULL, by the profile's own copy.
-static struct pdata_error *own(struct result *named, const char **text)
+// Replace a string, unless it is NULL, by the result's own copy.
+static struct pdata_error *own(struct result *result, const char **text)
 {
 	if (!*text)
 		return NULL;
-	*text = interner_string(&named->keys.strings, span_of_string(*text));
+	*text = interner_string(&result->keys.strings, span_of_string(*text));
 	return *text ? NULL : error_no_memory();
 }
 
-// Set *index to that of the item with this key in one of the profile's lists, adding it if new.
-#define find_or_add(named, list, key, item, index) \
-	(interner_add(&(named)->keys.list, span_of((key), sizeof(key)), (index)) \
-		 ?: (*(index) == (named)->list.count ? vector_append(&(named)->list, (item)) \
-						     : NULL))
+// Set *index to that of the item with this key in one of the result's lists, adding it if new.
+#define find_or_add(result, list, key, item, index) \
+	(interner_add(&(result)->keys.list, span_of((key), sizeof(key)), (index)) \
+		 ?: (*(index) == (result)->list.count ? vector_append(&(result)->list, (item)) \
+						      : NULL))
 
 static bool recall(const struct table *memory, const void *key, uint32_t *ret)
 {
@@ -91,160 +94,205 @@ static bool recall(const struct table *memory, const void *key, uint32_t *ret)
 	return slot;
 }
 
-static struct pdata_error *add_mapping(struct namer *namer, const struct object *object,
+static struct pdata_error *add_mapping(struct namer *namer, const struct frame_name *name,
 				       uint32_t *ret)
 {
-	if (recall(&namer->mappings, object, ret))
+	if (recall(&namer->mappings, name->object, ret))
 		return NULL;
 	struct build_id_text id =
-		build_id_text(object ? object->identity.build_id : span_of(NULL, 0));
-	struct named_mapping mapping = {object ? object->path : UNKNOWN, id.hex};
-	TRY(own(namer->named, &mapping.path));
-	TRY(own(namer->named, &mapping.build_id));
+		build_id_text(name->object ? name->object->identity.build_id : span_of(NULL, 0));
+	struct named_mapping mapping = {name->path, id.hex};
+	TRY(own(namer->result, &mapping.path));
+	TRY(own(namer->result, &mapping.build_id));
 	const char *key[] = {mapping.path, mapping.build_id};
-	TRY(find_or_add(namer->named, mappings, key, mapping, ret));
-	return table_set(&namer->mappings, (uintptr_t)object, *ret);
+	TRY(find_or_add(namer->result, mappings, key, mapping, ret));
+	return table_set(&namer->mappings, (uintptr_t)name->object, *ret);
 }
 
-static struct pdata_error *add_function(struct result *named, const struct location *location,
-					const char *name, const char *system_name, uint32_t *ret)
+static struct pdata_error *own_function_name(struct namer *namer, const char **name)
 {
-	struct named_function function = {
-		.name = name,
-		.dso = location->object ? location->object->name : UNKNOWN,
-		.kind = code_kind_of(location->object, location->mode),
-		.system_name = system_name,
-		.object = location->object,
-	};
-	TRY(own(named, &function.name));
-	TRY(own(named, &function.dso));
-	TRY(own(named, &function.system_name));
-	uintptr_t key[] = {(uintptr_t)function.name, (uintptr_t)function.dso, function.kind};
-	return find_or_add(named, functions, key, function, ret);
+	if (*name && namer->result->query.short_names) {
+		namer->text.size = 0;
+		name_shorten(*name, &namer->text);
+		*name = buffer_string(&namer->text);
+		TRY(buffer_check(&namer->text));
+	}
+	return own(namer->result, name);
 }
 
-static struct pdata_error *add_symbol(struct namer *namer, const struct location *location,
-				      const struct symbol *symbol, uint32_t *ret)
+// A C++ name's mangling tells overloads apart. Rust's older one ends in a hash of the build.
+static bool has_signature(const char *system_name)
 {
-	const void *key = symbol ? (const void *)symbol : location->object;
+	size_t size = strlen(system_name), hash = strlen("17h0123456789abcdefE");
+	return strncmp(system_name, "_Z", 2) == 0 &&
+	       (size < hash || strncmp(system_name + size - hash, "17h", 3) != 0);
+}
+
+// Number the bodies that one build of an object has under one name, such as the static functions of
+// two files. Without a build id, an address means nothing in another recording.
+static struct pdata_error *number_body(struct result *result, const struct frame_name *name,
+				       const uintptr_t names[2], uint32_t mapping, uint32_t *ret)
+{
+	const struct object_identity *identity = &name->object->identity;
+	uint64_t key[] = {
+		names[0], names[1], mapping, identity->build_id.size ? 0 : result->recordings,
+		name->symbol->address - (kind_is_in_kernel(identity->kind) ? identity->start : 0)};
+	uint32_t body, namesakes;
+	TRY(interner_add(&result->keys.bodies, span_of(key, sizeof(key)), &body));
+	if (body == result->body_numbers.count) {
+		TRY(interner_add(&result->keys.namesakes, span_of(key, sizeof(key) - sizeof(*key)),
+				 &namesakes));
+		TRY(vector_resize(&result->namesake_counts, result->keys.namesakes.keys.count));
+		TRY(vector_append(&result->body_numbers,
+				  result->namesake_counts.items[namesakes]++));
+	}
+	*ret = result->body_numbers.items[body];
+	return NULL;
+}
+
+static struct pdata_error *add_function(struct namer *namer, const struct frame_name *name,
+					uint32_t mapping, uint32_t *ret)
+{
+	struct result *result = namer->result;
+	struct named_function function = {name->function, name->dso, name->kind, name->system_name,
+					  name->object};
+	TRY(own_function_name(namer, &function.name));
+	TRY(own(result, &function.dso));
+	TRY(own(result, &function.system_name));
+
+	// The versions of generated code are one function, and so are the instances of a template
+	// whose name was shortened.
+	bool has_namesakes = function.name && name->kind < CODE_JIT &&
+			     (!result->query.short_names || !strstr(function.name, "<...>"));
+	bool is_overloaded = has_namesakes && has_signature(function.system_name);
+	uintptr_t key[] = {(uintptr_t)function.name,
+			   is_overloaded ? (uintptr_t)function.system_name : 0,
+			   (uintptr_t)function.dso, function.kind, 0};
+	uint32_t number = 0;
+	if (has_namesakes && !name->inlined)
+		TRY(number_body(result, name, key, mapping, &number));
+	key[ARRAY_SIZE(key) - 1] = number;
+	return find_or_add(result, functions, key, function, ret);
+}
+
+static struct pdata_error *add_symbol(struct namer *namer, const struct frame_name *name,
+				      uint32_t mapping, uint32_t *ret)
+{
+	const void *key = name->symbol ? (const void *)name->symbol : name->object;
 	if (recall(&namer->functions, key, ret))
 		return NULL;
-	TRY(add_function(namer->named, location,
-			 symbol ? symbol_display_name(location->object, symbol) : NULL,
-			 symbol ? symbol->name : NULL, ret));
-	struct named_function *function = &namer->named->functions.items[*ret];
+	TRY(add_function(namer, name, mapping, ret));
+	struct named_function *function = &namer->result->functions.items[*ret];
 	if (!function->symbol) {
-		function->object = location->object;
-		function->symbol = symbol;
+		function->object = name->object;
+		function->symbol = name->symbol;
 	}
 	return table_set(&namer->functions, (uintptr_t)key, *ret);
 }
 
-static struct pdata_error *add_frame(struct result *named, struct named_frame frame,
-				     const struct source_frame *source, index_vector *frames)
+static struct pdata_error *add_frame(struct namer *namer, const struct frame_name *name,
+				     index_vector *frames)
 {
-	if (source && named->options.lines) {
-		frame.file = source->file;
-		frame.line = source->line;
-		TRY(own(named, &frame.file));
+	struct result *result = namer->result;
+	struct named_frame frame = {.address = result->query.addresses ? name->address : 0,
+				    .inlined = name->inlined};
+	TRY(add_mapping(namer, name, &frame.mapping));
+	TRY(name->inlined ? add_function(namer, name, frame.mapping, &frame.function)
+			  : add_symbol(namer, name, frame.mapping, &frame.function));
+	if (result->query.lines) {
+		frame.file = name->file;
+		frame.line = name->line;
+		TRY(own(result, &frame.file));
 	}
 	uint64_t key[] = {frame.address, (uintptr_t)frame.file,
 			  (uint64_t)frame.line << 1 | frame.inlined,
 			  (uint64_t)frame.function << 32 | frame.mapping};
 	uint32_t index;
-	TRY(find_or_add(named, frames, key, frame, &index));
+	TRY(find_or_add(result, frames, key, frame, &index));
 	return vector_append(frames, index);
 }
 
 static struct pdata_error *name_location(struct namer *namer, const struct location *location,
-					 const struct symbol *symbol, index_vector *frames)
+					 index_vector *frames)
 {
-	struct result *named = namer->named;
-	bool wants_source = named->options.lines || (namer->inlines && symbol);
-	struct named_frame frame = {.address = named->options.addresses ? location->offset : 0};
-	const struct source_frame *source = NULL;
-	size_t depth = 0;
-	uint64_t address;
-	if ((wants_source || named->options.addresses) && location_address(location, &address)) {
-		if (named->options.addresses)
-			frame.address = address + location->is_return;
-		if (wants_source)
-			depth = object_frames(location->object, address, &source);
+	const struct query *query = &namer->result->query;
+	struct code_lookup lookup =
+		code_look_up(location, (query->addresses ? NAMING_ADDRESSES : 0) |
+					       (query->lines ? NAMING_LINES : 0) |
+					       (namer->inlines ? NAMING_INLINES : 0));
+	for (size_t level = 0; level <= lookup.inlined_count; level++) {
+		struct frame_name name = code_name(&lookup, level);
+		if (name.function || !name.inlined)
+			TRY(add_frame(namer, &name, frames));
 	}
-	TRY(add_mapping(namer, location->object, &frame.mapping));
-
-	// Without inlined frames, the symbol's frame has the innermost line, as in perf.
-	for (; namer->inlines && depth > 1; depth--, source++) {
-		if (!source->function)
-			continue;
-		frame.inlined = true;
-		TRY(add_function(named, location,
-				 object_display_name(location->object, source->function),
-				 source->function, &frame.function));
-		TRY(add_frame(named, frame, source, frames));
-	}
-	frame.inlined = false;
-	TRY(add_symbol(namer, location, symbol, &frame.function));
-	return add_frame(named, frame, depth ? source : NULL, frames);
+	return NULL;
 }
 
-struct pdata_error *result_name(struct result *named, const struct location *location,
+struct pdata_error *result_name(struct result *result, const struct location *location,
 				index_vector *ret)
 {
-	AUTO(namer_deinit) struct namer namer = {named, named->options.inlines};
+	AUTO(namer_deinit)
+	struct namer namer = {result, result->query.inlines || result->has_inlines};
 	ret->count = 0;
-	return name_location(&namer, location, location_symbol(location), ret);
+	return name_location(&namer, location, ret);
 }
 
-static struct pdata_error *add_event(struct result *named, const struct event *from, uint32_t *ret)
+struct frame_name result_frame_name(const struct result *result, uint32_t index)
+{
+	const struct named_frame *frame = &result->frames.items[index];
+	const struct named_function *function = &result->functions.items[frame->function];
+	return (struct frame_name){
+		.function = function->name,
+		.system_name = function->system_name,
+		.dso = function->dso,
+		.path = result->mappings.items[frame->mapping].path,
+		.file = frame->file,
+		.line = frame->line,
+		.kind = function->kind,
+		.inlined = function->name && !function->symbol,
+		.address = frame->address,
+	};
+}
+
+static struct pdata_error *add_event(struct result *result, const struct event *from, uint32_t *ret)
 {
 	const struct attr *attr = &from->attr;
 	struct named_event event = {
 		.name = from->name,
+		.leader = result->events.count,
 		.is_clock = attr->type == ATTR_TYPE_SOFTWARE && attr->config <= SOFTWARE_TASK_CLOCK,
 	};
-	TRY(own(named, &event.name));
+	TRY(own(result, &event.name));
 	const char *key[] = {event.name};
-	TRY(find_or_add(named, events, key, event, ret));
+	TRY(find_or_add(result, events, key, event, ret));
 	if (event_has_stacks(from))
-		named->events.items[*ret].has_stacks = true;
+		result->events.items[*ret].has_stacks = true;
 	return NULL;
 }
 
-static struct pdata_error *add_thread(struct result *named, const struct thread *from,
+static struct pdata_error *add_thread(struct result *result, const struct thread *from,
 				      uint32_t *ret)
 {
-	struct named_thread thread = {from->comm, from->pid, from->tid};
-	if (!named->options.by_thread)
+	struct thread thread = {from->pid, from->tid, from->comm, result->threads.count};
+	if (!result->query.by_thread)
 		thread.pid = thread.tid = -1;
-	TRY(own(named, &thread.comm));
+	TRY(own(result, &thread.comm));
 	uintptr_t key[] = {(uintptr_t)thread.comm, thread.pid, thread.tid};
-	return find_or_add(named, threads, key, thread, ret);
-}
-
-static bool wants_inlines(const struct naming_options *options, const struct recording *recording)
-{
-	vector_for_each(event, &recording->events)
-		if (options->unwound_inlines && (*event)->attr.sample_type & SAMPLE_STACK_USER)
-			return true;
-	return options->inlines;
-}
-
-bool naming_needs_only_functions(const struct naming_options *options,
-				 const struct recording *recording)
-{
-	return !options->addresses && !options->lines && !wants_inlines(options, recording);
+	return find_or_add(result, threads, key, thread, ret);
 }
 
 static struct pdata_error *absorb_events(struct absorption *absorption,
 					 const struct recording *recording)
 {
-	struct result *named = absorption->namer.named;
-	absorption->namer.inlines = wants_inlines(&named->options, recording);
+	struct result *result = absorption->namer.result;
+	absorption->namer.inlines = result->query.inlines || result->has_inlines;
 	vector_for_each(event, &recording->events) {
 		uint32_t index;
-		TRY(add_event(named, *event, &index));
+		TRY(add_event(result, *event, &index));
 		TRY(vector_append(&absorption->events, index));
+		if ((*event)->leader < (*event)->index)
+			result->events.items[index].leader =
+				absorption->events.items[(*event)->leader];
 	}
 	return NULL;
 }
@@ -254,8 +302,7 @@ static struct pdata_error *absorb_locations(struct absorption *absorption,
 {
 	TRY(vector_append(&absorption->first_frame, 0));
 	vector_for_each(location, &profile->locations) {
-		TRY(name_location(&absorption->namer, location, location_symbol(location),
-				  &absorption->frames));
+		TRY(name_location(&absorption->namer, location, &absorption->frames));
 		TRY(vector_append(&absorption->first_frame, absorption->frames.count));
 	}
 	return NULL;
@@ -263,7 +310,7 @@ static struct pdata_error *absorb_locations(struct absorption *absorption,
 
 static struct pdata_error *absorb_stack(struct absorption *absorption, const struct stack *stack)
 {
-	struct result *named = absorption->namer.named;
+	struct result *result = absorption->namer.result;
 	index_vector *frames = &absorption->stack;
 	frames->count = 0;
 	for (uint32_t i = 0; i < stack->depth; i++) {
@@ -272,68 +319,104 @@ static struct pdata_error *absorb_stack(struct absorption *absorption, const str
 			TRY(vector_append(frames, absorption->frames.items[at]));
 	}
 	uint32_t index;
-	TRY(interner_add(&named->keys.stacks,
+	TRY(interner_add(&result->keys.stacks,
 			 span_of(frames->items, frames->count * sizeof(uint32_t)), &index));
-	if (index == named->stacks.count)
-		TRY(vector_append(&named->stacks,
-				  (struct named_stack){interner_key(&named->keys.stacks, index),
+	if (index == result->stacks.count)
+		TRY(vector_append(&result->stacks,
+				  (struct named_stack){interner_key(&result->keys.stacks, index),
 						       frames->count}));
 	return vector_append(&absorption->stacks, index);
 }
 
-static struct pdata_error *absorb_row(struct absorption *absorption, const struct profile_row *from)
+static struct pdata_error *absorb_values(struct absorption *absorption, const struct cell *values,
+					 uint32_t *ret)
 {
-	struct result *named = absorption->namer.named;
+	struct result *result = absorption->namer.result;
+	if (recall(&absorption->values, values, ret))
+		return NULL;
+	TRY(vector_resize(&absorption->cells, result->kept.count));
+	for (size_t i = 0; i < result->kept.count; i++) {
+		struct cell *cell = &absorption->cells.items[i];
+		*cell = values[i];
+		if (cell->type == CELL_TEXT &&
+		    result->kept.items[i].bound.field->flags & FIELD_FUNCTION) {
+			TRY(own_function_name(&absorption->namer, &cell->text));
+			cell->size = strlen(cell->text);
+		} else {
+			TRY(cell_keep(cell, &result->keys.strings));
+		}
+	}
+	TRY(interner_add(&result->keys.values,
+			 span_of(absorption->cells.items, result->kept.count * sizeof(*values)),
+			 ret));
+	return table_set(&absorption->values, (uintptr_t)values, *ret);
+}
+
+static struct pdata_error *absorb_row(struct absorption *absorption, const struct profile *profile,
+				      const struct profile_row *from)
+{
+	struct result *result = absorption->namer.result;
+	const uint32_t *first = &absorption->first_frame.items[from->leaf];
 	struct named_row row = {
 		.event = absorption->events.items[from->event],
-		.cpu = from->cpu,
 		.slice = from->slice,
-		.leaf = absorption->frames.items[absorption->first_frame.items[from->leaf + 1] - 1],
+		.leaf = absorption->frames.items[result->query.inlines ? first[0] : first[1] - 1],
 		.stack = absorption->stacks.items[from->stack],
 	};
+	if (result->kept.count)
+		TRY(absorb_values(absorption, from->values, &row.values));
 	if (!recall(&absorption->threads, from->thread, &row.thread)) {
-		TRY(add_thread(named, from->thread, &row.thread));
+		TRY(add_thread(result, from->thread, &row.thread));
 		TRY(table_set(&absorption->threads, (uintptr_t)from->thread, row.thread));
 	}
-	uint32_t key[] = {row.event, row.thread, row.cpu, row.slice, row.leaf, row.stack}, index;
-	size_t known = named->rows.count;
-	TRY(find_or_add(named, rows, key, row, &index));
-	struct named_event *event = &named->events.items[row.event];
+	uint32_t key[] = {row.event, row.thread, row.values, row.slice, row.leaf, row.stack}, index;
+	size_t known = result->rows.count;
+	TRY(find_or_add(result, rows, key, row, &index));
+	struct named_event *event = &result->events.items[row.event];
 	if (index == known)
 		TRY(vector_append(&event->rows, index));
 
-	struct named_row *sum = &named->rows.items[index];
+	struct named_row *sum = &result->rows.items[index];
 	sum->samples += from->samples;
 	sum->period = add_saturating(sum->period, from->period);
 	event->samples += from->samples;
 	event->period = add_saturating(event->period, from->period);
+
+	size_t width = result->measured.count;
+	if (width)
+		TRY(vector_resize(&result->statistics, result->rows.count * width));
+	for (size_t i = 0; i < width; i++)
+		statistic_add(&result->statistics.items[index * width + i],
+			      &profile->statistics.items[(from - profile->rows.items) * width + i]);
 	return NULL;
 }
 
-const struct named_event *result_event(const struct result *named, const char *name)
+const struct named_event *result_event(const struct result *result, const char *name)
 {
 	uint32_t id;
-	if (!interner_find(&named->keys.strings, span_of_string(name), &id))
+	if (!interner_find(&result->keys.strings, span_of_string(name), &id))
 		return NULL;
-	const char *key[] = {interner_key(&named->keys.strings, id)};
-	return interner_find(&named->keys.events, span_of(key, sizeof(key)), &id)
-		       ? &named->events.items[id]
+	const char *key[] = {interner_key(&result->keys.strings, id)};
+	return interner_find(&result->keys.events, span_of(key, sizeof(key)), &id)
+		       ? &result->events.items[id]
 		       : NULL;
 }
 
-struct pdata_error *result_add_profile(struct result *named, const struct profile *profile)
+struct pdata_error *result_add_profile(struct result *result, const struct profile *profile)
 {
-	AUTO(absorption_deinit) struct absorption absorption = {.namer.named = named};
+	AUTO(absorption_deinit) struct absorption absorption = {.namer.result = result};
 	TRY(absorb_events(&absorption, replay_recording(profile->replay)));
 	TRY(absorb_locations(&absorption, profile));
 	vector_for_each(stack, &profile->stacks)
 		TRY(absorb_stack(&absorption, stack));
 	vector_for_each(row, &profile->rows)
-		TRY(absorb_row(&absorption, row));
+		TRY(absorb_row(&absorption, profile, row));
 
 	uint64_t first, last;
 	replay_time_range(profile->replay, &first, &last);
-	named->duration = add_saturating(named->duration, last - first);
-	named->recordings++;
+	result->recorded_time = add_saturating(result->recorded_time, last - first);
+	result->duration =
+		add_saturating(result->duration, profile->times.last - profile->times.first);
+	result->recordings++;
 	return objects_check(replay_objects(profile->replay));
 }

@@ -95,5 +95,5 @@ struct pdata_error *replay_advance(struct replay *replay, const struct visitor *
 		generated_code_forget(machine->generated, replay->live.settled - REMEMBERED_TIME);
 	}
 	replay->live.settled = replay->live.newest;
-	return objects_check(machine->objects);
+	return replay_check(replay);
 }

@@ -29,6 +29,8 @@ void machine_deinit(struct machine *machine)
 	if (machine->objects)
 		objects_destroy(machine->objects);
 	generated_code_guard(&machine->generated);
+	table_deinit(&machine->cgroups);
+	interner_deinit(&machine->cgroup_paths);
 	interner_deinit(&machine->deferred_chains);
 	table_deinit(&machine->deferred_by_cookie);
 }
@@ -135,6 +137,16 @@ static struct pdata_error *keep_deferred(struct machine *machine,
 	return table_set(&machine->deferred_by_cookie, deferred_key(tid, deferred->cookie), chain);
 }
 
+static struct pdata_error *keep_cgroup(struct machine *machine, const struct cgroup_record *cgroup)
+{
+	const char *path = interner_string(&machine->cgroup_paths, cgroup->path);
+	struct table_slot *slot = path ? table_insert(&machine->cgroups, cgroup->id) : NULL;
+	if (!slot)
+		return error_no_memory();
+	slot->pointer = (void *)path;
+	return NULL;
+}
+
 static struct pdata_error *apply_other(struct machine *machine, const struct record *record,
 				       uint64_t moment)
 {
@@ -145,6 +157,7 @@ static struct pdata_error *apply_other(struct machine *machine, const struct rec
 		struct lost_record lost;
 		struct lost_samples_record lost_samples;
 		struct aux_record aux;
+		struct cgroup_record cgroup;
 		struct deferred_record deferred;
 	} as;
 	struct sample_id id = {0};
@@ -162,6 +175,8 @@ static struct pdata_error *apply_other(struct machine *machine, const struct rec
 		break;
 	case RECORD_CALLCHAIN_DEFERRED:
 		return keep_deferred(machine, &as.deferred, id.tid);
+	case RECORD_CGROUP:
+		return keep_cgroup(machine, &as.cgroup);
 	case RECORD_EXIT:
 		tasks_exit(&machine->tasks, as.task.tid, moment);
 		break;

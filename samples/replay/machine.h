@@ -11,7 +11,7 @@
 	(BIT(RECORD_MMAP) | BIT(RECORD_MMAP2) | BIT(RECORD_COMM) | BIT(RECORD_FORK) | \
 	 BIT(RECORD_EXIT) | BIT(RECORD_LOST) | BIT(RECORD_LOST_SAMPLES) | BIT(RECORD_THROTTLE) | \
 	 BIT(RECORD_AUX) | BIT(RECORD_KSYMBOL) | BIT(RECORD_BPF_EVENT) | BIT(RECORD_TEXT_POKE) | \
-	 BIT(RECORD_CALLCHAIN_DEFERRED))
+	 BIT(RECORD_CALLCHAIN_DEFERRED) | BIT(RECORD_CGROUP))
 
 struct machine {
 	const struct recording *recording;
@@ -21,6 +21,8 @@ struct machine {
 	struct address_space *modules;
 	struct region kernel; // Lies under the modules, which some recorders make it cover.
 	struct losses losses;
+	struct table cgroups; // Their paths, by id.
+	struct interner cgroup_paths;
 
 	// The user call chains that came after their samples.
 	struct interner deferred_chains;

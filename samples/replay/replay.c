@@ -37,18 +37,28 @@ struct pdata_error *replay_set_up(struct replay *replay, const struct recording 
 	struct replay_shared *shared = &replay->shared;
 	shared->is_timed = has_times_throughout(recording);
 	shared->max_stack = options->max_stack;
+	shared->filter_needs.heads_only = true;
+	replay->stages = options->stages;
 	TRY(machine_init(&shared->machine, recording, &options->objects));
 	TRY(vector_resize(&replay->resolvers, workers));
 	vector_for_each(resolver, &replay->resolvers)
-		TRY(resolver_create(shared, resolver));
+		TRY(resolver_create(shared, resolver - replay->resolvers.items, resolver));
 	return NULL;
 }
 
 struct pdata_error *replay_select(struct replay *replay, const struct selection *selection)
 {
-	return selector_init(replay->last_stage ? &replay->late_selector : &replay->shared.selector,
-			     selection, replay_recording(replay),
-			     replay->shared.reader ? &replay->first_pass.times : NULL);
+	struct replay_shared *shared = &replay->shared;
+	replay->selection = *selection;
+	TRY(selector_init(replay->last_stage ? &replay->late_selector : &shared->selector,
+			  selection, replay_recording(replay),
+			  shared->reader ? &replay->first_pass.times : NULL));
+	struct sample_filter *filter;
+	TRY(sample_filter_create(replay, selection, &filter));
+	*(replay->last_stage ? &replay->late_filter : &shared->filter) = filter;
+	if (shared->filter)
+		sample_filter_prepare(shared->filter, &shared->filter_needs);
+	return NULL;
 }
 
 struct pdata_error *replay_open(struct reader *reader, const struct replay_options *options,
@@ -80,6 +90,8 @@ void replay_close(struct replay *replay)
 {
 	if (!replay)
 		return;
+	sample_filter_guard(&replay->shared.filter);
+	sample_filter_guard(&replay->late_filter);
 	for (struct stage *stage; (stage = replay->last_stage);) {
 		replay->last_stage = stage->source;
 		stage->destroy(stage);
@@ -137,6 +149,35 @@ const struct selector *replay_selector(const struct replay *replay)
 	return replay->last_stage ? &replay->late_selector : &replay->shared.selector;
 }
 
+const struct selection *replay_selection(const struct replay *replay)
+{
+	return &replay->selection;
+}
+
+const struct stage_options *replay_stages(const struct replay *replay)
+{
+	return &replay->stages;
+}
+
+bool replay_is_live(const struct replay *replay)
+{
+	return !replay->shared.reader;
+}
+
+const char *replay_cgroup(const struct replay *replay, uint64_t id)
+{
+	const struct table_slot *slot = table_find(&replay->shared.machine.cgroups, id);
+	return slot ? slot->pointer : NULL;
+}
+
+struct pdata_error *replay_check(const struct replay *replay)
+{
+	const struct sample_filter *filter = replay->shared.filter ?: replay->late_filter;
+	if (filter)
+		TRY(sample_filter_check(filter));
+	return objects_check(replay_objects(replay));
+}
+
 unsigned replay_workers(const struct replay *replay)
 {
 	return replay->resolvers.count;
@@ -186,7 +227,7 @@ struct pdata_error *replay_run_recorded(struct replay *replay, const struct visi
 		vector_for_each(resolver, &replay->resolvers)
 			resolver_take_truncated(*resolver, losses);
 	}
-	return objects_check(replay_objects(replay));
+	return replay_check(replay);
 }
 
 struct pdata_error *replay_run(struct replay *replay, const struct visitor *visitor)
@@ -203,7 +244,8 @@ struct pdata_error *replay_resolve(struct replay *replay, const struct record *r
 		replay->shared.is_timed
 			? record_time(record, record_event(recording, record), recording->order)
 			: extents_position(&replay->first_pass.extents, record->offset);
-	return resolver_resolve(replay->resolvers.items[0], record, moment, stacks, ret);
+	TRY(resolver_resolve(replay->resolvers.items[0], record, moment, stacks, ret));
+	return replay->shared.filter ? sample_filter_check(replay->shared.filter) : NULL;
 }
 
 struct pdata_error *replay_next(struct replay *replay, const struct replayed_sample **ret)
@@ -212,7 +254,7 @@ struct pdata_error *replay_next(struct replay *replay, const struct replayed_sam
 	struct losses *losses = &replay->shared.machine.losses;
 	struct batch *batch = &replay->pull.batch;
 	if (!replay->pull.resolver) {
-		TRY(resolver_create(&replay->shared, &replay->pull.resolver));
+		TRY(resolver_create(&replay->shared, 0, &replay->pull.resolver));
 		resolver_start(replay->pull.resolver, batch, &all_of_it, 0, NULL);
 		TRY(start_batcher(replay, &all_of_it, &replay->pull.batcher));
 		forget_truncations(losses);
@@ -227,6 +269,6 @@ struct pdata_error *replay_next(struct replay *replay, const struct replayed_sam
 		TRY(batcher_next(&replay->pull.batcher, batch));
 		resolver_start(replay->pull.resolver, batch, &all_of_it, 0, NULL);
 		if (!batch->entries.count)
-			return objects_check(replay_objects(replay));
+			return replay_check(replay);
 	}
 }

@@ -106,6 +106,12 @@ void replay_time_range(const struct replay *replay, uint64_t *first, uint64_t *l
 
 uint64_t replay_sample_count(const struct replay *replay); // Selected or not.
 const struct selector *replay_selector(const struct replay *replay);
+const struct selection *replay_selection(const struct replay *replay);
+const struct stage_options *replay_stages(const struct replay *replay);
+bool replay_is_live(const struct replay *replay);
+
+// The path of a cgroup, or NULL if no record tells of it.
+const char *replay_cgroup(const struct replay *replay, uint64_t id);
 
 // What was at an address of a process, or of the kernel, at a moment. Any thread may ask.
 struct frame replay_locate(struct replay *replay, int32_t pid, enum cpu_mode mode, uint64_t ip,

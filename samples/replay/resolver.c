@@ -42,12 +42,14 @@ struct frame shared_locate(const struct replay_shared *shared, int32_t pid, enum
 	return frame;
 }
 
-struct pdata_error *resolver_create(const struct replay_shared *shared, struct resolver **ret)
+struct pdata_error *resolver_create(const struct replay_shared *shared, unsigned worker,
+				    struct resolver **ret)
 {
 	*ret = calloc(1, sizeof(**ret));
 	if (!*ret)
 		return error_no_memory();
 	(*ret)->shared = shared;
+	(*ret)->worker = worker;
 	(*ret)->sample.record = &(*ret)->record;
 	(*ret)->sample.fields = &(*ret)->fields;
 	return NULL;
@@ -126,10 +128,18 @@ resolve_decoded(struct resolver *resolver, const struct event *taker, uint64_t m
 	sample->depth = 0;
 	sample->truncated = TRUNCATED_NOT;
 	view_locate(view, &sample->leaf, fields->time);
-	if (resolver->stacks) {
+	// A stack is built before the filter is asked only if the filter looks at it.
+	bool filters_first = shared->filter && !shared->filter_needs.stacks;
+	if (filters_first && !sample_filter_takes(shared->filter, resolver->worker, sample))
+		return NULL;
+	if (resolver->stacks || shared->filter_needs.stacks) {
 		TRY(stack_builder_run(&resolver->stack_builder, view, &taker->attr,
 				      shared->max_stack, sample));
+		if (shared->filter_needs.stacks &&
+		    !sample_filter_takes(shared->filter, resolver->worker, sample))
+			return NULL;
 		resolver->truncations[sample->truncated]++;
+		sample->depth = resolver->stacks ? sample->depth : 0;
 	}
 	*ret = sample;
 	return NULL;
@@ -258,6 +268,7 @@ struct pdata_error *resolver_visit(struct resolver *resolver, const struct batch
 {
 	resolver_start(resolver, batch, visitor, worker, out);
 	if (visitor->heads_only && !visitor->stacks && !batch->readings.count &&
+	    resolver->shared->filter_needs.heads_only &&
 	    resolver->shared->machine.recording->order == ORDER_HOST)
 		TRY(visit_heads(resolver));
 	for (;;) {

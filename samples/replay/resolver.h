@@ -1,6 +1,7 @@
 // Gives the samples of a batch their threads and stacks. Each worker has a resolver of its own.
 #pragma once
 
+#include "samples/query/sample_filter.h"
 #include "samples/replay/batch.h"
 #include "samples/replay/machine.h"
 
@@ -8,8 +9,10 @@
 struct replay_shared {
 	struct machine machine;
 	struct selector selector;
-	struct reader *reader; // Told of damaged records; NULL in a live replay.
-	bool is_timed;	       // Otherwise a moment is a position in the file.
+	struct sample_filter *filter; // May be NULL.
+	struct visitor filter_needs;  // Only `stacks` and `heads_only` mean anything.
+	struct reader *reader;	      // Told of damaged records; NULL in a live replay.
+	bool is_timed;		      // Otherwise a moment is a position in the file.
 	unsigned max_stack;
 };
 
@@ -29,7 +32,7 @@ struct frame shared_locate(const struct replay_shared *shared, int32_t pid, enum
 
 struct resolver;
 
-MUST_USE struct pdata_error *resolver_create(const struct replay_shared *shared,
+MUST_USE struct pdata_error *resolver_create(const struct replay_shared *shared, unsigned worker,
 					     struct resolver **ret);
 void resolver_destroy(struct resolver *resolver);
 DEFINE_GUARD(resolver_guard, struct resolver, resolver_destroy)

@@ -3,6 +3,8 @@
 #include <ctype.h>
 
 #include "format/features/events.h"
+#include "format/text/text.h"
+#include "format/text/words.h"
 
 // Cuts the text up to the next separator off the front of `rest`.
 static struct span next_word(struct span *rest, const char *separators)
@@ -161,10 +163,10 @@ static struct pdata_error *parse_times(const char *text, const struct recording 
 }
 
 // The whole name, the name before its modifiers or terms, or the name between a PMU's slashes.
-static bool event_is_called(const struct event *event, struct span word)
+bool event_name_matches(const char *name, struct span word)
 {
-	const char *slash = strchr(event->name, '/');
-	const char *names[] = {event->name, slash ? slash + 1 : event->name};
+	const char *slash = strchr(name, '/');
+	const char *names[] = {name, slash ? slash + 1 : name};
 	for (size_t i = 0; i < ARRAY_SIZE(names); i++)
 		if (word.size && span_starts_with(span_of_string(names[i]), word) &&
 		    strchr(":/,", names[i][word.size]))
@@ -203,7 +205,7 @@ static struct pdata_error *parse_events(struct selector *selector, const char *t
 		struct span word = next_event_name(&rest);
 		bool found = false;
 		vector_for_each(event, &recording->events)
-			if (event_is_called(*event, word))
+			if (event_name_matches((*event)->name, word))
 				found = selector->events.items[(*event)->index] = true;
 		if (!found)
 			return no_such_event(recording, word);
@@ -216,8 +218,7 @@ struct pdata_error *selector_init(struct selector *selector, const struct select
 {
 	*selector = (struct selector){
 		.comms = selection->comms,
-		.is_active = selection->time || selection->pids || selection->tids ||
-			     selection->cpus || selection->comms || selection->events,
+		.is_active = selection_is_active(selection),
 	};
 	if (selection->time) {
 		TRY(require_field(recording, SAMPLE_TIME, "--time", "their time"));
@@ -278,16 +279,6 @@ bool selector_takes(const struct selector *selector, const struct event *event, 
 	       field_matches(&selector->cpus, sampled & SAMPLE_CPU, cpu);
 }
 
-bool list_has_word(const char *list, const char *word)
-{
-	if (!list || strcmp(list, word) == 0)
-		return true;
-	for (struct span rest = span_of_string(list); rest.size;)
-		if (span_is(next_word(&rest, ","), word))
-			return true;
-	return false;
-}
-
 bool selector_takes_comm(const struct selector *selector, const char *comm)
 {
 	return list_has_word(selector->comms, comm);
@@ -300,4 +291,21 @@ bool selector_takes_record(const struct selector *selector, const struct event *
 	any_event.events.count = 0;
 	return selector_takes(&any_event, event, id->pid, id->tid, id->cpu, id->time) &&
 	       selector_takes_comm(selector, comm);
+}
+
+void selection_describe(const struct selection *selection, struct buffer *out)
+{
+	const char *const options[][2] = {
+		{"--time", selection->time},   {"--pid", selection->pids},
+		{"--tid", selection->tids},    {"--comm", selection->comms},
+		{"--cpu", selection->cpus},    {"--event", selection->events},
+		{"--where", selection->where}, {"--symbols", selection->symbols},
+		{"--dsos", selection->dsos},   {"--parent", selection->parent},
+	};
+	for (size_t i = 0; i < ARRAY_SIZE(options); i++) {
+		if (!options[i][1])
+			continue;
+		buffer_printf(out, " %s ", options[i][0]);
+		text_shell_word(out, options[i][1]);
+	}
 }

@@ -1,4 +1,4 @@
-// Which samples to take: --time, --pid, --tid, --comm, --cpu and --event, in perf's syntax.
+// Which samples to take, in perf's syntax.
 #pragma once
 
 #include "format/recording.h"
@@ -11,7 +11,28 @@ struct selection {
 	const char *pids, *tids, *comms;
 	const char *cpus;   // "0,2-3"
 	const char *events; // "cycles" also takes cycles:u and cpu_core/cycles/.
+
+	// Only a replay can apply these; see samples/query/sample_filter.h.
+	const char *where, *symbols, *dsos;
+	const char *parent; // The regular expression behind the field "parent".
 };
+
+static inline bool selection_needs_names(const struct selection *selection)
+{
+	return selection->where || selection->symbols || selection->dsos;
+}
+
+static inline bool selection_is_active(const struct selection *selection)
+{
+	return selection->time || selection->pids || selection->tids || selection->comms ||
+	       selection->cpus || selection->events || selection_needs_names(selection);
+}
+
+// Append it as the options of a command line, each after a space and quoted for a shell.
+void selection_describe(const struct selection *selection, struct buffer *out);
+
+// Whether a word of --event means an event of this name.
+bool event_name_matches(const char *name, struct span word);
 
 // Both ends are included.
 struct range {
@@ -47,6 +68,3 @@ bool selector_takes_comm(const struct selector *selector, const char *comm);
 // A record other than a sample belongs to the run as a whole, whichever event brought it.
 bool selector_takes_record(const struct selector *selector, const struct event *event,
 			   const struct sample_id *id, const char *comm);
-
-// Whether the word is the whole list or one of its items. A NULL list has every word.
-bool list_has_word(const char *list, const char *word);

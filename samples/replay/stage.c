@@ -5,6 +5,7 @@
 // Passes the selected part of a stage's output on to a visitor.
 struct sieve {
 	const struct selector *selector;
+	struct sample_filter *filter; // May be NULL.
 	const struct visitor *visitor;
 };
 
@@ -52,7 +53,8 @@ static struct pdata_error *sift_sample(void *context, unsigned worker,
 	const struct sample *fields = sample->fields;
 	if (!selector_takes(sieve->selector, sample->event, fields->pid, fields->tid, fields->cpu,
 			    fields->time) ||
-	    !selector_takes_comm(sieve->selector, sample->thread->comm))
+	    !selector_takes_comm(sieve->selector, sample->thread->comm) ||
+	    (sieve->filter && !sample_filter_takes(sieve->filter, worker, sample)))
 		return NULL;
 	return sieve->visitor->sample(sieve->visitor->context, worker, sample, out);
 }
@@ -78,11 +80,14 @@ struct pdata_error *replay_run_stages(struct replay *replay, const struct visito
 	struct stage *last = replay->last_stage;
 	if (!replay->late_selector.is_active)
 		return last->run(last, visitor);
-	struct sieve sieve = {&replay->late_selector, visitor};
+	struct sieve sieve = {&replay->late_selector, replay->late_filter, visitor};
 	struct visitor sifting = *visitor;
 	sifting.context = &sieve;
 	sifting.sample = sift_sample;
 	sifting.record = sift_record;
 	sifting.emit = visitor->emit ? pass_output : NULL;
-	return last->run(last, &sifting);
+	if (sieve.filter)
+		sample_filter_prepare(sieve.filter, &sifting);
+	TRY(last->run(last, &sifting));
+	return replay_check(replay);
 }

@@ -11,8 +11,12 @@ struct replay {
 	progress_fn *progress;
 	struct first_pass first_pass; // Of a live replay, only the count and the times.
 
+	struct selection selection;
+	struct stage_options stages;
 	struct stage *last_stage;
-	struct selector late_selector; // Takes the place of the shared one if there are stages.
+	struct selector
+		late_selector; // These take the place of the shared ones if there are stages.
+	struct sample_filter *late_filter;
 
 	// For replay_next().
 	struct {
@@ -35,6 +39,9 @@ MUST_USE struct pdata_error *replay_set_up(struct replay *replay, const struct r
 					   const struct replay_options *options, unsigned workers);
 MUST_USE struct pdata_error *replay_select(struct replay *replay,
 					   const struct selection *selection);
+
+// Fails if a lack of memory has made any answer wrong.
+MUST_USE struct pdata_error *replay_check(const struct replay *replay);
 
 // replay_run() without stages and with them.
 MUST_USE struct pdata_error *replay_run_recorded(struct replay *replay,

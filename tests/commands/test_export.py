@@ -343,4 +343,4 @@ def test_outside_recordings_have_the_totals_of_report(entry):
     events = pdata_json("report", "-g", "none", *arguments, status=result.returncode)["events"]
     profiles = json.loads(result.stdout)["profiles"]
     found = {each["name"]: sum(each["weights"]) for each in profiles if each["weights"]}
-    assert found == {each["name"]: each["period"] for each in events if each["samples"]}
+    assert found == {e["name"]: e["period"] or e["samples"] for e in events if e["samples"]}

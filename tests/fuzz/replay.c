@@ -1,9 +1,9 @@
 // A whole recording through replay: as script, report, annotate and top go through it.
 #include "samples/annotate/annotation.h"
+#include "samples/query/call_tree.h"
 #include "samples/query/result.h"
 #include "tests/fuzz/fuzz.h"
 #include "tests/fuzz/in_place.h"
-#include "tools/report/call_tree.h"
 #include "tools/script/printer.h"
 
 enum {
@@ -55,19 +55,22 @@ static struct pdata_error *run_script(struct replay *replay)
 
 static struct pdata_error *run_report(const struct profile *profile)
 {
-	static const struct grouping grouping = {{{KEY_TID, KEY_SYMBOL}, 2}, .children = true};
-	static const struct graph_settings graph = {.order = ORDER_CALLER, .threshold = 0.5};
-	AUTO(result_deinit) struct result named = {{true, true, true, true}};
+	static const struct grouping grouping = {"tid,symbol", .children = true};
+	static const struct graph_settings graph = {
+		.order = ORDER_CALLER, .threshold = 0.5, .folds_recursion = true};
+	AUTO(result_deinit)
+	struct result named = {
+		{.by_thread = true, .addresses = true, .lines = true, .inlines = true}};
 	TRY(result_add_profile(&named, profile));
 	if (!named.rows.count)
 		return NULL;
-	AUTO(entries_deinit) struct entries entries = {0};
+	AUTO(groups_deinit) struct groups groups = {0};
 	AUTO(call_trees_deinit) struct call_trees trees = {0};
-	TRY(entries_init(&entries, &named, &grouping));
-	TRY(call_trees_init(&trees, &entries, &graph));
-	TRY(entries_build(&entries, &named.events.items[named.rows.items[0].event]));
-	TRY(call_trees_gather(&trees, entries.list.count));
-	for (uint32_t i = 0; i < entries.list.count; i++)
+	TRY(groups_init(&groups, &named, &grouping));
+	TRY(call_trees_init(&trees, &groups, &graph));
+	TRY(groups_build(&groups, &named.events.items[named.rows.items[0].event]));
+	TRY(call_trees_gather(&trees, groups.list.count));
+	for (uint32_t i = 0; i < groups.list.count; i++)
 		TRY(call_trees_grow(&trees, i));
 	AUTO(caveats_deinit) struct caveats caveats = {0};
 	return caveats_add_profile(&caveats, profile);
@@ -116,7 +119,7 @@ FUZZ(input)
 	TRY(reader_open_memory(input, "input", &reader));
 	TRY(replay_open(reader, &options, &replay));
 	TRY(run_script(replay));
-	TRY(profile_build(&profile, replay, &(struct profile_options){true, true, 10}));
+	TRY(profile_build(&profile, replay, &(struct profile_options){true, 10}));
 	TRY(run_report(&profile));
 	TRY(run_annotate(&profile));
 	AUTO(profile_deinit) struct profile flat = {0};

@@ -10,7 +10,7 @@
 
 struct annotate_settings {
 	struct input_settings input;
-	struct query query;
+	struct wanted query;
 	uint64_t top;
 	double percent_limit;
 	bool json;
@@ -38,11 +38,11 @@ static void annotate_deinit(struct annotate *annotate)
 	input_deinit(&annotate->input);
 }
 
-static struct pdata_error *count_samples(struct annotate *annotate, const struct query *query)
+static struct pdata_error *count_samples(struct annotate *annotate, const struct wanted *query)
 {
 	functions_deinit(&annotate->sampled);
 	profile_deinit(&annotate->profile);
-	TRY(query_profile(query, annotate->input.replay, &annotate->profile));
+	TRY(wanted_profile(query, annotate->input.replay, &annotate->profile));
 	return functions_gather(&annotate->sampled, &annotate->profile);
 }
 
@@ -61,11 +61,11 @@ static struct pdata_error *choose_hottest(struct annotate *annotate)
 // What other objects lack matters only if the answer is about all of them, or there is none.
 static struct pdata_error *choose_functions(struct annotate *annotate)
 {
-	const struct query *query = &annotate->settings->query;
+	const struct wanted *query = &annotate->settings->query;
 	struct replay *replay = annotate->input.replay;
 	bool is_narrow = query->name || query->dsos;
 	TRY(count_samples(annotate, query));
-	TRY(query->name ? query_find(query, replay, &annotate->sampled, &annotate->matches)
+	TRY(query->name ? wanted_find(query, replay, &annotate->sampled, &annotate->matches)
 			: choose_hottest(annotate));
 	if (is_narrow && annotate->matches.all.count) {
 		uint64_t samples = 0;
@@ -74,7 +74,7 @@ static struct pdata_error *choose_functions(struct annotate *annotate)
 		return caveats_add_replay(&annotate->caveats, replay, samples);
 	}
 	if (is_narrow)
-		TRY(count_samples(annotate, &(struct query){0}));
+		TRY(count_samples(annotate, &(struct wanted){0}));
 	return caveats_add_profile(&annotate->caveats, &annotate->profile);
 }
 
@@ -153,8 +153,8 @@ static struct pdata_error *print_text(struct annotate *annotate)
 static struct pdata_error *check_for_code(struct annotate *annotate)
 {
 	if (!annotate->matches.all.count)
-		return query_not_found(&annotate->settings->query, annotate->input.replay,
-				       &annotate->sampled);
+		return wanted_not_found(&annotate->settings->query, annotate->input.replay,
+					&annotate->sampled);
 	vector_for_each(function, &annotate->matches.all) {
 		const struct symbol *symbol = function->symbol;
 		if (object_code(function->object, symbol->address, symbol->size).size)

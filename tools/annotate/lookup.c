@@ -1,23 +1,16 @@
 #include "tools/annotate/lookup.h"
 
 #include <ctype.h>
-#include <fnmatch.h>
 #include <pthread.h>
 
 #include "format/features/bpf.h"
 #include "readers/symbols/demangle.h"
 #include "samples/embed/embed.h"
+#include "samples/query/patterns.h"
 #include "tools/cli/suggest.h"
 
 enum {
 	SUGGESTIONS = 6,
-};
-
-// How well a name fits. Only the best fit that any function has counts.
-enum fit {
-	FIT_NONE,
-	FIT_LOOSE, // "f" for the compiler's "f.isra.0", for "space::f", "f<int>" and "f@plt".
-	FIT_EXACT,
 };
 
 struct near_name {
@@ -26,7 +19,7 @@ struct near_name {
 };
 
 struct search {
-	const struct query *query;
+	const struct wanted *query;
 	const struct functions *sampled;
 	struct object *object; // The one being visited.
 	struct span word;      // What every name that fits holds.
@@ -37,28 +30,15 @@ struct search {
 	struct near_name near[SUGGESTIONS]; // Nearest first.
 };
 
+static bool is_listed(const struct wanted *query, const struct object *object)
+{
+	return list_takes_object(query->dsos, object->name, object->path);
+}
+
 static void search_deinit(struct search *search)
 {
 	buffer_deinit(&search->demangled);
 	vector_deinit(&search->found);
-}
-
-static bool is_listed(const char *list, const struct object *object)
-{
-	return list_has_word(list, object->name) || list_has_word(list, object->path);
-}
-
-static enum fit fit_of(const char *wanted, const char *name)
-{
-	size_t size = strlen(wanted);
-	if (strncmp(name, wanted, size) == 0 && (!name[size] || name[size] == '@'))
-		return strcmp(name + size, "@plt") == 0 ? FIT_LOOSE : FIT_EXACT;
-	if (strpbrk(wanted, "*?[") && !strstr(wanted, "operator") && fnmatch(wanted, name, 0) == 0)
-		return FIT_EXACT;
-	for (const char *at = name; size && (at = strstr(at, wanted)); at++)
-		if ((at == name || at[-1] == ':') && strchr(".<(", at[size]))
-			return FIT_LOOSE;
-	return FIT_NONE;
 }
 
 // Demangling every name of a large library is slow. What is wanted starts with an identifier, which
@@ -82,10 +62,10 @@ static struct pdata_error *take_if_named(void *context, const struct symbol *nam
 	const char *wanted = search->query->name;
 	if (!memmem(named->name, strlen(named->name), search->word.data, search->word.size))
 		return NULL;
-	enum fit fit = MAX(fit_of(wanted, named->name), fit_of(wanted, bpf_bare_name(named->name)));
+	enum fit fit = pattern_fit(wanted, named->name);
 	search->demangled.size = 0;
 	if (fit != FIT_EXACT && demangle(named->name, &search->demangled))
-		fit = MAX(fit, fit_of(wanted, buffer_string(&search->demangled)));
+		fit = MAX(fit, pattern_fit(wanted, buffer_string(&search->demangled)));
 	if (fit == FIT_NONE || fit < search->fit)
 		return NULL;
 
@@ -105,9 +85,8 @@ static struct pdata_error *visit(struct search *search, struct object *object, s
 				 struct pdata_error *(*visitor)(void *, const struct symbol *))
 {
 	search->object = object;
-	return is_listed(search->query->dsos, object)
-		       ? object_visit_names(object, word, visitor, search)
-		       : NULL;
+	return is_listed(search->query, object) ? object_visit_names(object, word, visitor, search)
+						: NULL;
 }
 
 static struct pdata_error *search_object(struct search *search, struct object *object)
@@ -121,7 +100,7 @@ static struct pdata_error *search_object(struct search *search, struct object *o
 
 // Workers ask about the same objects, and the answers are costly, so they share them.
 struct sieve {
-	const struct query *query;
+	const struct wanted *query;
 	pthread_mutex_t *lock;
 	struct table *answers;
 };
@@ -131,7 +110,7 @@ static struct pdata_error *wants(const void *context, struct object *object, boo
 	const struct sieve *sieve = context;
 	pthread_mutex_lock(sieve->lock);
 	const struct table_slot *answer = table_find(sieve->answers, object->index);
-	*ret = answer ? answer->value : is_listed(sieve->query->dsos, object);
+	*ret = answer ? answer->value : is_listed(sieve->query, object);
 	pthread_mutex_unlock(sieve->lock);
 	if (answer || !sieve->query->name)
 		return NULL;
@@ -145,8 +124,8 @@ static struct pdata_error *wants(const void *context, struct object *object, boo
 	return error;
 }
 
-struct pdata_error *query_profile(const struct query *query, struct replay *replay,
-				  struct profile *profile)
+struct pdata_error *wanted_profile(const struct wanted *query, struct replay *replay,
+				   struct profile *profile)
 {
 	pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 	AUTO(table_deinit) struct table answers = {0};
@@ -196,8 +175,8 @@ static int compare_matches(const void *left, const void *right)
 	return order ?: function_compare(a, b);
 }
 
-struct pdata_error *query_find(const struct query *query, struct replay *replay,
-			       const struct functions *sampled, struct matches *matches)
+struct pdata_error *wanted_find(const struct wanted *query, struct replay *replay,
+				const struct functions *sampled, struct matches *matches)
 {
 	AUTO(search_deinit) struct search search = {query, sampled};
 	TRY(search_objects(&search, replay_objects(replay)));
@@ -254,13 +233,13 @@ static struct pdata_error *offer_unsampled(void *context, const struct symbol *n
 	return NULL;
 }
 
-struct pdata_error *query_not_found(const struct query *query, struct replay *replay,
-				    const struct functions *sampled)
+struct pdata_error *wanted_not_found(const struct wanted *query, struct replay *replay,
+				     const struct functions *sampled)
 {
 	AUTO(search_deinit) struct search search = {query, sampled};
 	struct objects *objects = replay_objects(replay);
 	vector_for_each(function, &sampled->all)
-		if (is_listed(query->dsos, function->object))
+		if (is_listed(query, function->object))
 			offer(&search, symbol_display_name(function->object, function->symbol),
 			      true);
 	for (size_t i = 0; i < objects_count(objects); i++)

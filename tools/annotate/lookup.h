@@ -3,7 +3,7 @@
 
 #include "samples/annotate/functions.h"
 
-struct query {
+struct wanted {
 	const char *name; // NULL for every function.
 	const char *dsos; // The objects to look in, separated by commas; NULL for all.
 };
@@ -14,14 +14,14 @@ struct matches {
 };
 
 // A profile that tells places apart only in the objects that have a function that the query means.
-MUST_USE struct pdata_error *query_profile(const struct query *query, struct replay *replay,
-					   struct profile *profile);
+MUST_USE struct pdata_error *wanted_profile(const struct wanted *query, struct replay *replay,
+					    struct profile *profile);
 
 // Hottest first, except that the versions of generated code are in order of time. `sampled` must
 // be gathered from the query's profile.
-MUST_USE struct pdata_error *query_find(const struct query *query, struct replay *replay,
-					const struct functions *sampled, struct matches *matches);
+MUST_USE struct pdata_error *wanted_find(const struct wanted *query, struct replay *replay,
+					 const struct functions *sampled, struct matches *matches);
 
 // The error for a query that finds nothing, with the names that are near.
-MUST_USE struct pdata_error *query_not_found(const struct query *query, struct replay *replay,
-					     const struct functions *sampled);
+MUST_USE struct pdata_error *wanted_not_found(const struct wanted *query, struct replay *replay,
+					      const struct functions *sampled);

@@ -65,6 +65,7 @@ struct command {
 	const char *description;	   // Paragraphs, separated by blank lines.
 	const struct option_group *groups; // Ends with {0}.
 	const struct example *examples;	   // Ends with {0}.
+	bool lists_fields;		   // Its help ends with the fields that a query can name.
 	bool runs_command;		   // The first operand ends the options.
 	// Ends with NULL. A command that has these needs no options, examples or `run` of its own.
 	const struct command *const *subcommands;

@@ -1,5 +1,6 @@
 #include "tools/cli/help.h"
 
+#include "samples/query/field.h"
 #include "tools/cli/options.h"
 
 enum {
@@ -94,6 +95,19 @@ static void put_commands(struct buffer *out, const struct command *const *comman
 		buffer_printf(out, "  %-10s %s\n", command_word(*commands), (*commands)->summary);
 }
 
+static void put_fields(struct buffer *out)
+{
+	for (const struct field_table *table = field_tables; table->title; table++) {
+		put_heading(out, table->title);
+		for (const struct query_field *field = table->fields; field->name; field++) {
+			buffer_printf(out, "  %-*s", HELP_COLUMN - 2, field->name);
+			put_wrapped(out, field->help, HELP_COLUMN);
+		}
+	}
+	buffer_put_byte(out, '\n');
+	put_wrapped(out, PAYLOAD_FIELDS_HELP, 0);
+}
+
 static void put_example(struct buffer *out, const struct example *example)
 {
 	buffer_printf(out, "  # %s\n  %s\n", example->what, example->line);
@@ -124,6 +138,8 @@ void help_command(struct buffer *out, const struct command *command)
 			if (!help_option_is_hidden(command, option))
 				put_option(out, command, option);
 	}
+	if (command->lists_fields)
+		put_fields(out);
 	put_heading(out, "Examples");
 	for (const struct command *const *each = command->subcommands; each && *each; each++)
 		put_example(out, (*each)->examples);

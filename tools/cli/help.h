@@ -4,6 +4,10 @@
 #include "format/base/buffer.h"
 #include "tools/cli/command.h"
 
+#define PAYLOAD_FIELDS_HELP \
+	"Tracepoints and typed bpf-output events add their own fields: prev_comm, args[1] or " \
+	"sched_wakeup.pid."
+
 #define PDATA_SUMMARY "record, read and share Linux perf.data files that explain themselves"
 
 void help_overview(struct buffer *out, const struct command *const *commands);

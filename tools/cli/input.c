@@ -34,6 +34,11 @@ const struct option_spec selection_options[] = {
 	{"comms", 0, OPTION_TEXT, AT(selection.comms), "NAME,...", "The same as --comm"},
 	{"cpu", 'C', OPTION_TEXT, AT(selection.cpus), "LIST", "Only these CPUs, such as 0,2-3"},
 	{"event", 0, OPTION_TEXT, AT(selection.events), "NAME,...", "Only these events"},
+	{"symbols", 0, OPTION_TEXT, AT(selection.symbols), "NAME,...",
+	 "Only samples in these functions; * and ? match anything"},
+	{"dsos", 0, OPTION_TEXT, AT(selection.dsos), "NAME,...", "Only samples in these objects"},
+	{"where", 0, OPTION_TEXT, AT(selection.where), "CONDITION",
+	 "Only samples whose fields meet this, such as 'cpu < 4 && comm ~ \"web*\"'"},
 	{0},
 };
 

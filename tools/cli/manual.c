@@ -1,4 +1,5 @@
 // Man pages.
+#include "samples/query/field.h"
 #include "tools/cli/help.h"
 #include "tools/cli/options.h"
 
@@ -65,11 +66,27 @@ static void put_examples(struct buffer *out, const struct example *examples)
 	}
 }
 
+static void put_fields(struct buffer *out)
+{
+	for (const struct field_table *table = field_tables; table->title; table++) {
+		buffer_printf(out, ".SS %s\n", table->title);
+		for (const struct query_field *field = table->fields; field->name; field++) {
+			buffer_put_string(out, ".TP\n.B ");
+			put_roff(out, field->name);
+			put_roff(out, field->help);
+		}
+	}
+	buffer_put_string(out, ".PP\n");
+	put_roff(out, PAYLOAD_FIELDS_HELP);
+}
+
 // Each group of options, and then the examples under a heading of the given level.
 static void put_reference(struct buffer *out, const struct command *command, const char *examples)
 {
 	for (const struct option_group *group = NULL; (group = command_next_group(command, group));)
 		put_options(out, command, group);
+	if (command->lists_fields)
+		put_fields(out);
 	buffer_put_string(out, examples);
 	put_examples(out, command->examples);
 }

@@ -2,21 +2,8 @@
 
 #include "tools/cli/preamble.h"
 
-struct pdata_error *profiles_absorb(struct input *input, const struct profile_options *options,
-				    struct result *named, struct caveats *caveats)
-{
-	AUTO(profile_deinit) struct profile profile = {0};
-	struct profile_options coarsest = *options;
-	coarsest.merge_functions = naming_needs_only_functions(&named->options, input->recording);
-	coarsest.merge_namesakes = !named->options.by_thread;
-	TRY(profile_build(&profile, input->replay, &coarsest));
-	TRY(result_add_profile(named, &profile));
-	return caveats_add_profile(caveats, &profile);
-}
-
 struct pdata_error *profiles_gather(const struct input_settings *settings,
-				    struct invocation *invocation,
-				    const struct profile_options *options, struct result *named,
+				    struct invocation *invocation, struct result *result,
 				    struct caveats *caveats)
 {
 	struct input_settings each = *settings;
@@ -26,7 +13,7 @@ struct pdata_error *profiles_gather(const struct input_settings *settings,
 		AUTO(input_deinit) struct input input = {0};
 		TRY(preamble_open(&input, &each));
 		if (input.replay)
-			TRY(profiles_absorb(&input, options, named, caveats));
+			TRY(result_add(result, input.replay, caveats));
 		TRY(input_finish(&input, invocation));
 	}
 	return NULL;

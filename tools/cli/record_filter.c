@@ -2,7 +2,8 @@
 
 bool record_filter_rewinds(const struct selection *selection)
 {
-	return selection->comms || (selection->time && strchr(selection->time, '%'));
+	return selection->comms || selection_needs_names(selection) ||
+	       (selection->time && strchr(selection->time, '%'));
 }
 
 struct pdata_error *record_filter_init(struct record_filter *filter, struct reader *reader,
@@ -10,8 +11,7 @@ struct pdata_error *record_filter_init(struct record_filter *filter, struct read
 {
 	const struct selection *selection = &settings->selection;
 	filter->recording = reader_recording(reader);
-	filter->active = selection->time || selection->pids || selection->tids ||
-			 selection->comms || selection->cpus || selection->events;
+	filter->active = selection_is_active(selection);
 	if (!record_filter_rewinds(selection)) {
 		filter->selector = &filter->own;
 		return selector_init(&filter->own, selection, filter->recording, NULL);
@@ -87,6 +87,12 @@ struct pdata_error *record_filter_takes(const struct record_filter *filter,
 					.cpu = sample.cpu,
 					.time = sample.time};
 		*ret = takes_sample(filter, event, &id);
+		if (*ret && filter->replay &&
+		    selection_needs_names(replay_selection(filter->replay))) {
+			const struct replayed_sample *taken;
+			TRY(replay_resolve(filter->replay, record, false, &taken));
+			*ret = taken;
+		}
 	} else {
 		union any_value value;
 		TRY(record_decode(filter->recording, record, &value, &id));

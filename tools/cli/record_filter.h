@@ -9,7 +9,7 @@ struct record_filter {
 	const struct recording *recording;
 	struct selector own;
 	const struct selector *selector;
-	struct replay *replay; // For the names of threads, and times given as percentages.
+	struct replay *replay; // For names and fields, and times given as percentages.
 };
 
 // Whether the reader will have to be rewindable.

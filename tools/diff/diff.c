@@ -53,13 +53,14 @@ static struct pdata_error *read_side(const struct diff_settings *settings,
 {
 	struct input_settings each = settings->input;
 	each.path = comparison->paths[side];
-	struct profile_options options = {.stacks = format_of(settings) == DIFF_SVG};
+	struct query *query = &comparison->profiles[side].query;
+	query->stacks = format_of(settings) == DIFF_SVG;
 	// Rows by address tell more of how the periods vary than rows by function do.
-	comparison->profiles[side].options.addresses = !options.stacks;
+	query->addresses = !query->stacks;
 
 	AUTO(input_deinit) struct input input = {0};
 	TRY(input_open_replay(&input, &each));
-	TRY(profiles_absorb(&input, &options, &comparison->profiles[side], caveats));
+	TRY(result_add(&comparison->profiles[side], input.replay, caveats));
 	return input_finish(&input, invocation);
 }
 

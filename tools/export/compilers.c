@@ -3,7 +3,6 @@
 #include <inttypes.h>
 
 #include "format/text/text.h"
-#include "tools/cli/name_lists.h"
 #include "tools/output/console.h"
 #include "tools/output/warnings.h"
 
@@ -42,10 +41,11 @@ struct pdata_error *compiler_export_run(const struct compiler_export *export,
 		return error_remedy(error_new(ERROR_USAGE, "this format needs the binary itself"),
 				    "Leave out --file-only, or add --binary FILE.");
 	struct input_settings each = *settings;
+	each.selection.dsos = NULL; // A branch into the binary may be in a sample outside it.
 	each.objects.ignore_embedded = needs_binary || export->binary;
 	AUTO(input_deinit) struct input kept = {0}; // The one that the profile borrows from.
 	AUTO(binary_profile_deinit)
-	struct binary_profile profile = {list_has_object, export->dsos, export->binary,
+	struct binary_profile profile = {export->dsos, export->binary,
 					 .wants_samples = !needs_binary};
 	AUTO(caveats_deinit) struct caveats caveats = {0};
 	for (size_t i = 0; i < export->path_count; i++) {

@@ -25,24 +25,19 @@ static const struct format {
 	format_writer *write; // NULL for the page, which needs more than a named profile.
 	bool compress;
 	binary_profile_writer *write_branches; // For compilers, in place of all else here.
-	// What it tells apart.
-	struct naming_options naming;
-	bool by_cpu;
-	uint32_t slices;
+	struct query query;		       // What it tells apart.
 } formats[] = {
-	[FORMAT_HTML] = {{".html", ".htm"}, .naming = {.by_thread = true}},
+	[FORMAT_HTML] = {{".html", ".htm"}, .query = {.by_thread = true}},
 	[FORMAT_SVG] = {{".svg"}, svg_write},
 	[FORMAT_FOLDED] = {{".folded", ".collapsed"}, folded_write},
-	[FORMAT_PPROF] =
-		{{".pprof", ".pb"},
-		 pprof_write,
-		 .compress = true,
-		 .naming = {.by_thread = true, .addresses = true, .lines = true, .inlines = true},
-		 .by_cpu = true},
+	[FORMAT_PPROF] = {{".pprof", ".pb"},
+			  pprof_write,
+			  .compress = true,
+			  .query = {"cpu", .by_thread = true, .addresses = true, .lines = true,
+				    .inlines = true}},
 	[FORMAT_FIREFOX] = {{".firefox.json", ".gecko.json"},
 			    firefox_write,
-			    .naming = {.by_thread = true},
-			    .slices = FIREFOX_SLICES},
+			    .query = {.by_thread = true, .slices = FIREFOX_SLICES}},
 	[FORMAT_SPEEDSCOPE] = {{".speedscope.json", ".speedscope"}, speedscope_write},
 	[FORMAT_AUTOFDO] = {.write_branches = autofdo_write},
 	[FORMAT_LLVM_SAMPLE] = {.write_branches = llvm_sample_write},
@@ -53,18 +48,17 @@ struct export_settings {
 	struct input_settings input;
 	int format;
 	const char *output, *title;
-	bool inlines, no_inlines;
-	const char *dsos, *binary;
+	bool inlines, no_inlines, short_names;
+	const char *binary;
 };
 
 struct job {
 	const struct format *format;
 	VECTOR(const char *) paths;
-	struct profile_options options;
 	struct result named;
 	struct page page;
 	struct caveats caveats;
-	struct buffer warnings, title;
+	struct buffer warnings, title, selection;
 	uint64_t start;
 	struct outlet outlet;
 };
@@ -77,6 +71,7 @@ static void job_deinit(struct job *job)
 	caveats_deinit(&job->caveats);
 	buffer_deinit(&job->warnings);
 	buffer_deinit(&job->title);
+	buffer_deinit(&job->selection);
 	outlet_deinit(&job->outlet);
 }
 
@@ -110,15 +105,14 @@ static void plan(struct job *job, const struct export_settings *settings,
 {
 	const struct format *format = job->format;
 	bool is_merge = job->paths.count > 1;
-	job->options = (struct profile_options){
-		.stacks = true,
-		.by_cpu = format->by_cpu,
-		.slices = is_merge ? 0 : format->slices,
-	};
-	job->named.options = format->naming;
-	job->named.options.by_thread &= !is_merge;
-	job->named.options.inlines =
-		(format->naming.inlines || settings->inlines) && !settings->no_inlines;
+	struct query *query = &job->named.query;
+	*query = format->query;
+	query->stacks = true;
+	query->slices = is_merge ? 0 : query->slices;
+	query->by_thread &= !is_merge;
+	query->inlines = (query->inlines || settings->inlines) && !settings->no_inlines;
+	query->unwound_inlines = !settings->no_inlines;
+	query->short_names = settings->short_names;
 	job->page = (struct page){.named = &job->named, .recordings_due = job->paths.count};
 
 	if (settings->title)
@@ -129,6 +123,9 @@ static void plan(struct job *job, const struct export_settings *settings,
 		buffer_put_string(&job->title, basename(invocation->operand_count
 								? invocation->operands[0]
 								: input_path(&settings->input)));
+	selection_describe(&settings->input.selection, &job->selection);
+	if (!settings->title)
+		buffer_put_span(&job->title, buffer_span(&job->selection));
 }
 
 static void note_damage(struct buffer *warnings, const struct reader *reader)
@@ -159,13 +156,13 @@ static struct pdata_error *add_recording(struct job *job, const struct input_set
 	AUTO(input_deinit) struct input input = {0};
 	AUTO(profile_deinit) struct profile profile = {0};
 	TRY(input_open_replay(&input, settings));
-	job->options.merge_functions =
-		job->format->write &&
-		naming_needs_only_functions(&job->named.options, input.recording);
+	AUTO(query_plan_deinit) struct query_plan plan = {0};
 	if (!job->format->write && job->paths.count == 1)
-		job->options.slices = job->page.slices =
+		job->named.query.slices = job->page.slices =
 			page_slices(replay_sample_count(input.replay));
-	TRY(profile_build(&profile, input.replay, &job->options));
+	TRY(result_plan(&job->named, input.replay, &plan));
+	plan.options.merge_functions &= job->format->write != NULL; // The page annotates code.
+	TRY(profile_build(&profile, input.replay, &plan.options));
 	if (job->format->write)
 		TRY(result_add_profile(&job->named, &profile));
 	else
@@ -180,9 +177,11 @@ static struct pdata_error *write_result(struct job *job)
 {
 	caveats_describe(&job->caveats, &job->warnings);
 	struct export_source source = {&job->named, buffer_string(&job->title),
-				       buffer_span(&job->warnings), job->start};
+				       buffer_string(&job->selection), buffer_span(&job->warnings),
+				       job->start};
 	TRY(buffer_check(&job->warnings));
 	TRY(buffer_check(&job->title));
+	TRY(buffer_check(&job->selection));
 	if (job->format->write)
 		TRY(job->format->write(&source, &job->outlet));
 	else
@@ -194,14 +193,17 @@ static struct pdata_error *export_for_compiler(struct job *job,
 					       const struct export_settings *settings,
 					       struct invocation *invocation)
 {
-	if (settings->title || settings->inlines || settings->no_inlines)
-		return error_new(ERROR_USAGE, "--title, --inline and --no-inline are for viewers");
+	if (settings->title || settings->inlines || settings->no_inlines || settings->short_names)
+		return error_new(
+			ERROR_USAGE,
+			"--title, --short-names, --inline and --no-inline are for viewers");
 	if (settings->binary)
 		TRY(input_protect(&(struct input_settings){.path = settings->binary},
 				  settings->output));
 	TRY(outlet_open(&job->outlet, settings->output, false));
-	struct compiler_export export = {job->format->write_branches, settings->dsos,
-					 settings->binary, job->paths.items, job->paths.count};
+	struct compiler_export export = {job->format->write_branches,
+					 settings->input.selection.dsos, settings->binary,
+					 job->paths.items, job->paths.count};
 	return compiler_export_run(&export, &settings->input, invocation, &job->outlet);
 }
 
@@ -218,8 +220,8 @@ static struct pdata_error *run(void *context, struct invocation *invocation)
 	TRY(list_inputs(&job, settings, invocation));
 	if (job.format->write_branches)
 		return export_for_compiler(&job, settings, invocation);
-	if (settings->dsos || settings->binary)
-		return error_new(ERROR_USAGE, "--dsos and --binary are for the compilers' formats");
+	if (settings->binary)
+		return error_new(ERROR_USAGE, "--binary is for the compilers' formats");
 	plan(&job, settings, invocation);
 	TRY(outlet_open(&job.outlet, settings->output, job.format->compress));
 
@@ -241,14 +243,16 @@ static const struct option_spec options[] = {
 	 "The format, if the output's name does not tell it"},
 	{"title", 0, OPTION_TEXT, SETTING(title), "TEXT", "What viewers call the profile"},
 	{"inline", 0, OPTION_FLAG, SETTING(inlines), NULL,
-	 "Give inlined calls frames of their own, as pprof has by default"},
-	{"no-inline", 0, OPTION_FLAG, SETTING(no_inlines), NULL, "Do not, even in pprof"},
+	 "Show inlined calls in every stack, not only in DWARF ones and for pprof"},
+	{"no-inline", 0, OPTION_FLAG, SETTING(no_inlines), NULL, "Show no inlined calls"},
+	{"short-names", 0, OPTION_FLAG, SETTING(short_names), NULL,
+	 "Collapse template arguments in C++ and Rust names"},
 	{0},
 };
 
 static const struct option_spec compiler_options[] = {
-	{"dsos", 'd', OPTION_TEXT, SETTING(dsos), "NAME",
-	 "The binary to profile (default: the program with the most branches)"},
+	{"dsos", 'd', OPTION_TEXT, SETTING(input.selection.dsos), "NAME",
+	 "The binary to profile (default: the program with the most branches); for a viewer, only samples in these objects"},
 	{"binary", 0, OPTION_PATH, SETTING(binary), "FILE",
 	 "A copy of that binary, with its symbols and debug information"},
 	{0},

@@ -2,6 +2,8 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <langinfo.h>
+#include <locale.h>
 #include <pthread.h>
 #include <spawn.h>
 #include <stdio.h>
@@ -20,7 +22,7 @@
 static struct {
 	struct buffer output;
 	int fd;
-	bool terminal, colour, may_page, quiet, verbose;
+	bool utf8, terminal, colour, may_page, quiet, verbose;
 	pid_t pager;
 
 	pthread_mutex_t lock; // Guards the rest.
@@ -46,6 +48,11 @@ void console_init(const struct console_settings *settings)
 {
 	const char *term = getenv("TERM");
 	bool dumb = term && strcmp(term, "dumb") == 0;
+	// Text from a recording is written as UTF-8 in any locale, so it is measured as that.
+	setlocale(LC_CTYPE, "");
+	console.utf8 = strcmp(nl_langinfo(CODESET), "UTF-8") == 0;
+	if (!console.utf8)
+		setlocale(LC_CTYPE, "C.UTF-8");
 	console.terminal = isatty(STDOUT_FILENO);
 	console.colour = settings->colour == COLOUR_ALWAYS ||
 			 (settings->colour == COLOUR_AUTO && console.terminal && !dumb &&
@@ -184,13 +191,7 @@ unsigned console_width(void)
 
 bool console_takes_utf8(void)
 {
-	static const char *const variables[] = {"LC_ALL", "LC_CTYPE", "LANG"};
-	for (size_t i = 0; i < ARRAY_SIZE(variables); i++) {
-		const char *locale = getenv(variables[i]);
-		if (locale && *locale)
-			return strcasestr(locale, "utf-8") || strcasestr(locale, "utf8");
-	}
-	return false;
+	return console.utf8;
 }
 
 void console_style(struct buffer *out, enum style style)

@@ -1,7 +1,5 @@
 #include "tools/output/payload.h"
 
-#include <stdio.h>
-
 #include "format/text/text.h"
 #include "readers/btf/value.h"
 
@@ -72,13 +70,11 @@ void payload_print(struct buffer *out, const struct payload_types *types, const 
 // An integer whose type can pass 2^53 is always a string, so that a field has one JSON type.
 static void print_json_integer(struct json *json, const struct value *value)
 {
-	char digits[24];
 	if (value->bits <= 53)
 		return json_signed(json, NULL, value->integer);
 	if (value->kind == VALUE_UNSIGNED)
 		return json_id(json, NULL, value->integer);
-	snprintf(digits, sizeof(digits), "%lld", (long long)value->integer);
-	json_string(json, NULL, digits);
+	json_signed_id(json, NULL, value->integer);
 }
 
 static void print_json_value(void *context, const struct value *value)

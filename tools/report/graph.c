@@ -1,4 +1,4 @@
-// An entry's call graph as text, in perf's four forms.
+// A group's call graph as text, in perf's four forms.
 #include <inttypes.h>
 
 #include "format/text/text.h"
@@ -39,9 +39,9 @@ static void drawing_deinit(struct drawing *drawing)
 
 static struct span label_of(struct drawing *drawing, const struct call_node *node)
 {
-	const struct result *profile = drawing->report->profile;
-	const struct named_frame *frame = &profile->frames.items[node->frame];
-	const struct named_function *function = &profile->functions.items[frame->function];
+	const struct result *result = drawing->report->result;
+	const struct named_frame *frame = &result->frames.items[node->frame];
+	const struct named_function *function = &result->functions.items[frame->function];
 	struct buffer *label = &drawing->label;
 	label->size = 0;
 	if (function->name || function->dso[0] == '[')
@@ -51,8 +51,7 @@ static struct span label_of(struct drawing *drawing, const struct call_node *nod
 	if (drawing->settings->label == LABEL_ADDRESS) {
 		buffer_printf(label, " %#" PRIx64, frame->address);
 	} else if (drawing->settings->label == LABEL_SRCLINE && frame->file) {
-		buffer_put_byte(label, ' ');
-		report_source_line(label, frame);
+		buffer_printf(label, " %s:%u", basename(frame->file), frame->line);
 	}
 	if (frame->inlined)
 		buffer_put_string(label, " (inlined)");
@@ -62,7 +61,7 @@ static struct span label_of(struct drawing *drawing, const struct call_node *nod
 // End a line that began at `start` with a node's name.
 static void print_name(struct drawing *drawing, const struct call_node *node, size_t start)
 {
-	size_t width = drawing->report->width, used = drawing->out->size - start;
+	size_t width = drawing->report->style.width, used = drawing->out->size - start;
 	if (width)
 		text_fitted(drawing->out, label_of(drawing, node), width > used ? width - used : 1,
 			    false);
@@ -71,10 +70,10 @@ static void print_name(struct drawing *drawing, const struct call_node *node, si
 	buffer_put_byte(drawing->out, '\n');
 }
 
-static void print_value(struct drawing *drawing, struct weight weight, uint64_t whole)
+static void print_value(struct drawing *drawing, struct tally weight, struct tally whole)
 {
 	if (drawing->settings->value == VALUE_PERCENT)
-		buffer_printf(drawing->out, "%.2f%%", percent_of(weight.period, whole));
+		buffer_printf(drawing->out, "%.2f%%", tally_percent(weight, whole));
 	else
 		text_unsigned(drawing->out, drawing->settings->value == VALUE_PERIOD
 						    ? weight.period
@@ -103,7 +102,7 @@ static struct pdata_error *print_run(struct drawing *drawing, uint32_t index)
 		index = drawing->nodes[index].first_child;
 		print_name(drawing, &drawing->nodes[index], start_line(drawing, ""));
 	}
-	unsigned width = drawing->report->width;
+	unsigned width = drawing->report->style.width;
 	if (width && drawing->margin.size + STEP + NARROWEST_NAME > width) {
 		if (drawing->nodes[index].child_count)
 			start_line(drawing, "...\n");
@@ -122,7 +121,7 @@ static struct pdata_error *print_branch(struct drawing *drawing, struct fork *fo
 	size_t start = start_line(drawing, is_last ? " --" : "|--");
 	bool is_relative = drawing->settings->type == GRAPH_FRACTAL;
 	print_value(drawing, drawing->nodes[index].total,
-		    is_relative ? parent->total.period : drawing->report->event->period);
+		    is_relative ? parent->total : drawing->report->groups->total);
 	buffer_put_string(drawing->out, "--");
 	print_name(drawing, &drawing->nodes[index], start);
 	buffer_put_byte(&drawing->margin, is_last ? ' ' : '|');
@@ -162,7 +161,7 @@ static struct pdata_error *print_chain(struct drawing *drawing, uint32_t end)
 
 	bool is_folded = drawing->settings->type == GRAPH_FOLDED;
 	buffer_fill(drawing->out, ' ', is_folded ? 0 : MARGIN - 1);
-	print_value(drawing, drawing->nodes[end].ending, drawing->report->event->period);
+	print_value(drawing, drawing->nodes[end].ending, drawing->report->groups->total);
 	buffer_put_byte(drawing->out, is_folded ? ' ' : '\n');
 	for (size_t i = drawing->path.count; i--;) {
 		const struct call_node *node = &drawing->nodes[drawing->path.items[i]];
@@ -181,14 +180,14 @@ static int compare_ends(const void *left, const void *right, void *nodes)
 {
 	const struct call_node *a = (const struct call_node *)nodes + *(const uint32_t *)left;
 	const struct call_node *b = (const struct call_node *)nodes + *(const uint32_t *)right;
-	return COMPARE(b->ending.period, a->ending.period) ?: COMPARE(a, b);
+	return COMPARE(b->ending.period, a->ending.period) ?: (a->ending.period ? 0 : COMPARE(b->ending.samples, a->ending.samples)) ?: COMPARE(a, b);
 }
 
 static struct pdata_error *print_chains(struct drawing *drawing, const struct call_trees *trees)
 {
 	for (uint32_t i = 1; i < trees->nodes.count; i++) {
-		struct weight ending = drawing->nodes[i].ending;
-		if (ending.samples && percent_of(ending.period, drawing->report->event->period) >=
+		struct tally ending = drawing->nodes[i].ending;
+		if (ending.samples && tally_percent(ending, drawing->report->groups->total) >=
 					      drawing->settings->threshold)
 			TRY(vector_append(&drawing->ends, i));
 	}
@@ -202,10 +201,10 @@ static struct pdata_error *print_chains(struct drawing *drawing, const struct ca
 	return NULL;
 }
 
-struct pdata_error *report_print_graph(struct report *report, uint32_t entry)
+struct pdata_error *report_print_graph(struct report *report, uint32_t group)
 {
 	struct call_trees *trees = &report->trees;
-	TRY(call_trees_grow(trees, entry));
+	TRY(call_trees_grow(trees, group));
 	if (trees->nodes.count == 1)
 		return NULL;
 	AUTO(drawing_deinit)

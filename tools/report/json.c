@@ -9,32 +9,23 @@ static void write_source(struct json *json, const struct named_frame *frame, boo
 		json_unsigned(json, "line", frame->line);
 }
 
-static void write_keys(struct json *json, const struct report *report, const struct entry *entry)
+// Besides its member, a key may have others that scripts count on.
+static void write_key(struct json *json, struct groups *groups, const struct group *group,
+		      const struct group_column *column)
 {
-	const struct sort_keys *keys = &report->entries.grouping->keys;
-	const struct named_thread *thread = &report->profile->threads.items[entry->thread];
-	const struct named_frame *frame = &report->profile->frames.items[entry->frame];
-	const struct named_function *function = named_frame_function(report->profile, entry->frame);
-	if (sort_keys_have(keys, KEY_COMM))
-		json_string(json, "comm", thread->comm);
-	if (sort_keys_have(keys, KEY_PID))
-		json_signed(json, "pid", thread->pid);
-	if (sort_keys_have(keys, KEY_TID))
-		json_signed(json, "tid", thread->tid);
-	if (sort_keys_have(keys, KEY_CPU) && entry->cpu >= 0)
-		json_signed(json, "cpu", entry->cpu);
-	if (sort_keys_have(keys, KEY_DSO))
-		json_string(json, "dso", function->dso);
-	if (sort_keys_have(keys, KEY_SYMBOL)) {
-		json_string(json, "symbol", function->name);
-		if (is_only_inlined(function))
-			json_bool(json, "inlined", true);
-	}
-	if (sort_keys_have(keys, KEY_SRCLINE) || sort_keys_have(keys, KEY_SRCFILE))
-		write_source(json, frame, sort_keys_have(keys, KEY_SRCLINE));
+	const char *field = column->field.bound.field->name ?: "";
+	struct cell cell = groups_cell(groups, group, column);
+	table_write_member(json, groups, group, column);
+	if (strcmp(field, "symbol") == 0 && strcmp(column->spec.name, "sym") == 0)
+		cell_json(json, field, cell);
+	if (cell.marks & CELL_INLINED && strcmp(column->spec.name, "inlined") != 0)
+		json_bool(json, "inlined", true);
+	bool is_line = strcmp(field, "srcline") == 0;
+	if (is_line || (strcmp(field, "srcfile") == 0 && !groups_key(groups, "srcline")))
+		write_source(json, &groups->result->frames.items[group->frame], is_line);
 }
 
-static void write_weight(struct json *json, struct weight weight)
+static void write_weight(struct json *json, struct tally weight)
 {
 	json_unsigned(json, "samples", weight.samples);
 	json_unsigned(json, "period", weight.period);
@@ -47,9 +38,9 @@ static void write_graph(struct json *json, const struct report *report)
 	json_open_array(json, "graph");
 	for (size_t i = 1; i < trees->nodes.count; i++) {
 		const struct call_node *node = &trees->nodes.items[i];
-		const struct named_frame *frame = &report->profile->frames.items[node->frame];
+		const struct named_frame *frame = &report->result->frames.items[node->frame];
 		const struct named_function *function =
-			named_frame_function(report->profile, node->frame);
+			named_frame_function(report->result, node->frame);
 		json_open_object(json, NULL);
 		if (node->parent)
 			json_unsigned(json, "parent", node->parent - 1);
@@ -67,33 +58,82 @@ static void write_graph(struct json *json, const struct report *report)
 	json_close_array(json);
 }
 
-static struct pdata_error *write_row(struct json *json, struct report *report, uint32_t index)
+// Leaves the object open.
+static struct pdata_error *open_row(struct json *json, struct report *report, struct groups *groups,
+				    uint32_t index)
 {
-	const struct entry *entry = &report->entries.list.items[index];
+	const struct group *group = &groups->list.items[index];
 	json_open_object(json, NULL);
-	write_keys(json, report, entry);
-	write_weight(json, entry->self);
-	if (report->with_children) {
+	vector_for_each(column, &groups->columns)
+		if (column->spec.kind == COLUMN_KEY)
+			write_key(json, groups, group, column);
+	write_weight(json, group->self);
+	vector_for_each(column, &groups->columns)
+		if (column->spec.kind != COLUMN_KEY && strcmp(column->spec.name, "samples") != 0 &&
+		    strcmp(column->spec.name, "period") != 0)
+			table_write_member(json, groups, group, column);
+	if (groups->has_children) {
 		json_open_object(json, "children");
-		write_weight(json, entry->total);
+		write_weight(json, group->total);
 		json_close_object(json);
 	}
-	if (report->with_graphs) {
+	if (report->with_graphs && groups == report->groups) {
 		TRY(call_trees_grow(&report->trees, index));
 		write_graph(json, report);
 	}
-	json_close_object(json);
 	return console_spill();
+}
+
+// Each row has those within it as "rows" of its own.
+static struct pdata_error *write_nested(struct json *json, struct report *report)
+{
+	struct groups *levels = report->hierarchy.levels.items;
+	size_t open = 0;
+	for (size_t i = 0; i <= report->hierarchy.lines.count; i++) {
+		const struct hierarchy_line *line = i < report->hierarchy.lines.count
+							    ? &report->hierarchy.lines.items[i]
+							    : NULL;
+		struct groups *level = line ? &levels[line->level] : NULL;
+		if (line && !report_shows(report, level, &level->list.items[line->group]))
+			continue;
+		for (; open > (line ? line->level : 0); open--) {
+			json_close_array(json);
+			json_close_object(json);
+		}
+		if (!line)
+			break;
+		TRY(open_row(json, report, level, line->group));
+		if (level == report->groups)
+			json_close_object(json);
+		else
+			json_open_array(json, "rows");
+		open += level != report->groups;
+	}
+	return NULL;
 }
 
 struct pdata_error *report_write_json(struct report *report, struct json *json)
 {
+	struct groups *groups = report->groups;
 	json_open_object(json, NULL);
-	json_string(json, "name", report->event->name);
-	write_weight(json, (struct weight){report->event->samples, report->event->period});
+	json_string(json, "name", groups->event->name);
+	write_weight(json, groups->total);
+	if (groups->joined.count > 1) {
+		json_open_array(json, "members");
+		vector_for_each(joined, &groups->joined) {
+			json_open_object(json, NULL);
+			json_string(json, "name", joined->event->name);
+			write_weight(json, joined->total);
+			json_close_object(json);
+		}
+		json_close_array(json);
+	}
 	json_open_array(json, "rows");
-	for (size_t rank = 0; rank < report->shown; rank++)
-		TRY(write_row(json, report, report->entries.ranking.items[rank]));
+	TRY(write_nested(json, report));
+	for (size_t rank = 0; groups == &report->flat && rank < report->shown; rank++) {
+		TRY(open_row(json, report, groups, groups->ranking.items[rank]));
+		json_close_object(json);
+	}
 	json_close_array(json);
 	json_close_object(json);
 	return NULL;

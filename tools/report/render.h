@@ -1,34 +1,29 @@
 // One event's part of a report, as text or as JSON.
 #pragma once
 
-#include "format/text/json.h"
-#include "tools/report/call_tree.h"
+#include "samples/query/call_tree.h"
+#include "samples/query/hierarchy.h"
+#include "tools/output/table.h"
 
+// Zeroed, it is empty.
 struct report {
-	const struct result *profile;
-	const struct named_event *event;
-	struct entries entries;
-	size_t shown;		 // How many of the ranking pass the percent limit.
+	const struct result *result;
+	struct hierarchy hierarchy; // Only with --hierarchy.
+	struct groups flat;	    // Only without.
+	struct groups *groups;	    // Whichever has every key.
+	double percent_limit;
+	size_t shown;		 // How many of the ranking pass that.
 	struct call_trees trees; // Zeroed without call graphs.
-	bool with_children, with_graphs, with_samples, with_periods, quiet;
-	unsigned width;	       // Of the terminal; 0 for no limit.
-	const char *separator; // Between columns that are not padded; or NULL.
+	bool with_graphs;
+	struct table_style style;
 };
 
-static inline double percent_of(uint64_t part, uint64_t whole)
+static inline bool report_shows(const struct report *report, const struct groups *groups,
+				const struct group *group)
 {
-	return whole ? 100 * (double)part / (double)whole : 0;
+	return tally_percent(group->total, groups->total) >= report->percent_limit;
 }
-
-// Whether a function was only ever seen inlined.
-static inline bool is_only_inlined(const struct named_function *function)
-{
-	return function->name && !function->symbol;
-}
-
-// Append "FILE:LINE" without the folder, or "??:0".
-void report_source_line(struct buffer *out, const struct named_frame *frame);
 
 MUST_USE struct pdata_error *report_print(struct report *report);
-MUST_USE struct pdata_error *report_print_graph(struct report *report, uint32_t entry);
+MUST_USE struct pdata_error *report_print_graph(struct report *report, uint32_t group);
 MUST_USE struct pdata_error *report_write_json(struct report *report, struct json *json);

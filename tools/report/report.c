@@ -8,69 +8,107 @@
 #include "tools/output/warnings.h"
 #include "tools/report/render.h"
 
+#define DEFAULT_KEYS "comm,dso,symbol"
+
 struct report_settings {
 	struct input_settings input;
+	struct query query; // Its keys and columns are as the user typed them.
 	struct grouping grouping;
 	struct graph_settings graph;
 	double percent_limit;
 	const char *separator;
-	bool json, with_samples, with_periods, inlines, no_inlines, stats, dump;
+	bool json, csv, hierarchy, with_samples, with_periods, no_inlines, stats, dump;
+	bool excludes_other;
+	struct arena words; // Lists that were made of others.
 };
 
 static void report_deinit(struct report *report)
 {
 	call_trees_deinit(&report->trees);
-	entries_deinit(&report->entries);
+	hierarchy_deinit(&report->hierarchy);
+	groups_deinit(&report->flat);
 }
 
 static struct pdata_error *report_init(struct report *report,
 				       const struct report_settings *settings,
-				       const struct result *profile)
+				       const struct result *result)
 {
 	*report = (struct report){
-		.profile = profile,
-		.with_samples = settings->with_samples,
-		.with_periods = settings->with_periods,
-		.quiet = console_is_quiet(),
-		.width = console_width(),
-		.separator =
+		.result = result,
+		.groups = &report->flat,
+		.percent_limit = settings->percent_limit,
+		.style.separator =
 			settings->separator && *settings->separator ? settings->separator : NULL,
+		.style.width = console_width(),
+		.style.without_titles = console_is_quiet(),
 	};
-	TRY(entries_init(&report->entries, profile, &settings->grouping));
+	if (settings->hierarchy) {
+		TRY(hierarchy_init(&report->hierarchy, result, &settings->grouping));
+		report->groups = vector_last(&report->hierarchy.levels);
+	} else {
+		TRY(groups_init(&report->flat, result, &settings->grouping));
+	}
 	return settings->graph.type == GRAPH_NONE
 		       ? NULL
-		       : call_trees_init(&report->trees, &report->entries, &settings->graph);
+		       : call_trees_init(&report->trees, report->groups, &settings->graph);
 }
 
-static struct pdata_error *turn_to_event(struct report *report,
-					 const struct report_settings *settings,
-					 const struct named_event *event)
+static struct pdata_error *turn_to_event(struct report *report, const struct named_event *event)
 {
-	report->event = event;
-	report->with_children = event->has_stacks && settings->grouping.children;
-	report->with_graphs = event->has_stacks && settings->graph.type != GRAPH_NONE;
-	TRY(entries_build(&report->entries, event));
-	report->shown = 0;
-	vector_for_each(entry, &report->entries.list)
-		report->shown +=
-			percent_of(entry->total.period, event->period) >= settings->percent_limit;
+	struct groups *groups = report->groups;
+	report->with_graphs = event->has_stacks && report->trees.groups;
+	TRY(groups == &report->flat ? groups_build(groups, event)
+				    : hierarchy_build(&report->hierarchy, event));
+	report->shown = groups_move_light_last(groups, report->percent_limit);
 	return report->with_graphs && report->shown
 		       ? call_trees_gather(&report->trees, report->shown)
 		       : NULL;
 }
 
-static struct pdata_error *write_json(const struct report_settings *settings,
-				      const struct result *profile, struct caveats *caveats)
+static struct pdata_error *write_event(struct report *report,
+				       const struct report_settings *settings, struct json *json,
+				       bool is_first)
+{
+	if (settings->json)
+		return report_write_json(report, json);
+	if (settings->csv)
+		return table_print_csv(report->groups, report->shown,
+				       is_first && !console_is_quiet(),
+				       !groups_key(report->groups, "event"));
+	return report_print(report);
+}
+
+// An event that has been in another's table gets none of its own.
+static struct pdata_error *write_events(const struct report_settings *settings,
+					const struct result *result, struct json *json)
 {
 	AUTO(report_deinit) struct report report = {0};
-	TRY(report_init(&report, settings, profile));
+	AUTO(vector_deinit) VECTOR(bool) is_done = {0};
+	TRY(report_init(&report, settings, result));
+	TRY(vector_resize(&is_done, result->events.count));
+	size_t tables = 0, lines = 0;
+	vector_for_each(event, &result->events) {
+		if (is_done.items[event - result->events.items] ||
+		    (!event->samples && !settings->json))
+			continue;
+		TRY(turn_to_event(&report, event));
+		TRY(write_event(&report, settings, json, !tables++));
+		lines += report.groups->list.count;
+		vector_for_each(joined, &report.groups->joined)
+			is_done.items[joined->event - result->events.items] = true;
+	}
+	if (tables && !lines && !settings->json)
+		console_warn("no sample is in the functions and objects that were asked for");
+	return NULL;
+}
+
+static struct pdata_error *write_json(const struct report_settings *settings,
+				      const struct result *result, struct caveats *caveats)
+{
 	struct json json = {.out = console_output()};
 	json_open_object(&json, NULL);
 	json_open_array(&json, "events");
-	vector_for_each(event, &profile->events) {
-		TRY(turn_to_event(&report, settings, event));
-		TRY(report_write_json(&report, &json));
-	}
+	TRY(write_events(settings, result, &json));
 	json_close_array(&json);
 	caveats_json(caveats, &json);
 	json_close_object(&json);
@@ -79,82 +117,141 @@ static struct pdata_error *write_json(const struct report_settings *settings,
 }
 
 static struct pdata_error *print_text(const struct report_settings *settings,
-				      const struct result *profile, const struct caveats *caveats)
+				      const struct result *result, const struct caveats *caveats)
 {
 	if (!caveats->recorded_samples)
 		console_warn("there are no samples");
 	if (!caveats->samples)
 		return NULL;
-	AUTO(report_deinit) struct report report = {0};
-	TRY(report_init(&report, settings, profile));
 	console_start_pager();
-	if (!console_is_quiet()) {
+	if (!console_is_quiet() && !settings->csv) {
 		struct buffer *out = console_output();
 		console_style(out, STYLE_DIM);
 		buffer_printf(out, "# Total Lost Samples: %" PRIu64 "\n#\n",
 			      MAX(caveats->losses.lost_records, caveats->losses.lost_samples));
 	}
-	bool has_lines = false;
-	vector_for_each(event, &profile->events) {
-		if (!event->samples)
-			continue;
-		TRY(turn_to_event(&report, settings, event));
-		TRY(report_print(&report));
-		has_lines |= report.entries.list.count;
-	}
-	if (!has_lines)
-		console_warn("no sample is in the functions and objects that were asked for");
+	return write_events(settings, result, NULL);
+}
+
+static const char *default_keys(const struct report_settings *settings)
+{
+	return DEFAULT_KEYS;
+}
+
+// A list that starts with + adds to the usual one.
+static const char *extend(struct arena *arena, const char *usual, const char *given)
+{
+	if (given && *given != '+')
+		return given;
+	return arena_printf(arena, "%s%s%s", usual, given && *usual ? "," : "",
+			    given ? given + 1 : "");
+}
+
+// As in perf, -F alone says what the keys are, and --parent adds its key.
+static struct pdata_error *choose_columns(const struct report_settings *settings,
+					  struct arena *arena, struct query *query)
+{
+	const char *measures =
+		settings->json || settings->csv ? "samples,period" : "overhead_children,overhead";
+	const char *given = query->columns;
+	bool replaces = given && *given != '+';
+	query->keys = extend(arena, replaces ? "" : default_keys(settings), query->keys);
+	if (query->keys && settings->input.selection.parent)
+		query->keys = extend(arena, query->keys, "+parent");
+	if (settings->csv && settings->grouping.children)
+		measures = "overhead_children,overhead,samples,period";
+	else if (settings->csv)
+		measures = "overhead,samples,period";
+	query->columns = extend(arena, replaces ? given : measures,
+				settings->with_samples ? "+samples" : NULL);
+	if (query->columns && settings->with_periods)
+		query->columns = extend(arena, query->columns, "+period");
+	if (query->columns && given && !replaces)
+		query->columns = extend(arena, query->columns, given);
+	return query->keys && query->columns ? NULL : error_no_memory();
+}
+
+static struct pdata_error *check(const struct report_settings *settings)
+{
+	if (settings->json && settings->csv)
+		return error_new(ERROR_USAGE, "--json and --csv cannot be combined");
+	if ((settings->json || settings->csv) &&
+	    (settings->input.header || settings->input.header_only))
+		return error_remedy(error_new(ERROR_USAGE, "--json and --csv have no header"),
+				    "Use `pdata dump --header --json`.");
+	if (settings->csv && (settings->hierarchy ||
+			      (settings->graph.was_given && settings->graph.type != GRAPH_NONE)))
+		return error_remedy(error_new(ERROR_USAGE, "--csv has no trees"),
+				    "Use --json, or make the stack a key with --sort +stack.");
+	if (settings->excludes_other && !settings->input.selection.parent)
+		return error_new(ERROR_USAGE, "--exclude-other needs --parent");
 	return NULL;
 }
 
-static struct naming_options choose_naming(const struct report_settings *settings, bool stacks)
+static struct pdata_error *plan(struct report_settings *settings, struct query *query)
 {
-	const struct sort_keys *keys = &settings->grouping.keys;
-	bool with_graphs = settings->graph.type != GRAPH_NONE;
-	return (struct naming_options){
-		.by_thread = sort_keys_have(keys, KEY_PID) || sort_keys_have(keys, KEY_TID),
-		.addresses = with_graphs && settings->graph.label == LABEL_ADDRESS,
-		.lines = sort_keys_have(keys, KEY_SRCLINE) || sort_keys_have(keys, KEY_SRCFILE) ||
-			 (with_graphs && settings->graph.label == LABEL_SRCLINE),
-		.inlines = stacks && settings->inlines && !settings->no_inlines,
-		.unwound_inlines = stacks && !settings->no_inlines,
-	};
+	struct graph_settings *graph = &settings->graph;
+	settings->grouping.children &= !settings->hierarchy;
+	if (settings->csv || (settings->json && !graph->was_given))
+		graph->type = GRAPH_NONE;
+	if (graph->order == ORDER_UNSET)
+		graph->order = settings->grouping.children ? ORDER_CALLER : ORDER_CALLEE;
+	if (settings->excludes_other)
+		settings->grouping.where = "parent != \"[other]\"";
+
+	*query = settings->query;
+	query->stacks = settings->grouping.children || graph->type != GRAPH_NONE;
+	query->addresses = graph->type != GRAPH_NONE && graph->label == LABEL_ADDRESS;
+	query->lines = graph->type != GRAPH_NONE && graph->label == LABEL_SRCLINE;
+	query->inlines &= !settings->no_inlines;
+	query->unwound_inlines = query->stacks && !settings->no_inlines;
+	return choose_columns(settings, &settings->words, query);
 }
 
 static struct pdata_error *run_report(void *context, struct invocation *invocation)
 {
 	struct report_settings *settings = context;
-	if (settings->stats || settings->dump)
+	if (settings->stats || settings->dump) {
+		TRY(input_from_operand(&settings->input, invocation));
 		return dump_run(&(struct dump_settings){settings->input, .stats = settings->stats,
 							.json = settings->json},
 				invocation);
-	if (settings->json && (settings->input.header || settings->input.header_only))
-		return error_remedy(error_new(ERROR_USAGE, "--json has no header"),
-				    "Use `pdata dump --header --json`.");
-	if (settings->json && !settings->graph.was_given)
-		settings->graph.type = GRAPH_NONE;
-	if (settings->graph.order == ORDER_UNSET)
-		settings->graph.order = settings->grouping.children ? ORDER_CALLER : ORDER_CALLEE;
-	struct profile_options options = {
-		.stacks = settings->grouping.children || settings->graph.type != GRAPH_NONE,
-		.by_cpu = sort_keys_have(&settings->grouping.keys, KEY_CPU),
-	};
-
-	AUTO(result_deinit)
-	struct result profile = {choose_naming(settings, options.stacks)};
+	}
+	TRY(check(settings));
+	AUTO(result_deinit) struct result result = {0};
 	AUTO(caveats_deinit) struct caveats caveats = {0};
-	TRY(profiles_gather(&settings->input, invocation, &options, &profile, &caveats));
+	TRY(plan(settings, &result.query));
+	TRY(profiles_gather(&settings->input, invocation, &result, &caveats));
 	if (settings->input.header_only)
 		return NULL;
-	TRY(settings->json ? write_json(settings, &profile, &caveats)
-			   : print_text(settings, &profile, &caveats));
+	TRY(settings->json ? write_json(settings, &result, &caveats)
+			   : print_text(settings, &result, &caveats));
 	return caveats_warn(&caveats);
 }
 
+// "+KEY" adds to what an earlier --sort gave.
 static struct pdata_error *parse_sort(void *group, const char *value)
 {
 	struct report_settings *settings = group;
-	return sort_keys_parse(&settings->grouping.keys, value);
+	const char *earlier = settings->query.keys;
+	settings->query.keys = earlier ? extend(&settings->words, earlier, value) : value;
+	if (!*value)
+		return error_new(ERROR_USAGE, "no key is named");
+	return settings->query.keys ? NULL : error_no_memory();
+}
+
+static struct pdata_error *parse_quantum(void *group, const char *value)
+{
+	struct query *query = &((struct report_settings *)group)->query;
+	if (duration_parse(span_of_string(value), NSEC_PER_SEC, &query->time_quantum) &&
+	    query->time_quantum)
+		return NULL;
+	return error_new(ERROR_USAGE, "'%s' is no length of time, as 100ms or 2s is", value);
+}
+
+static void release(void *settings)
+{
+	arena_deinit(&((struct report_settings *)settings)->words);
 }
 
 static struct pdata_error *parse_graph(void *group, const char *value)
@@ -172,15 +269,33 @@ static struct pdata_error *parse_inverted(void *group, const char *value)
 
 static const struct option_spec table_options[] = {
 	{"sort", 's', OPTION_CUSTOM, 0, "KEYS",
-	 "Group by comm, pid, tid, cpu, dso, symbol, srcline or srcfile (comm,dso,symbol)",
-	 parse_sort},
+	 "Group by these fields (" DEFAULT_KEYS "); +KEY adds to them", parse_sort},
+	{"fields", 'F', OPTION_TEXT, AT(query.columns), "COLUMNS",
+	 "Show these fields and measures; +COLUMN adds to the usual ones"},
+	{"hierarchy", 0, OPTION_FLAG, AT(hierarchy), NULL,
+	 "Nest the lines, with a level for each key"},
+	{"group", 0, OPTION_FLAG, AT(grouping.joins_events), NULL,
+	 "Show the events of a group side by side"},
+	{"no-group", 0, OPTION_NEGATION, AT(grouping.joins_events), NULL,
+	 "Give each event a table of its own (the default)"},
+	{"time-quantum", 0, OPTION_CUSTOM, 0, "TIME", "The steps of the key time (100ms)",
+	 parse_quantum},
+	{"parent", 'p', OPTION_TEXT, AT(input.selection.parent), "REGEX",
+	 "Also group by the innermost function on the stack that matches"},
+	{"exclude-other", 'x', OPTION_FLAG, AT(excludes_other), NULL,
+	 "Count only the samples that have such a parent"},
+	{"short-names", 0, OPTION_FLAG, AT(query.short_names), NULL,
+	 "Collapse template arguments in C++ and Rust names"},
 	{"children", 0, OPTION_FLAG, AT(grouping.children), NULL,
 	 "Also count each sample for its callers (the default)"},
 	{"no-children", 0, OPTION_NEGATION, AT(grouping.children), NULL,
 	 "Count each sample only where it was taken"},
 	{"percent-limit", 0, OPTION_REAL, AT(percent_limit), "PERCENT", "Leave lighter lines out"},
-	{"symbols", 'S', OPTION_TEXT, AT(grouping.symbols), "NAMES", "Only these functions"},
-	{"dsos", 'd', OPTION_TEXT, AT(grouping.dsos), "NAMES", "Only these objects"},
+	{"symbols", 'S', OPTION_TEXT, AT(grouping.symbols), "NAMES",
+	 "Only the lines of these functions; * and ? match anything"},
+	{"dsos", 'd', OPTION_TEXT, AT(grouping.dsos), "NAMES", "Only the lines of these objects"},
+	{"symbol-filter", 0, OPTION_TEXT, AT(grouping.search), "TEXT",
+	 "Only the lines with this in their function or object"},
 	{"hide-unresolved", 'U', OPTION_FLAG, AT(grouping.only_known), NULL,
 	 "Only known functions"},
 	{"show-nr-samples", 'n', OPTION_FLAG, AT(with_samples), NULL, "Add a column of samples"},
@@ -188,6 +303,7 @@ static const struct option_spec table_options[] = {
 	{"field-separator", 't', OPTION_TEXT, AT(separator), "TEXT",
 	 "Put this between columns, in place of padding"},
 	{"json", 0, OPTION_FLAG, AT(json), NULL, "Print the report as JSON"},
+	{"csv", 0, OPTION_FLAG, AT(csv), NULL, "Print the report as CSV"},
 	{"stats", 0, OPTION_FLAG, AT(stats), NULL, "Run pdata dump --stats instead"},
 	{"dump-raw-trace", 'D', OPTION_FLAG, AT(dump), NULL, "Run pdata dump instead"},
 	{0},
@@ -198,9 +314,11 @@ static const struct option_spec graph_options[] = {
 	 "How to draw call graphs (graph,0.5,caller,function,percent), or none", parse_graph,
 	 .implied = "", .may_be_apart = true},
 	{"inverted", 'G', OPTION_CUSTOM, 0, NULL, "The same as -g caller", parse_inverted},
+	{"fold-recursion", 0, OPTION_FLAG, AT(graph.folds_recursion), NULL,
+	 "Show a function that calls itself, even by way of others, only once"},
 	{"max-stack", 0, OPTION_NUMBER, AT(input.max_stack), "N", "Keep the innermost N frames"},
-	{"inline", 0, OPTION_FLAG, AT(inlines), NULL,
-	 "Show inlined calls in every stack, not only in DWARF ones"},
+	{"inline", 0, OPTION_FLAG, AT(query.inlines), NULL,
+	 "Show inlined calls in every stack, and give them their own samples"},
 	{"no-inline", 0, OPTION_FLAG, AT(no_inlines), NULL, "Show no inlined calls"},
 	{0},
 };
@@ -213,6 +331,9 @@ const struct command report_command = {
 		"Groups samples, weighted by their periods, and lists the groups heaviest first with "
 		"their call graphs. Several recordings are merged by symbol. Whatever was lost, "
 		"throttled, truncated or left without a name is told at the end.\n\n"
+		"A column is a field or a measure: samples, period, overhead, overhead_children, "
+		"ratio(EVENT,EVENT), or count, sum, min, max, max_at, mean or a percentile such as p99 of a "
+		"field, as in sum(bytes). A measure among the keys of --sort orders the lines.\n\n"
 		"The FORM of -g joins with commas any of: graph, fractal, flat, folded or none; the "
 		"least percentage to show, then the most branches; caller (from callers down) or "
 		"callee (from callees up, the default with --no-children); function, address or "
@@ -236,9 +357,10 @@ const struct command report_command = {
 	.settings_size = sizeof(struct report_settings),
 	.defaults =
 		&(const struct report_settings){
-			.grouping = {.keys = {{KEY_COMM, KEY_DSO, KEY_SYMBOL}, 3},
-				     .children = true},
+			.grouping = {.children = true},
 			.graph = {.threshold = 0.5},
 		},
+	.lists_fields = true,
+	.release = release,
 	.run = run_report,
 };

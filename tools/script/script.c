@@ -3,7 +3,6 @@
 
 #include "format/text/text.h"
 #include "samples/replay/preload.h"
-#include "tools/cli/name_lists.h"
 #include "tools/cli/preamble.h"
 #include "tools/output/console.h"
 #include "tools/output/warnings.h"
@@ -16,7 +15,6 @@ enum {
 struct script_settings {
 	struct input_settings input;
 	struct field_choice fields;
-	const char *symbols, *dsos;
 	bool json, nanoseconds, relative_time, delta_time, full_paths;
 	bool hide_stacks, inlines, no_inlines;
 	bool show_tasks, show_maps, show_switches, show_lost, show_namespaces, show_cgroups;
@@ -99,24 +97,11 @@ static struct pdata_error *prepare(struct script_run *run, struct replay *replay
 	return NULL;
 }
 
-static bool passes_filters(const struct script_settings *settings, const struct frame *leaf)
-{
-	if (!list_has_object(settings->dsos, leaf->object ? leaf->object->name : "[unknown]"))
-		return false;
-	if (!settings->symbols)
-		return true;
-	struct location location = frame_location(leaf);
-	const struct symbol *symbol = location_symbol(&location);
-	return list_has_function(settings->symbols,
-				 symbol ? symbol_display_name(leaf->object, symbol) : "[unknown]");
-}
-
 static struct pdata_error *visit_sample(void *context, unsigned worker,
 					const struct replayed_sample *sample, struct buffer *out)
 {
 	const struct script_run *run = context;
-	if (!run->script.styles.items[sample->event->index].fields ||
-	    !passes_filters(run->settings, &sample->leaf))
+	if (!run->script.styles.items[sample->event->index].fields)
 		return NULL;
 	struct printer *printer = &run->printers.items[worker];
 	printer->sample = sample;
@@ -203,7 +188,7 @@ static struct pdata_error *run_script(void *context, struct invocation *invocati
 		visitor.stacks |= style->with_stack;
 		always_names &= (style->fields & PRINT_SYM) && (style->fields & PRINT_IP);
 	}
-	if (always_names && !settings->dsos)
+	if (always_names && !settings->input.selection.dsos)
 		TRY(replay_preload_names(input.replay, visitor.stacks));
 	console_start_pager();
 	TRY(replay_run(input.replay, &visitor));
@@ -233,8 +218,8 @@ static const struct option_spec output_options[] = {
 	{"inline", 0, OPTION_FLAG, AT(inlines), NULL,
 	 "Show inlined calls in every stack, not only in DWARF ones"},
 	{"no-inline", 0, OPTION_FLAG, AT(no_inlines), NULL, "Show no inlined calls"},
-	{"symbols", 'S', OPTION_TEXT, AT(symbols), "NAMES", "Only samples in these functions"},
-	{"dsos", 0, OPTION_TEXT, AT(dsos), "NAMES", "Only samples in these objects"},
+	{"symbols", 'S', OPTION_TEXT, AT(input.selection.symbols), "NAMES",
+	 "Only samples in these functions"},
 	{0},
 };
 

@@ -4,7 +4,7 @@
 
 #include "format/sections/redaction.h"
 #include "format/text/text.h"
-#include "samples/query/result.h"
+#include "samples/query/groups.h"
 
 enum {
 	EVENTS_SHOWN = 8,
@@ -111,17 +111,6 @@ static void print_file(const struct recording *recording, const struct coverage 
 	}
 }
 
-struct hot_function {
-	uint64_t period, samples;
-	uint32_t index;
-};
-
-static int compare_heat(const void *left, const void *right)
-{
-	const struct hot_function *a = left, *b = right;
-	return COMPARE(b->period, a->period) ?: COMPARE(a->index, b->index);
-}
-
 // Of the event with the most samples.
 static struct pdata_error *print_functions(const struct result *named, struct buffer *out)
 {
@@ -133,24 +122,20 @@ static struct pdata_error *print_functions(const struct result *named, struct bu
 	if (!busiest)
 		return NULL;
 
-	AUTO(vector_deinit) VECTOR(struct hot_function) hot = {0};
-	TRY(vector_resize(&hot, named->functions.count));
-	vector_for_each(row, &named->rows) {
-		uint32_t index = named->frames.items[row->leaf].function;
-		struct hot_function *sum = &hot.items[index];
-		if (&named->events.items[row->event] == busiest)
-			*sum = (struct hot_function){add_saturating(sum->period, row->period),
-						     sum->samples + row->samples, index};
-	}
-	vector_sort(&hot, compare_heat);
+	AUTO(groups_deinit) struct groups hot = {0};
+	TRY(groups_init(&hot, named, &(struct grouping){"dso,symbol"}));
+	TRY(groups_build(&hot, busiest));
 
 	buffer_put_string(out, "\n| Share of ");
 	put_name(out, busiest->name);
 	buffer_put_string(out, " | Samples | Function | Object |\n|---:|---:|---|---|\n");
-	for (size_t i = 0; i < MIN(hot.count, FUNCTIONS_SHOWN) && hot.items[i].samples; i++) {
-		const struct named_function *function = &named->functions.items[hot.items[i].index];
+	for (size_t rank = 0; rank < MIN(hot.list.count, FUNCTIONS_SHOWN); rank++) {
+		const struct group *group = groups_ranked(&hot, rank);
+		const struct named_function *function = named_frame_function(named, group->frame);
 		buffer_printf(out, "| %.1f%% | %" PRIu64 " | ",
-			      share_of(hot.items[i].period, busiest->period), hot.items[i].samples);
+			      share_of(tally_weight(group->self, hot.total),
+				       tally_weight(hot.total, hot.total)),
+			      group->self.samples);
 		put_name(out, function->name ?: "[unknown]");
 		buffer_put_string(out, " | ");
 		put_name(out, function->dso);

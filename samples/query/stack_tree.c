@@ -1,4 +1,4 @@
-#include "samples/export/stack_tree.h"
+#include "samples/query/stack_tree.h"
 
 void stack_tree_deinit(struct stack_tree *tree)
 {

@@ -1,8 +1,10 @@
-// A tree is grown from the top by splitting an entry's stacks on their next frame. What is too
+// A tree is grown from the top by splitting a group's stacks on their next frame. What is too
 // light to show is dropped at once, so the work follows the size of the output.
-#include "tools/report/call_tree.h"
+#include "samples/query/call_tree.h"
 
-// Where a node's chains are among its entry's.
+#include "format/text/words.h"
+
+// Where a node's chains are among its group's.
 struct chain_range {
 	size_t start, end;
 };
@@ -44,8 +46,8 @@ static bool parse_setting(struct graph_settings *settings, struct span word, uns
 struct pdata_error *graph_settings_parse(struct graph_settings *settings, const char *text)
 {
 	settings->was_given = true;
-	for (unsigned numbers = 0; *text;) {
-		struct span word = span_of(text, strcspn(text, ","));
+	unsigned numbers = 0;
+	for_each_word(word, text)
 		if (!parse_setting(settings, word, &numbers))
 			return error_remedy(
 				error_new(ERROR_USAGE, "'%.*s' is no part of a call graph's form",
@@ -53,8 +55,6 @@ struct pdata_error *graph_settings_parse(struct graph_settings *settings, const 
 				"Join with commas any of graph|fractal|flat|folded|none, a threshold "
 				"in percent, a limit, caller|callee, function|address|srcline and "
 				"percent|period|count.");
-		text += word.size + (text[word.size] == ',');
-	}
 	return NULL;
 }
 
@@ -63,6 +63,7 @@ static void drop_chains(struct call_trees *trees)
 	vector_for_each(chains, &trees->chains)
 		vector_deinit(chains);
 	vector_deinit(&trees->chains);
+	arena_deinit(&trees->folded_chains);
 }
 
 void call_trees_deinit(struct call_trees *trees)
@@ -72,17 +73,18 @@ void call_trees_deinit(struct call_trees *trees)
 	vector_deinit(&trees->ranges);
 	vector_deinit(&trees->spare);
 	vector_deinit(&trees->labels);
+	vector_deinit(&trees->folded);
 	vector_deinit(&trees->label_nodes);
 }
 
 static struct pdata_error *label_frames(struct call_trees *trees)
 {
-	const struct result *profile = trees->entries->profile;
+	const struct result *result = trees->groups->result;
 	enum graph_label label = trees->settings->label;
 	AUTO(interner_deinit) struct interner labels = {0};
-	TRY(vector_resize(&trees->labels, profile->frames.count));
-	for (size_t i = 0; i < profile->frames.count; i++) {
-		const struct named_frame *frame = &profile->frames.items[i];
+	TRY(vector_resize(&trees->labels, result->frames.count));
+	for (size_t i = 0; i < result->frames.count; i++) {
+		const struct named_frame *frame = &result->frames.items[i];
 		uint64_t key[] = {frame->function, frame->inlined,
 				  label == LABEL_ADDRESS ? frame->address : 0,
 				  label == LABEL_SRCLINE ? (uintptr_t)frame->file : 0,
@@ -92,32 +94,68 @@ static struct pdata_error *label_frames(struct call_trees *trees)
 	return vector_resize(&trees->label_nodes, labels.keys.count);
 }
 
-static bool is_heavy(const struct call_trees *trees, uint64_t period, uint64_t parent)
+static uint64_t weight_of(const struct call_trees *trees, struct tally tally)
 {
-	uint64_t whole =
-		trees->settings->type == GRAPH_FRACTAL ? parent : trees->entries->event->period;
-	return (double)period * 100 >= trees->settings->threshold * (double)whole;
+	return tally_weight(tally, trees->groups->total);
 }
 
-// An entry's last_row is UINT32_MAX if it gets no tree.
+static bool is_heavy(const struct call_trees *trees, struct tally part, struct tally parent)
+{
+	struct tally whole = trees->settings->type == GRAPH_FRACTAL ? parent : trees->groups->total;
+	return (double)weight_of(trees, part) * 100 >=
+	       trees->settings->threshold * (double)weight_of(trees, whole);
+}
+
+static uint32_t *label_node(const struct call_trees *trees, uint32_t frame)
+{
+	return &trees->label_nodes.items[trees->labels.items[frame]];
+}
+
+// Meanwhile a label's node is its place in the folded chain, plus 1.
+static struct pdata_error *fold_recursion(struct call_trees *trees, struct chain *chain)
+{
+	TRY(vector_reserve(&trees->folded, chain->depth));
+	uint32_t *end = trees->folded.items + chain->depth, depth = 0;
+	for (uint32_t i = chain->depth; i--;) {
+		uint32_t *place = label_node(trees, chain->frames[i]);
+		for (; *place && depth > *place; depth--)
+			*label_node(trees, *(end - depth)) = 0;
+		if (!*place) {
+			*place = ++depth;
+			*(end - depth) = chain->frames[i];
+		}
+	}
+	for (const uint32_t *frame = end - depth; frame < end; frame++)
+		*label_node(trees, *frame) = 0;
+	if (depth == chain->depth)
+		return NULL;
+	chain->frames =
+		arena_copy(&trees->folded_chains, span_of(end - depth, depth * sizeof(*end)));
+	chain->depth = depth;
+	return chain->frames ? NULL : error_no_memory();
+}
+
+// A group's last_row is UINT32_MAX if it gets no tree.
 static struct pdata_error *add_chain(struct call_trees *trees, uint32_t frame, struct chain chain)
 {
-	struct entry *entry = entries_find(trees->entries, chain.row, frame);
-	if (!entry || entry->last_row > chain.row)
+	struct group *group = groups_find(trees->groups, chain.row, frame);
+	if (!group || group->last_row > chain.row)
 		return NULL;
-	entry->last_row = chain.row + 1;
-	return vector_append(&trees->chains.items[entry - trees->entries->list.items], chain);
+	group->last_row = chain.row + 1;
+	if (trees->settings->folds_recursion)
+		TRY(fold_recursion(trees, &chain));
+	return vector_append(&trees->chains.items[group - trees->groups->list.items], chain);
 }
 
-// As in perf, an entry has the whole stacks of its own samples; and of the others, the part from
+// As in perf, a group has the whole stacks of its own samples; and of the others, the part from
 // where it is first met.
 static struct pdata_error *add_row(struct call_trees *trees, uint32_t index)
 {
-	const struct result *profile = trees->entries->profile;
-	const struct named_row *row = &profile->rows.items[index];
-	const struct named_stack *stack = &profile->stacks.items[row->stack];
+	const struct result *result = trees->groups->result;
+	const struct named_row *row = &result->rows.items[index];
+	const struct named_stack *stack = &result->stacks.items[row->stack];
 	TRY(add_chain(trees, row->leaf, (struct chain){stack->frames, stack->depth, index}));
-	for (uint32_t i = 0; trees->entries->grouping->children && i < stack->depth; i++) {
+	for (uint32_t i = 0; trees->groups->grouping.children && i < stack->depth; i++) {
 		uint32_t left = stack->depth - i;
 		if (trees->settings->order == ORDER_CALLER)
 			TRY(add_chain(trees, stack->frames[left - 1],
@@ -129,25 +167,24 @@ static struct pdata_error *add_row(struct call_trees *trees, uint32_t index)
 	return NULL;
 }
 
-struct pdata_error *call_trees_init(struct call_trees *trees, struct entries *entries,
+struct pdata_error *call_trees_init(struct call_trees *trees, struct groups *groups,
 				    const struct graph_settings *settings)
 {
-	*trees = (struct call_trees){entries, settings};
+	*trees = (struct call_trees){groups, settings};
 	return label_frames(trees);
 }
 
 struct pdata_error *call_trees_gather(struct call_trees *trees, size_t shown)
 {
-	struct entries *entries = trees->entries;
+	struct groups *groups = trees->groups;
 	drop_chains(trees);
-	TRY(vector_resize(&trees->chains, entries->list.count));
-	for (size_t rank = 0; rank < entries->ranking.count; rank++) {
-		struct entry *entry = &entries->list.items[entries->ranking.items[rank]];
-		bool gets_tree =
-			rank < shown && is_heavy(trees, entry->total.period, entry->total.period);
-		entry->last_row = gets_tree ? 0 : UINT32_MAX;
+	TRY(vector_resize(&trees->chains, groups->list.count));
+	for (size_t rank = 0; rank < groups->ranking.count; rank++) {
+		struct group *group = &groups->list.items[groups->ranking.items[rank]];
+		bool gets_tree = rank < shown && is_heavy(trees, group->total, group->total);
+		group->last_row = gets_tree ? 0 : UINT32_MAX;
 	}
-	vector_for_each(row, &entries->event->rows)
+	vector_for_each(row, &groups->event->rows)
 		TRY(add_row(trees, *row));
 	return NULL;
 }
@@ -157,19 +194,14 @@ static uint32_t next_frame(const struct call_trees *trees, const struct chain *c
 	return chain->frames[trees->settings->order == ORDER_CALLER ? chain->depth - 1 : 0];
 }
 
-static uint32_t *label_node(const struct call_trees *trees, uint32_t frame)
-{
-	return &trees->label_nodes.items[trees->labels.items[frame]];
-}
-
 // Add a child for each distinct next frame. Meanwhile its child_count counts its chains.
 static struct pdata_error *weigh_children(struct call_trees *trees, uint32_t parent,
 					  const struct chain *chains, size_t count)
 {
-	const struct named_row *rows = trees->entries->profile->rows.items;
+	const struct named_row *rows = trees->groups->result->rows.items;
 	for (const struct chain *chain = chains; chain < chains + count; chain++) {
 		if (!chain->depth) {
-			weight_add(&trees->nodes.items[parent].ending, &rows[chain->row]);
+			tally_add(&trees->nodes.items[parent].ending, row_tally(&rows[chain->row]));
 			continue;
 		}
 		uint32_t frame = next_frame(trees, chain), *child = label_node(trees, frame);
@@ -177,16 +209,17 @@ static struct pdata_error *weigh_children(struct call_trees *trees, uint32_t par
 			*child = trees->nodes.count;
 			TRY(vector_append(&trees->nodes, (struct call_node){frame, parent}));
 		}
-		weight_add(&trees->nodes.items[*child].total, &rows[chain->row]);
+		tally_add(&trees->nodes.items[*child].total, row_tally(&rows[chain->row]));
 		trees->nodes.items[*child].child_count++;
 	}
 	return NULL;
 }
 
-static int compare_nodes(const void *left, const void *right)
+static int compare_nodes(const void *left, const void *right, void *trees)
 {
 	const struct call_node *a = left, *b = right;
-	return COMPARE(b->total.period, a->total.period) ?: COMPARE(a->frame, b->frame);
+	return COMPARE(weight_of(trees, b->total), weight_of(trees, a->total))
+		       ?: COMPARE(a->frame, b->frame);
 }
 
 // Keep the heavy children, and give each an empty range where its chains are to go.
@@ -198,10 +231,10 @@ static struct pdata_error *prune_children(struct call_trees *trees, uint32_t ind
 	size_t count = trees->nodes.count - first, kept = 0;
 	for (size_t i = 0; i < count; i++) {
 		*label_node(trees, children[i].frame) = 0;
-		if (is_heavy(trees, children[i].total.period, parent->total.period))
+		if (is_heavy(trees, children[i].total, parent->total))
 			children[kept++] = children[i];
 	}
-	qsort(children, kept, sizeof(*children), compare_nodes);
+	qsort_r(children, kept, sizeof(*children), compare_nodes, trees);
 	if (settings->limit && settings->type < GRAPH_FLAT)
 		kept = MIN(kept, settings->limit);
 	trees->nodes.count = first + kept;
@@ -240,12 +273,12 @@ static struct pdata_error *split_node(struct call_trees *trees, uint32_t index,
 	return NULL;
 }
 
-struct pdata_error *call_trees_grow(struct call_trees *trees, uint32_t entry)
+struct pdata_error *call_trees_grow(struct call_trees *trees, uint32_t group)
 {
-	chain_vector *chains = &trees->chains.items[entry];
+	chain_vector *chains = &trees->chains.items[group];
 	trees->nodes.count = trees->ranges.count = 0;
 	TRY(vector_append(&trees->nodes,
-			  (struct call_node){.total = trees->entries->list.items[entry].total}));
+			  (struct call_node){.total = trees->groups->list.items[group].total}));
 	TRY(vector_append(&trees->ranges, (struct chain_range){0, chains->count}));
 	TRY(vector_reserve(&trees->spare, chains->count));
 	for (uint32_t index = 0; chains->count && index < trees->nodes.count; index++)

@@ -1,7 +1,7 @@
-// The call graph under each entry of a report, pruned to what is heavy enough to show.
+// The call graph under each group of a table, pruned to what is heavy enough to show.
 #pragma once
 
-#include "tools/report/entries.h"
+#include "samples/query/groups.h"
 
 enum graph_type {
 	GRAPH_ABSOLUTE,
@@ -36,6 +36,8 @@ struct graph_settings {
 	enum graph_value value;
 	double threshold; // In percent.
 	uint64_t limit;	  // The most branches from one node, or chains; 0 for no limit.
+	// Where a function comes again on a stack, leave out all since it last came.
+	bool folds_recursion;
 	bool was_given;
 };
 
@@ -47,9 +49,9 @@ struct call_node {
 	uint32_t frame; // One of those that it stands for; not set in the root.
 	uint32_t parent;
 	uint32_t first_child, child_count; // They are adjacent, heaviest first.
-	struct weight total;
-	struct weight ending; // Of the chains that go no further.
-	bool is_whole;	      // No child was pruned.
+	struct tally total;
+	struct tally ending; // Of the chains that go no further.
+	bool is_whole;	     // No child was pruned.
 };
 
 // The rest of a stack, as it is being walked.
@@ -63,23 +65,25 @@ typedef VECTOR(struct chain) chain_vector;
 
 // Zeroed, it is empty.
 struct call_trees {
-	struct entries *entries;
+	struct groups *groups;
 	const struct graph_settings *settings;
-	VECTOR(chain_vector) chains; // By entry.
+	VECTOR(chain_vector) chains; // By group.
 
 	VECTOR(struct call_node) nodes;	   // Of the tree last grown, the root first.
 	VECTOR(struct chain_range) ranges; // By node.
 	chain_vector spare;
 	index_vector labels;	  // By frame. Those that look the same share one.
 	index_vector label_nodes; // By label, while a node's children are counted.
+	index_vector folded;	  // The chain being folded.
+	struct arena folded_chains;
 };
 
-MUST_USE struct pdata_error *call_trees_init(struct call_trees *trees, struct entries *entries,
+MUST_USE struct pdata_error *call_trees_init(struct call_trees *trees, struct groups *groups,
 					     const struct graph_settings *settings);
 void call_trees_deinit(struct call_trees *trees);
 
-// Find the stacks of the `shown` first entries, once they are built for an event.
+// Find the stacks of the `shown` first groups, once they are built for an event.
 MUST_USE struct pdata_error *call_trees_gather(struct call_trees *trees, size_t shown);
 
-// Replace the nodes by one entry's tree. This uses its stacks up.
-MUST_USE struct pdata_error *call_trees_grow(struct call_trees *trees, uint32_t entry);
+// Replace the nodes by one group's tree. This uses its stacks up.
+MUST_USE struct pdata_error *call_trees_grow(struct call_trees *trees, uint32_t group);

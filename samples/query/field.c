@@ -1,0 +1,34 @@
+#include "samples/query/field.h"
+
+#include "format/base/path.h"
+#include "samples/query/common_fields.h"
+
+const struct field_table field_tables[] = {
+	{"Fields of a sample", sample_fields},
+	{"Fields of its code", code_fields},
+	{0},
+};
+
+const struct query_field *field_find(struct span name, const struct query_field *after)
+{
+	for (const struct field_table *table = field_tables; table->title; table++) {
+		for (const struct query_field *field = table->fields; field->name; field++) {
+			if (after)
+				after = field == after ? NULL : after;
+			else if (span_is(name, field->name) ||
+				 (field->alias && span_is(name, field->alias)))
+				return field;
+		}
+	}
+	return NULL;
+}
+
+void field_print(struct buffer *out, const struct query_field *field, struct cell cell)
+{
+	if (field && field->flags & FIELD_PATH && cell.type == CELL_TEXT)
+		cell = cell_fleeting(path_base(cell_span(cell)));
+	if (field && field->print)
+		field->print(out, cell);
+	else
+		cell_print(out, cell);
+}
