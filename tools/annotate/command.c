@@ -2,10 +2,11 @@
 
 #include "format/text/text.h"
 #include "tools/annotate/gaps.h"
-#include "tools/annotate/lookup.h"
-#include "tools/annotate/render.h"
+#include "tools/annotate/json.h"
 #include "tools/cli/input.h"
+#include "tools/cli/lookup.h"
 #include "tools/output/console.h"
+#include "tools/output/listing/listing.h"
 #include "tools/output/warnings.h"
 
 struct annotate_settings {

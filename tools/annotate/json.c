@@ -1,5 +1,7 @@
-#include "tools/annotate/branches.h"
-#include "tools/annotate/render.h"
+#include "tools/annotate/json.h"
+
+#include "tools/output/listing/branches.h"
+#include "tools/output/listing/listing.h"
 
 static const char *const kind_names[FLOW_INVALID + 1] = {
 	[FLOW_CALL] = "call",	  [FLOW_JUMP] = "jump", [FLOW_BRANCH] = "branch",

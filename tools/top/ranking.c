@@ -3,8 +3,8 @@
 #include <inttypes.h>
 
 #include "format/text/text.h"
-#include "tools/annotate/render.h"
 #include "tools/output/console.h"
+#include "tools/output/listing/listing.h"
 
 enum {
 	WIDEST_OBJECT = 28

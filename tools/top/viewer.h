@@ -1,7 +1,7 @@
 // One function's live annotation, as a page to scroll.
 #pragma once
 
-#include "tools/annotate/render.h"
+#include "tools/output/listing/listing.h"
 #include "tools/top/sampler.h"
 #include "tools/top/terminal.h"
 

@@ -1,4 +1,4 @@
-#include "tools/annotate/branches.h"
+#include "tools/output/listing/branches.h"
 
 #include <inttypes.h>
 #include <stdio.h>

@@ -4,11 +4,11 @@
 
 #include "format/text/text.h"
 #include "samples/annotate/hot_lines.h"
-#include "tools/annotate/arrows.h"
-#include "tools/annotate/branches.h"
-#include "tools/annotate/render.h"
-#include "tools/annotate/source.h"
 #include "tools/output/console.h"
+#include "tools/output/listing/arrows.h"
+#include "tools/output/listing/branches.h"
+#include "tools/output/listing/listing.h"
+#include "tools/output/listing/source.h"
 
 enum {
 	PERCENT_WIDTH = 8,

@@ -1,12 +1,8 @@
-// An annotated function as JSON and as text.
+// An annotated function as text.
 #pragma once
 
-#include "format/text/json.h"
 #include "samples/annotate/annotation.h"
 #include "tools/output/console.h"
-
-// One entry of "symbols", as docs/annotate.md describes it, as the next value of an array.
-void annotation_json(struct json *json, const struct annotation *annotation);
 
 struct listing_options {
 	bool bytes;	// Show each instruction's bytes.

@@ -1,4 +1,4 @@
-#include "tools/annotate/arrows.h"
+#include "tools/output/listing/arrows.h"
 
 enum {
 	UP = 1,

@@ -1,4 +1,4 @@
-#include "tools/annotate/lookup.h"
+#include "tools/cli/lookup.h"
 
 #include <ctype.h>
 #include <pthread.h>

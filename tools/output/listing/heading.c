@@ -1,8 +1,8 @@
 #include <inttypes.h>
 
 #include "format/text/text.h"
-#include "tools/annotate/render.h"
 #include "tools/output/console.h"
+#include "tools/output/listing/listing.h"
 
 bool object_has_from(const struct object *object)
 {

@@ -1,4 +1,4 @@
-#include "tools/annotate/source.h"
+#include "tools/output/listing/source.h"
 
 #include <ctype.h>
 #include <inttypes.h>
