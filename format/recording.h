@@ -76,9 +76,9 @@ MUST_USE struct pdata_error *recording_name_event(struct recording *recording, s
 MUST_USE struct pdata_error *recording_change_attr(struct recording *recording, struct event *event,
 						   const struct attr *attr);
 
-// The size of the largest stored attr, which all take in a file.
+// The size that all attrs take in a file: the least that loses nothing of any.
 uint32_t recording_attr_size(const struct recording *recording);
-// Append the stored attr, lengthened to `size` if it is shorter.
+// Append the stored attr at a size that is no less than that.
 void event_put_attr(const struct event *event, uint32_t size, struct buffer *out);
 
 // Take the events' names and groups from the features, after either has changed.

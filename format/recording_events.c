@@ -109,20 +109,30 @@ struct pdata_error *recording_change_attr(struct recording *recording, struct ev
 	return NULL;
 }
 
+// perf refuses a file whose attrs are larger than its own, even if the rest is zero.
+static size_t attr_size_in_use(const struct event *event)
+{
+	size_t size = MIN(attr_size_needed(&event->attr), event->attr_bytes.size);
+	for (size_t i = size; i < event->attr_bytes.size; i++)
+		if (event->attr_bytes.data[i])
+			return event->attr_bytes.size;
+	return size;
+}
+
 uint32_t recording_attr_size(const struct recording *recording)
 {
 	size_t size = recording->events.count ? 0 : ATTR_SIZE_PORTABLE;
 	vector_for_each(event, &recording->events)
-		size = MAX(size, (*event)->attr_bytes.size);
+		size = MAX(size, attr_size_in_use(*event));
 	return size;
 }
 
 void event_put_attr(const struct event *event, uint32_t size, struct buffer *out)
 {
 	size_t start = out->size;
-	size = MAX(size, event->attr_bytes.size);
-	buffer_put_span(out, event->attr_bytes);
-	buffer_fill(out, 0, size - event->attr_bytes.size);
+	struct span stored = span_slice(event->attr_bytes, 0, size);
+	buffer_put_span(out, stored);
+	buffer_fill(out, 0, size - stored.size);
 	// perf finds what follows an attr by the size in it.
 	if (!out->failed)
 		store_u32(out->data + start + sizeof(event->attr.type), size, out->order);

@@ -7,8 +7,11 @@
 #include <linux/magic.h>
 #include <poll.h>
 #include <stdio.h>
-#include <sys/stat.h>
 #include <sys/vfs.h>
+
+__attribute__((weak)) void file_note_input(const struct stat *status)
+{
+}
 
 // The kernel's own file systems call their files regular, but reading one can block or act.
 static bool is_made_by_kernel(const struct statfs *system)
@@ -44,6 +47,7 @@ struct pdata_error *file_open_regular(const char *path, int *fd, uint64_t *size)
 	if (opened < 0 || fstat(opened, &status) < 0 || fstatfs(opened, &system) < 0)
 		return error_system(errno, "cannot open %s", path);
 	TRY(check_regular(path, &status, &system));
+	file_note_input(&status);
 	if (size)
 		*size = status.st_size;
 	*fd = fd_hand_over(&opened);

@@ -1,6 +1,7 @@
 // Opening and reading the ordinary files that a recording or a user names.
 #pragma once
 
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "format/base/buffer.h"
@@ -20,6 +21,10 @@ static inline int fd_hand_over(int *fd)
 	*fd = -1;
 	return handed;
 }
+
+// Told of each file that is opened for reading, from any thread. It does nothing unless a program
+// defines its own.
+void file_note_input(const struct stat *status);
 
 // Open a path that came from a recording: read-only, and only if it is a regular file outside
 // /proc and /sys, so that no FIFO or device is ever opened. `size` may be NULL.

@@ -4,7 +4,7 @@ import hashlib
 import re
 import struct
 
-from support import pdata_json, pdata_json_lines, perf
+from support import need, pdata_json, pdata_json_lines, run
 
 # The one outside recording that is damaged: it ends in a message from perf.
 DAMAGED = {"linuxperfdata-compressed2-pipe-trailing-text.data"}
@@ -18,6 +18,7 @@ FRAMING = {
     "HEADER_BUILD_ID",
     "HEADER_EVENT_TYPE",
 }
+OF_THE_CONTAINER = ("file_offset", "compressed", "record_size")
 PERF_SAMPLE = re.compile(r"PERF_RECORD_SAMPLE\(IP, \w+\): (-?\d+)/(-?\d+): (\w+) period")
 
 
@@ -43,7 +44,7 @@ def digest(records):
 def contents(path, **more):
     """The records, less all that depends on the container."""
     return [
-        {key: value for key, value in record.items() if key not in ("file_offset", "compressed")}
+        {key: value for key, value in record.items() if key not in OF_THE_CONTAINER}
         for record in pdata_json_lines("dump", path, **more)
         if record["type"] not in FRAMING
     ]
@@ -57,10 +58,10 @@ def features(path, **more):
     return {feature["name"]: feature["data"] for feature in header(path, **more)["features"]}
 
 
-def perf_samples(path):
+def perf_samples(path, program="perf"):
     """The pid, tid and ip of each sample that perf reads, sorted."""
     options = ("report", "-D", "--no-itrace", "--force", "-i", path)
-    found = PERF_SAMPLE.findall(perf(*options, status=None).stdout)
+    found = PERF_SAMPLE.findall(run(need(program), *options, status=None).stdout)
     return sorted((int(pid), int(tid), int(ip, 16)) for pid, tid, ip in found)
 
 

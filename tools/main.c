@@ -12,6 +12,8 @@
 	F(list) \
 	F(top) \
 	F(dump) \
+	F(evlist) \
+	F(buildid_list) \
 	F(script) \
 	F(report) \
 	F(annotate) \

@@ -83,8 +83,6 @@ struct pdata_error *file_form_begin(struct writer *writer)
 	TRY(buffer_check(&head));
 	TRY(write_all(writer->fd, writer->name, buffer_span(&head)));
 
-	if (!(writer->records_checksum = checksum_create()))
-		return error_no_memory();
 	if (writer->marked)
 		chunk_put(&writer->pending, CHUNK_MARKER, 0, span_of(NULL, 0));
 	return writer->options.live ? pipe_form_put_description(writer) : NULL;
@@ -137,7 +135,6 @@ static uint64_t tail_final_size(const struct tail *tail, size_t parts)
 
 static struct pdata_error *tail_close(struct tail *tail, const struct writer *writer)
 {
-	AUTO(buffer_deinit) struct buffer parts = {0};
 	AUTO(buffer_deinit) struct buffer section = {0};
 	struct tail_trailer trailer = {
 		.tail_size = tail_final_size(tail, writer->parts.count),
@@ -145,12 +142,7 @@ static struct pdata_error *tail_close(struct tail *tail, const struct writer *wr
 		.version = PDATA_FORMAT_VERSION,
 		.magic = span_of(PDATA_MAGIC, PDATA_MAGIC_SIZE),
 	};
-	vector_for_each(part, &writer->parts)
-		layout_encode(part_checksum_layout, NULL, part, &parts);
-	struct checksums_section checksums = {.parts = list_of_buffer(&parts, writer->parts.count)};
-	layout_encode(checksums_section_layout, NULL, &checksums, &section);
-	TRY(buffer_check(&parts));
-	TRY(buffer_check(&section));
+	TRY(checksums_encode(writer->parts.items, writer->parts.count, &section));
 	TRY(tail_add(tail, SECTION_CHECKSUMS, buffer_span(&section), 0));
 
 	struct buffer *end = &tail->directory;

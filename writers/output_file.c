@@ -6,7 +6,6 @@
 #include <limits.h>
 #include <poll.h>
 #include <stdio.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 static struct pdata_error *write_failed(int errnum, const char *name)
@@ -116,12 +115,26 @@ static struct pdata_error *open_temporary(struct output_file *file)
 	return error;
 }
 
+__attribute__((weak)) struct pdata_error *output_file_may_replace(const char *name,
+								  const struct stat *status)
+{
+	return NULL;
+}
+
+static struct pdata_error *check_replaceable(const char *path)
+{
+	struct stat status;
+	bool is_file = stat(path, &status) == 0 && S_ISREG(status.st_mode);
+	return is_file ? output_file_may_replace(path, &status) : NULL;
+}
+
 struct pdata_error *output_file_open(struct output_file *file, const char *path)
 {
 	if (strcmp(path, "-") == 0) {
 		*file = (struct output_file){STDOUT_FILENO, "standard output", .is_stream = true};
 		return NULL;
 	}
+	TRY(check_replaceable(path));
 	*file = (struct output_file){.path = strdup(path)};
 	if (!file->path)
 		return error_no_memory();
@@ -146,6 +159,7 @@ struct pdata_error *output_file_commit(struct output_file *file)
 {
 	if (file->is_stream)
 		return NULL;
+	TRY(check_replaceable(file->path)); // More may have been read meanwhile.
 	// Only a file that replaces another must reach the disk first, lest a crash lose both.
 	if (access(file->path, F_OK) == 0 && fsync(file->fd) < 0 && errno != EINVAL)
 		return write_failed(errno, file->name);

@@ -1,6 +1,8 @@
 // An output that appears only once it is whole, private to its owner.
 #pragma once
 
+#include <sys/stat.h>
+
 #include "format/base/bytes.h"
 #include "format/base/error.h"
 
@@ -18,6 +20,9 @@ MUST_USE struct pdata_error *output_file_open(struct output_file *file, const ch
 
 // Put the file in place. One that replaces another is synced first.
 MUST_USE struct pdata_error *output_file_commit(struct output_file *file);
+
+// Asked before a file is replaced. It allows all unless a program defines its own.
+MUST_USE struct pdata_error *output_file_may_replace(const char *name, const struct stat *status);
 
 // Without a commit, leaves nothing behind.
 void output_file_deinit(struct output_file *file);

@@ -1,4 +1,3 @@
-#include "format/sections/chunk.h"
 #include "writers/output_file.h"
 #include "writers/writer_state.h"
 
@@ -6,8 +5,7 @@
 
 static struct pdata_error *write_records(struct writer *writer, struct span bytes)
 {
-	if (writer->records_checksum)
-		checksum_add(writer->records_checksum, bytes);
+	checksum_add(writer->records_checksum, bytes);
 	writer->written += bytes.size;
 	return write_all(writer->fd, writer->name, bytes);
 }
@@ -91,6 +89,8 @@ struct pdata_error *writer_create(int fd, const char *name, struct recording *re
 	writer->options = *options;
 	writer->marked = !options->bare || has_own_sections(recording);
 	writer->pending.order = writer->auxtrace_places.order = recording->order;
+	if (!(writer->records_checksum = checksum_create()))
+		return error_no_memory();
 	if (options->level && !options->precompressed)
 		TRY(compressor_create(options->level, options->threads, &writer->compressor));
 
@@ -125,7 +125,7 @@ struct pdata_error *writer_put(struct writer *writer, struct span records)
 	return spill(writer);
 }
 
-struct pdata_error *writer_put_record(struct writer *writer, const struct record *record)
+static struct pdata_error *put_record(struct writer *writer, const struct record *record)
 {
 	if (record->type < RECORD_FIRST_USER_TYPE || record->type == RECORD_FINISHED_ROUND)
 		return writer_put(writer, record->bytes);
@@ -137,6 +137,28 @@ struct pdata_error *writer_put_record(struct writer *writer, const struct record
 	}
 	TRY(put_plain(writer, record->bytes));
 	return put_plain(writer, record->payload);
+}
+
+// perf 7.2 stops at a record that is not whole words, as some that older recorders wrote are not.
+// A trailer, and the size of compressed bytes, count from a record's end, which then has to stay.
+static bool needs_padding(const struct record *record)
+{
+	return record->bytes.size % 8 && ALIGN_UP(record->bytes.size, 8) <= RECORD_MAX_SIZE &&
+	       (record->type == RECORD_SAMPLE || record->type >= RECORD_FIRST_USER_TYPE) &&
+	       record_type_name(record->type) && record->type != RECORD_COMPRESSED &&
+	       record->type != RECORD_COMPRESSED2;
+}
+
+struct pdata_error *writer_put_record(struct writer *writer, const struct record *record)
+{
+	if (likely(!needs_padding(record)))
+		return put_record(writer, record);
+	AUTO(buffer_deinit) struct buffer bytes = {.order = writer->recording->order};
+	buffer_put_span(&bytes, record->bytes);
+	TRY(record_end(&bytes, 0));
+	struct record padded = *record;
+	padded.bytes = buffer_span(&bytes);
+	return put_record(writer, &padded);
 }
 
 struct pdata_error *writer_add_feature(struct writer *writer, unsigned bit, struct span bytes)
@@ -171,8 +193,9 @@ struct pdata_error *writer_finish(struct writer *writer)
 	TRY(writer_flush(writer));
 	if (writer->options.pipe) {
 		TRY(pipe_form_put_description(writer));
+		TRY(drain(writer));
 		if (writer->marked)
-			chunk_put(&writer->pending, CHUNK_END, 0, span_of(NULL, 0));
+			TRY(pipe_form_put_end(writer));
 		return drain(writer);
 	}
 	TRY(describe_compression(writer));

@@ -16,7 +16,8 @@ struct writer {
 
 	struct buffer pending; // For the descriptor.
 	uint64_t written;
-	struct compressor *compressor; // NULL for plain records.
+	struct checksum *records_checksum; // In a pipe, of every byte.
+	struct compressor *compressor;	   // NULL for plain records.
 
 	// What the stream already holds, so that a pipe need not repeat it at the end.
 	uint64_t streamed_features[FEATURE_BITS]; // A fingerprint of each, or 0.
@@ -26,7 +27,6 @@ struct writer {
 	// Of a file.
 	struct file_header header;
 	VECTOR(struct part_checksum) parts;
-	struct checksum *records_checksum;
 	struct buffer auxtrace_places;
 };
 
@@ -37,6 +37,8 @@ MUST_USE struct pdata_error *file_form_finish(struct writer *writer, bool with_t
 // These append to `pending`. A live file streams its description as a pipe does, in chunks.
 MUST_USE struct pdata_error *pipe_form_begin(struct writer *writer);
 MUST_USE struct pdata_error *pipe_form_put_description(struct writer *writer);
+// Nothing may be pending.
+MUST_USE struct pdata_error *pipe_form_put_end(struct writer *writer);
 MUST_USE struct pdata_error *pipe_form_put_feature(struct writer *writer, unsigned bit,
 						   struct span bytes);
 MUST_USE struct pdata_error *pipe_form_put_section(struct writer *writer,

@@ -6,6 +6,18 @@
 DEFINE_LAYOUT(part_checksum, PART_CHECKSUM_FIELDS)
 DEFINE_LAYOUT(checksums_section, CHECKSUMS_FIELDS)
 
+struct pdata_error *checksums_encode(const struct part_checksum *parts, size_t count,
+				     struct buffer *out)
+{
+	AUTO(buffer_deinit) struct buffer items = {0};
+	for (size_t i = 0; i < count; i++)
+		layout_encode(part_checksum_layout, NULL, &parts[i], &items);
+	TRY(buffer_check(&items));
+	struct checksums_section section = {.parts = list_of_buffer(&items, count)};
+	layout_encode(checksums_section_layout, NULL, &section, out);
+	return buffer_check(out);
+}
+
 struct checksum {
 	XXH64_state_t state;
 };

@@ -23,6 +23,10 @@ DECLARE_LAYOUT(part_checksum, PART_CHECKSUM_FIELDS);
 #define CHECKSUMS_FIELDS(F) F(list, parts, ITEMS, .prefix = 4, .of = part_checksum_layout)
 DECLARE_LAYOUT(checksums_section, CHECKSUMS_FIELDS);
 
+// Append the section's bytes.
+MUST_USE struct pdata_error *checksums_encode(const struct part_checksum *parts, size_t count,
+					      struct buffer *out);
+
 // Every checksum is XXH64 with seed 0.
 uint64_t checksum_of(struct span bytes);
 bool checksum_matches(struct span bytes, uint64_t stored);

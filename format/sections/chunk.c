@@ -4,6 +4,7 @@
 
 enum {
 	PIECE_MAX_SIZE = 0xff00,
+	RECORD_LEAST_SIZE = 80, // perf 7.2 warns of a shorter record of this type.
 };
 
 DEFINE_LAYOUT(chunk, CHUNK_FIELDS)
@@ -31,6 +32,7 @@ void chunk_put(struct buffer *out, enum chunk_content content, uint32_t kind, st
 		out->order = ORDER_LITTLE;
 		layout_encode(chunk_layout, NULL, &chunk, out);
 		out->order = order;
+		buffer_fill(out, 0, RECORD_LEAST_SIZE - MIN(out->size - start, RECORD_LEAST_SIZE));
 		// A piece always fits, and the buffer remembers a lack of memory.
 		error_destroy(record_end(out, start));
 		chunk.piece_offset += chunk.piece.size;

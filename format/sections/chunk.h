@@ -11,7 +11,7 @@ enum chunk_content {
 	CHUNK_MARKER,  // The first record: a promise that a tail, or in a pipe CHUNK_END, follows.
 	CHUNK_SECTION, // `kind` is a section kind.
 	CHUNK_FEATURE, // `kind` is a feature bit; the bytes are in the recording's order.
-	CHUNK_END,     // The last record of a pipe.
+	CHUNK_END,     // The last record of a pipe, with the CHECKSUMS of all before it.
 };
 
 // The checksum is that of the whole, not the piece.

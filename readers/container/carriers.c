@@ -47,8 +47,10 @@ static struct pdata_error *take_chunk(struct reader *reader, const struct record
 		return error_new(ERROR_FORMAT, "one of pdata's chunks is cut short");
 	reader->container.has_marker |= chunk.content == CHUNK_MARKER && reader->container.pipe;
 	reader->saw_end |= chunk.content == CHUNK_END;
+	bool is_section =
+		chunk.content == CHUNK_SECTION || (chunk.content == CHUNK_END && chunk.total_size);
 	if (!reader->takes_description || chunk.version != PDATA_FORMAT_VERSION ||
-	    (chunk.content != CHUNK_SECTION && chunk.content != CHUNK_FEATURE))
+	    (!is_section && chunk.content != CHUNK_FEATURE))
 		return NULL;
 
 	if (!chunk.piece_offset) {
@@ -74,7 +76,7 @@ static struct pdata_error *take_chunk(struct reader *reader, const struct record
 	if (!checksum_matches(whole, chunk.checksum))
 		return error_new(ERROR_FORMAT,
 				 "a section or feature in chunks does not match its checksum");
-	if (chunk.content == CHUNK_SECTION)
+	if (is_section)
 		return recording_add_section(&reader->recording, chunk.kind, whole);
 	reader->metadata_size -= whole.size;
 	return take_feature(reader, chunk.kind, whole, record->offset);

@@ -11,11 +11,29 @@ enum {
 	GROWTH_SIZE = 64, // What a newer writer may have added to a record.
 };
 
+// perf from 6.16 puts the size of all that one flush compressed into the first of the records that
+// hold it, where more than 16 bits wrap around. That record is really as long as can be, or as the
+// whole flush.
+static size_t unwrapped_size(struct span start, enum byte_order order, size_t stored)
+{
+	if (start.size < COMPRESSED2_HEAD_SIZE)
+		return stored;
+	uint64_t data_size = load_u64(start.data + RECORD_HEADER_SIZE, order);
+	uint64_t size = COMPRESSED2_HEAD_SIZE + data_size, padded = ALIGN_UP(size, 8);
+	bool has_wrapped =
+		data_size <= UINT32_MAX && padded > RECORD_MAX_SIZE && (uint16_t)padded == stored;
+	return has_wrapped ? MIN(size, RECORD_MAX_SIZE) : stored;
+}
+
 // The record `skip` bytes ahead, whose header is in the window.
 static struct record record_ahead(const struct reader *reader, size_t skip)
 {
-	const struct window *window = &reader->window;
-	return record_at(window->bytes.data + window->used + skip, reader->recording.order);
+	struct span ahead = span_slice(window_ahead(&reader->window), skip, SIZE_MAX);
+	struct record record = record_at(ahead.data, reader->recording.order);
+	if (record.type == RECORD_COMPRESSED2)
+		record.bytes.size =
+			unwrapped_size(ahead, reader->recording.order, record.bytes.size);
+	return record;
 }
 
 // Its header, if there is one.
@@ -25,8 +43,11 @@ static struct pdata_error *peek_header(struct reader *reader, size_t skip, struc
 	TRY(window_fill(&reader->window, skip + RECORD_HEADER_SIZE));
 	struct span ahead = window_ahead(&reader->window);
 	*found = ahead.size >= skip + RECORD_HEADER_SIZE;
-	if (*found)
-		*ret = record_ahead(reader, skip);
+	if (!*found)
+		return NULL;
+	if (record_ahead(reader, skip).type == RECORD_COMPRESSED2)
+		TRY(window_fill(&reader->window, skip + COMPRESSED2_HEAD_SIZE));
+	*ret = record_ahead(reader, skip);
 	return NULL;
 }
 

@@ -13,10 +13,13 @@ void inflater_reset(struct inflater *inflater, bool broken)
 
 static struct span compressed_data(const struct record *record, enum byte_order order)
 {
+	if (record->type == RECORD_COMPRESSED)
+		return record_body(record);
 	struct cursor c = cursor_over(record_body(record), order);
-	// Some releases of perf wrote too large a size.
-	uint64_t size = record->type == RECORD_COMPRESSED2 ? cursor_u64(&c) : UINT64_MAX;
-	return span_slice(cursor_rest(&c), 0, size);
+	uint64_t size = cursor_u64(&c);
+	struct span rest = cursor_rest(&c);
+	// Where perf did not pad a record, it did not set this size either.
+	return size <= rest.size && rest.size - size < 8 ? span_slice(rest, 0, size) : rest;
 }
 
 static struct pdata_error *give_up(struct reader *reader, struct pdata_error *cause)

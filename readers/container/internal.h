@@ -6,6 +6,10 @@
 #include "readers/container/reader.h"
 #include "readers/container/source.h"
 
+enum {
+	COMPRESSED2_HEAD_SIZE = 16,
+};
+
 // The records inside compressed ones.
 struct inflater {
 	struct unwrapper *zstd;

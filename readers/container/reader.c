@@ -91,6 +91,7 @@ static struct pdata_error *advance(struct reader *reader)
 		TRY(open_next_part(reader));
 	}
 	uint32_t type = reader->record.type;
+	reader->container.has_compressed2 |= type == RECORD_COMPRESSED2;
 	if (type == RECORD_COMPRESSED || type == RECORD_COMPRESSED2)
 		return inflater_start(reader, &reader->record);
 	return NULL;
@@ -249,6 +250,7 @@ struct pdata_error *reader_open(const char *path, const struct reader_options *o
 	reader->owned_fd = open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
 	if (reader->owned_fd < 0 || fstat(reader->owned_fd, &status) < 0)
 		return error_system(errno, "cannot open %s", path);
+	file_note_input(&status);
 	if (S_ISDIR(status.st_mode))
 		TRY(open_directory(reader));
 	TRY(start(reader, reader->owned_fd, span_of(NULL, 0), options));

@@ -47,6 +47,7 @@ struct container {
 	struct file_header header; // As stored.
 	uint64_t size;		   // In bytes, unwrapped; 0 for a pipe that cannot seek.
 	bool has_marker, has_tail; // pdata's; see format/sections/.
+	bool has_compressed2;	   // Among the records that have been read.
 	bool unfinished;	   // The recorder never wrote the features.
 };
 

@@ -48,13 +48,13 @@ static bool is_format_of(const struct format_file *file, const struct event *eve
 	       id == event->attr.config;
 }
 
-static bool hides_tracepoint(const struct redactor *redactor, const struct tracing_data *formats,
-			     const struct event *event)
+static const struct format_file *format_of(const struct tracing_data *formats,
+					   const struct event *event)
 {
 	vector_for_each(file, &formats->files)
 		if (is_format_of(file, event))
-			return hides_format(redactor, file);
-	return false;
+			return file;
+	return NULL;
 }
 
 static struct attr safe_attr(const struct recording *recording, struct attr attr)
@@ -72,6 +72,8 @@ static struct attr safe_attr(const struct recording *recording, struct attr attr
 		.clockid = attr.clockid,
 		.sample_max_stack = attr.sample_max_stack,
 	};
+	if (attr.type == ATTR_TYPE_TRACEPOINT)
+		safe.sample_type |= attr.sample_type & SAMPLE_RAW;
 	if (!watches_address(recording, &attr)) {
 		safe.config1 = attr.config1;
 		safe.config2 = attr.config2;
@@ -108,10 +110,17 @@ static void put_event_name(struct redactor *redactor, const struct event *event,
 static struct pdata_error *add_events(struct redactor *redactor, const struct tracing_data *formats)
 {
 	AUTO(buffer_deinit) struct buffer name = {0};
+	TRY(vector_resize(&redactor->payload_plans, redactor->original->events.count));
 	vector_for_each(each, &redactor->original->events) {
 		const struct event *event = *each;
+		const struct format_file *file = format_of(formats, event);
+		bool is_hidden = file && hides_format(redactor, file);
+		if (file && !is_hidden)
+			TRY(error_forgive(
+				payload_plan_create(file, formats->order,
+						    &redactor->payload_plans.items[event->index])));
 		name.size = 0;
-		if (hides_tracepoint(redactor, formats, event))
+		if (is_hidden)
 			buffer_printf(&name, "probe:event_%u", event->index + 1);
 		else
 			put_event_name(redactor, event, &name);

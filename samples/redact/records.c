@@ -193,6 +193,8 @@ static struct pdata_error *put_sample(struct redactor *redactor, const struct re
 	sample.ip = move_ip(redactor, in_kernel, sample.ip);
 	sample.callchain = move_chain(redactor, in_kernel, &sample.callchain);
 	sample.branches = move_branches(redactor, &sample.branches);
+	if (event->attr.type == ATTR_TYPE_TRACEPOINT)
+		TRY(redact_payload(redactor, event, &sample.raw));
 	TRY(buffer_check(&redactor->chain));
 	TRY(buffer_check(&redactor->branches));
 	return record_encode(&redactor->bytes, RECORD_SAMPLE, misc, &sample,

@@ -1,3 +1,4 @@
+#include "format/sections/reduction.h"
 #include "samples/redact/redactor.h"
 
 // Where no loader or kernel puts code, so that a moved address never passes for a real one.
@@ -15,6 +16,11 @@ void redactor_destroy(struct redactor *redactor)
 	relocation_deinit(&redactor->generated);
 	aliases_deinit(&redactor->aliases);
 	interner_deinit(&redactor->inodes);
+	table_deinit(&redactor->pointers);
+	vector_for_each(plan, &redactor->payload_plans)
+		payload_plan_destroy(*plan);
+	vector_deinit(&redactor->payload_plans);
+	buffer_deinit(&redactor->payload);
 	buffer_deinit(&redactor->bytes);
 	buffer_deinit(&redactor->unwound);
 	buffer_deinit(&redactor->chain);
@@ -54,6 +60,7 @@ struct pdata_error *redactor_create(const struct redact_input *input, struct rec
 	redactor->input = *input;
 	redactor->original = reader_recording(input->reader);
 	redactor->output = output;
+	redactor->arch = recording_arch(redactor->original);
 	redactor->aliases.removed = input->removed;
 	output->name = redactor->original->name;
 	output->order = redactor->original->order;
@@ -70,6 +77,9 @@ struct pdata_error *redactor_create(const struct redact_input *input, struct rec
 		.removed = input->removed | redaction_removed(redactor->original),
 	};
 	TRY(recording_encode_section(output, SECTION_REDACTION, &section));
+	struct reduction_section reduction = reduction_of(redactor->original);
+	if (reduction.lost)
+		TRY(recording_encode_section(output, SECTION_REDUCTION, &reduction));
 	*ret = HAND_OVER(redactor);
 	return NULL;
 }

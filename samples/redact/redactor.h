@@ -2,6 +2,7 @@
 #pragma once
 
 #include "format/sections/redaction.h"
+#include "readers/tracing_data.h"
 #include "samples/redact/aliases.h"
 #include "samples/redact/redact.h"
 #include "samples/redact/relocation.h"
@@ -11,13 +12,16 @@ struct redactor {
 	struct redact_input input;
 	const struct recording *original;
 	struct recording *output;
+	enum arch arch;
 
 	struct relocation user, kernel;
 	struct relocation generated; // The part of the kernel's that KSYMBOL records name.
 	struct aliases aliases;
 	struct interner inodes;
+	struct table pointers;			     // The number of each that a payload held.
+	VECTOR(struct payload_plan *) payload_plans; // By event; NULL without a format to keep.
 
-	struct buffer bytes, unwound, chain, branches; // Of the record at hand.
+	struct buffer bytes, unwound, chain, branches, payload; // Of the record at hand.
 	struct record record;
 };
 
@@ -47,6 +51,13 @@ MUST_USE struct pdata_error *redact_build_ids(struct redactor *redactor,
 					      const struct recording *embedded);
 MUST_USE struct pdata_error *redact_objects(struct redactor *redactor);
 MUST_USE struct pdata_error *redact_bpf(struct redactor *redactor);
+
+// payloads.c: what becomes of each field of a tracepoint, and a payload after that.
+MUST_USE struct pdata_error *payload_plan_create(const struct format_file *file,
+						 enum byte_order order, struct payload_plan **ret);
+void payload_plan_destroy(struct payload_plan *plan);
+MUST_USE struct pdata_error *redact_payload(struct redactor *redactor, const struct event *event,
+					    struct span *raw);
 
 // Generated kernel code as the output may have it, in `arena`; empty if it must be left out.
 MUST_USE struct pdata_error *redact_kernel_code(struct redactor *redactor, uint64_t address,

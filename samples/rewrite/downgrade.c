@@ -34,6 +34,12 @@ struct pdata_error *perf_release_parse(const char *text, unsigned *ret)
 	return NULL;
 }
 
+uint32_t perf_release_attr_size(unsigned release)
+{
+	return ATTR_SIZE_PORTABLE + 8 * (release >= RELEASE_CONFIG3) +
+	       8 * (release >= RELEASE_CONFIG4);
+}
+
 void downgrader_deinit(struct downgrader *downgrader)
 {
 	table_deinit(&downgrader->deferred);
@@ -44,11 +50,8 @@ void downgrader_deinit(struct downgrader *downgrader)
 // The attr as that release can hold it: cut to its size, and without the bits that it refuses.
 static struct pdata_error *older_attr(unsigned release, const struct attr *attr, struct attr *ret)
 {
-	uint32_t size = release >= RELEASE_CONFIG4   ? ATTR_SIZE_PORTABLE + 16
-			: release >= RELEASE_CONFIG3 ? ATTR_SIZE_PORTABLE + 8
-						     : ATTR_SIZE_PORTABLE;
 	AUTO(buffer_deinit) struct buffer bytes = {0};
-	attr_encode(attr, size, &bytes);
+	attr_encode(attr, perf_release_attr_size(release), &bytes);
 	struct cursor c = cursor_over(buffer_span(&bytes), bytes.order);
 	if (!layout_decode(attr_layout, NULL, &c, ret))
 		return error_no_memory();
@@ -222,7 +225,7 @@ static struct pdata_error *downgrade_sample(struct downgrader *downgrader,
 	return NULL;
 }
 
-static bool release_reads(unsigned release, uint32_t type)
+bool perf_release_reads(unsigned release, uint32_t type)
 {
 	switch (type) {
 	case RECORD_CALLCHAIN_DEFERRED:
@@ -242,7 +245,7 @@ struct pdata_error *downgrade_record(struct downgrader *downgrader, const struct
 	uint32_t type = (*record)->type;
 	if (type == RECORD_SAMPLE)
 		return downgrade_sample(downgrader, record);
-	if (release_reads(downgrader->release, type) && type != RECORD_HEADER_TRACING_DATA)
+	if (perf_release_reads(downgrader->release, type) && type != RECORD_HEADER_TRACING_DATA)
 		return NULL;
 	*record = NULL;
 	if (type == RECORD_CALLCHAIN_DEFERRED || type == RECORD_HEADER_TRACING_DATA)

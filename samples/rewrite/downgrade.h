@@ -8,6 +8,9 @@
 
 // "6.1" or "6.1.195", as a PERF_RELEASE.
 MUST_USE struct pdata_error *perf_release_parse(const char *text, unsigned *ret);
+// The size of an attr in that release.
+uint32_t perf_release_attr_size(unsigned release);
+bool perf_release_reads(unsigned release, uint32_t record_type);
 
 struct downgrader {
 	unsigned release;

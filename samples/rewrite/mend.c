@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "format/sections/redaction.h"
 #include "readers/tracing_data.h"
 #include "writers/tracing_data.h"
 
@@ -98,31 +99,32 @@ struct pdata_error *mend_host_name(struct recording *recording)
 	return feature_set_text(recording, FEATURE_HOSTNAME, span_of_string(""));
 }
 
-// perf refuses a file whose attrs are larger than its own, even if the rest is zero.
-static struct pdata_error *shorten_attr(struct recording *recording, struct event *event)
+struct pdata_error *mend_bare_tracepoints(struct recording *recording, struct warnings *warnings)
 {
-	uint32_t size = attr_size_needed(&event->attr);
-	for (size_t i = size; i < event->attr_bytes.size; i++)
-		if (event->attr_bytes.data[i])
-			return NULL;
-	if (size >= event->attr_bytes.size)
-		return NULL;
-	uint8_t *bytes = arena_copy(&recording->arena, span_of(event->attr_bytes.data, size));
-	if (!bytes)
-		return error_no_memory();
-	store_u32(bytes + sizeof(event->attr.type), size, recording->order);
-	event->attr_bytes = span_of(bytes, size);
-	event->attr.size = size;
-	return NULL;
+	bool changed = false;
+	vector_for_each(each, &recording->events) {
+		struct attr attr = (*each)->attr;
+		if (attr.type != ATTR_TYPE_TRACEPOINT || attr.sample_type & SAMPLE_RAW)
+			continue;
+		attr.type = ATTR_TYPE_RAW;
+		TRY(recording_change_attr(recording, *each, &attr));
+		TRY(warnings_add(
+			warnings,
+			"%s has no payloads, which would crash perf, so it is now a plain event of that name",
+			(*each)->name));
+		changed = true;
+	}
+	return changed ? feature_describe_events(recording) : NULL;
 }
 
 struct pdata_error *mend_features(struct recording *recording, struct warnings *warnings)
 {
+	if (redaction_removed(recording))
+		TRY(mend_bare_tracepoints(recording, warnings));
 	TRY(mend_tracing_data(recording, warnings));
 	TRY(mend_host_name(recording));
 	vector_for_each(event, &recording->events) {
 		const struct attr *attr = &(*event)->attr;
-		TRY(shorten_attr(recording, *event));
 		if (attr->sample_type & SAMPLE_BRANCH_STACK &&
 		    !(attr->branch_sample_type & BRANCH_CALL_STACK))
 			TRY(recording_set_feature(recording, FEATURE_BRANCH_STACK,

@@ -11,5 +11,10 @@ MUST_USE struct pdata_error *mend_tracing_data(struct recording *recording,
 // A perf of the other byte order ignores all features unless there is a host name.
 MUST_USE struct pdata_error *mend_host_name(struct recording *recording);
 
-// Both of those, the features that only restate the events, and attrs no larger than they need be.
+// Make plain events of the tracepoints that sample no payload, as simpleperf's and those that pdata
+// 1.0.0 redacted.
+MUST_USE struct pdata_error *mend_bare_tracepoints(struct recording *recording,
+						   struct warnings *warnings);
+
+// All of those, the last only after redaction, and the features that only restate the events.
 MUST_USE struct pdata_error *mend_features(struct recording *recording, struct warnings *warnings);

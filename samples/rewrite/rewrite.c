@@ -2,6 +2,7 @@
 
 #include "format/sections/chunk.h"
 #include "readers/container/walk.h"
+#include "samples/rewrite/downgrade.h"
 #include "samples/rewrite/mend.h"
 #include "samples/verify/checks.h"
 
@@ -92,7 +93,14 @@ static struct pdata_error *copy_record(const struct copy *copy, const struct rec
 		return NULL;
 	if (copy->options->edit)
 		TRY(copy->options->edit(copy->options->context, &record));
-	return record ? writer_put_record(copy->writer, record) : NULL;
+	if (!record)
+		return NULL;
+	if (record_type_name(record->type) && !perf_release_reads(PERF_RELEASE(6, 1), record->type))
+		TRY(warnings_add(
+			copy->options->warnings,
+			"older perfs stop at a %s record; `pdata convert --for-perf VERSION` makes a file for them",
+			record_type_name(record->type)));
+	return writer_put_record(copy->writer, record);
 }
 
 static struct pdata_error *copy_records(const struct copy *copy)
@@ -111,10 +119,12 @@ static struct pdata_error *copy_records(const struct copy *copy)
 }
 
 // Each file of a directory is a zstd stream of its own, and pdata's hold chunks that are made anew.
+// perf before 6.16 cannot read COMPRESSED2.
 static bool can_copy_verbatim(const struct reader *reader)
 {
 	const struct container *container = reader_container(reader);
-	return !container->directory && !container->has_marker && !reader_faults(reader)->total;
+	return !container->directory && !container->has_marker && !container->has_compressed2 &&
+	       !reader_faults(reader)->total;
 }
 
 // perf reads compressed records only if it gets as far as the feature that says so.

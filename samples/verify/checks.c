@@ -83,7 +83,8 @@ static struct pdata_error *part_matches(const struct reader *reader, progress_fn
 					const struct part_checksum *part, bool *ret)
 {
 	*ret = false;
-	uint64_t file_size = reader_container(reader)->size;
+	// A stream's size is known by how much of it has been read.
+	uint64_t file_size = reader_container(reader)->size ?: reader_position(reader);
 	if (!range_fits(part->offset, part->size, file_size))
 		return NULL;
 	AUTO_FREE struct checksum *checksum = checksum_create();
@@ -143,8 +144,7 @@ struct pdata_error *checks_compare_checksums(struct reader *reader, progress_fn 
 	const struct recording *recording = reader_recording(reader);
 	*ret = recording->sections.count ? CHECKSUMS_SECTIONS : CHECKSUMS_NONE;
 	struct checksums_section checksums;
-	if (reader_container(reader)->pipe ||
-	    !recording_next_section(recording, SECTION_CHECKSUMS, &(size_t){0}, &checksums))
+	if (!recording_next_section(recording, SECTION_CHECKSUMS, &(size_t){0}, &checksums))
 		return NULL;
 	bool rewritten;
 	TRY(was_rewritten(reader, &checksums, &rewritten));

@@ -6,7 +6,8 @@
 
 enum checksum_coverage {
 	CHECKSUMS_NONE,	    // Another tool wrote the file.
-	CHECKSUMS_SECTIONS, // Only pdata's sections have any: a pipe, or a file cut or rewritten.
+	CHECKSUMS_SECTIONS, // Only pdata's sections have any: it was cut or rewritten, or is an old
+			    // pipe.
 	CHECKSUMS_ALL,
 };
 
@@ -19,6 +20,7 @@ struct findings {
 MUST_USE struct pdata_error *checks_run(struct reader *reader, progress_fn *progress,
 					struct findings *ret);
 
-// Only the checksums. Whatever writes new ones must first compare the old, or it would hide damage.
+// Only the checksums, of a reader that is at its end. Whatever writes new ones must first compare
+// the old, or it would hide damage.
 MUST_USE struct pdata_error *checks_compare_checksums(struct reader *reader, progress_fn *progress,
 						      enum checksum_coverage *ret);

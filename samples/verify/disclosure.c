@@ -74,7 +74,10 @@ static struct pdata_error *inspect_sample(struct inspection *inspection,
 	count(inspection, DISCLOSES_registers,
 	      (event->attr.sample_type & (SAMPLE_REGS_USER | SAMPLE_REGS_INTR)) != 0);
 	count(inspection, DISCLOSES_stack_bytes, sample.stack_user.size);
-	count(inspection, DISCLOSES_raw_payloads, sample.raw.size);
+	if (inspection->disclosure->removed && event->attr.type == ATTR_TYPE_TRACEPOINT)
+		count(inspection, DISCLOSES_trace_fields, sample.raw.size != 0);
+	else
+		count(inspection, DISCLOSES_raw_payloads, sample.raw.size);
 	count(inspection, DISCLOSES_data_addresses, sample.addr || sample.phys_addr);
 	count(inspection, DISCLOSES_hardware_trace, sample.aux.size);
 	return NULL;

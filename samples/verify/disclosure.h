@@ -22,6 +22,7 @@
 	F(btf, "BTF, with source text and paths", "bytes") \
 	F(source_text, "source text", "lines") \
 	F(unknown, "records and sections of unknown kinds", "bytes") \
+	F(trace_fields, "ids, states and results in tracepoints", "samples") \
 	F(process_names, "process names", "names") \
 	F(symbol_names, "function names", "names") \
 	F(code, "machine code", "bytes") \

@@ -22,6 +22,7 @@ from archiving import (
     tail_sections,
 )
 from capturing import CLOCK, background, capture, perf_functions, perf_lines, until
+from containers import status_of
 from support import PDATA, manifest, need, pdata, pdata_json, perf, run
 
 VIEWS = [
@@ -321,8 +322,7 @@ def test_an_unfinished_recording_gives_a_whole_archive(made, tmp_path):
 
 @pytest.mark.parametrize("entry", manifest())
 def test_outside_recordings_keep_their_profile(entry, tmp_path):
-    first = pdata("report", "--json", "--file-only", "-i", entry["path"], status=None)
-    if first.returncode:
+    if status_of(entry):
         pytest.skip("it is not whole")
     expected = symbol_counts(entry["path"], "--file-only")
     whole = archive(entry["path"], tmp_path / "whole.data", "--file-only")

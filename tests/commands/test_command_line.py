@@ -11,7 +11,7 @@ from support import PDATA, ROOT, need, pdata, run
 
 COMMANDS = (
     "capture record list top dump script report annotate diff export "
-    "archive verify repair convert extract"
+    "archive verify repair convert extract evlist buildid-list"
 ).split()
 
 

@@ -18,10 +18,11 @@ from containers import (
     stored_features,
     stored_records,
 )
-from support import compile_program, manifest, pdata, pdata_json, perf, shared
+from support import compile_program, manifest, pdata, pdata_json, pdata_json_lines, perf, shared
 
 # The writer makes these anew, since they describe the container.
 REMADE = {"AUXTRACE", "COMPRESSED"}
+ZEROS = (0, "0", "0x0", {})
 
 
 def convert(source, target, *options, status=0):
@@ -33,7 +34,10 @@ def description(path, **more):
     described = header(path, **more)
     kept = {f["name"]: f["data"] for f in described["features"] if f["name"] not in REMADE}
     for entry in kept.get("BUILD_ID", {}).get("objects", []):
-        del entry["record_type"]  # 0 in perf's files, but not in a pipe.
+        del entry["record_type"], entry["size"]  # In a pipe it has a type, and whole words.
+    for event in described["events"]:
+        # An attr is as long as perf wants it in that form, and zero past what it had.
+        event["attr"] = {k: v for k, v in event["attr"].items() if k != "size" and v not in ZEROS}
     return described["events"], kept
 
 
@@ -42,7 +46,11 @@ def test_no_options_change_nothing(tmp_path, entry):
     source, status = entry["path"], status_of(entry)
     copy = convert(source, tmp_path / "copy", status=status)
     assert description(copy) == description(source, status=status)
-    if header(source, status=status)["container"]["form"] == "pipe":
+    is_pipe = header(source, status=status)["container"]["form"] == "pipe"
+    # What some perf cannot read is compressed anew, or padded.
+    sizes = [r["record_size"] for r in pdata_json_lines("dump", source, status=status)]
+    is_odd = any(size % 8 for size in sizes)
+    if is_pipe or is_odd or "COMPRESSED2" in entry["records"]:
         assert contents(copy) == contents(source, status=status)
         return
     assert pdata_json("dump", "--stats", copy)["records"] == entry["records"]

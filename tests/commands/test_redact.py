@@ -126,7 +126,7 @@ def test_verify_tells_what_each_discloses(marked):
         raw_payloads data_addresses hardware_trace cgroups namespaces tracing_tables btf
         unknown""".split()
     assert set(before["discloses"]) == {*private, "process_names", "symbol_names"}
-    assert set(after["discloses"]) == {"process_names", "symbol_names"}
+    assert set(after["discloses"]) == {"trace_fields", "process_names", "symbol_names"}
     assert (before["redacted"], after["redacted"]) == (False, True)
     assert mark("host").decode() in pdata("verify", marked[0]).stdout
 

@@ -80,6 +80,16 @@ def test_a_cut_pipe_is_not_whole_even_between_records(tmp_path, captured):
     assert pdata_json("verify", tmp_path / "cut", status=3)["faults"]
 
 
+@pytest.mark.parametrize("options", ["", "-z"])
+def test_a_pipe_has_checksums_too(tmp_path, captured, options):
+    piped = pdata("convert", captured, *options.split(), "-o", "-", text=False).stdout
+    assert pdata_json("verify", "-", input=piped, text=False)["checksums"] == "all"
+    for at in range(16, piped.rindex(b"\x89PDATA\r\n") + 8, len(piped) // 60):
+        flipped = bytearray(piped)
+        flipped[at] ^= 1 << at % 8
+        pdata("verify", "-", input=flipped, text=False, status=(1, 3))
+
+
 def test_new_checksums_do_not_hide_old_damage(tmp_path, captured):
     image = captured.read_bytes()
     (tmp_path / "changed").write_bytes(image.replace(b"busy\0", b"lazy\0", 1))

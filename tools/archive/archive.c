@@ -8,6 +8,7 @@
 #include "samples/rewrite/chains.h"
 #include "samples/rewrite/mend.h"
 #include "samples/verify/checks.h"
+#include "tools/cli/protection.h"
 #include "tools/cli/rewriting.h"
 #include "tools/live/sources/live.h"
 #include "tools/output/console.h"
@@ -58,6 +59,7 @@ static struct pdata_error *build_profile(struct archive *archive)
 		live_connect(archive->live, &options.objects);
 	TRY(reader_rewind(input->reader));
 	TRY(replay_open(input->reader, &options, &input->replay));
+	protect_mapped_files(input->replay);
 	return profile_build(&archive->profile, input->replay,
 			     &(struct profile_options){.stacks = true, .merge_threads = true});
 }

@@ -56,7 +56,7 @@ const struct command archive_command = {
 		"process still maps them. The running kernel is read only if it is the boot that "
 		"was recorded. Archiving an archive adds what was missing and removes nothing. A selection keeps only its samples, as in convert.\n\n"
 		"--redact keeps only what is known to be safe. The host name, command lines, "
-		"folders in paths, registers, stack bytes, raw payloads, cgroups, namespaces, source "
+		"folders in paths, registers, stack bytes, the free text and pointers in payloads, cgroups, namespaces, source "
 		"text and the real address layout all go. The profile stays the same.",
 	.groups = (const struct option_group[]){{"Output", output_options},
 						{"Redaction", redaction_options},

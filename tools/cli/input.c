@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 #include "format/base/team.h"
-#include "readers/file.h"
+#include "tools/cli/protection.h"
 #include "tools/output/console.h"
 
 #define AT(member) offsetof(struct input_settings, member)
@@ -114,9 +114,11 @@ static struct pdata_error *check_lookup_paths(const struct object_options *optio
 					{"--kallsyms", options->kallsyms},
 					{"--vmlinux", options->vmlinux},
 					{"--buildid-dir", options->buildid_dir}};
-	for (size_t i = 0; i < ARRAY_SIZE(named); i++)
+	for (size_t i = 0; i < ARRAY_SIZE(named); i++) {
 		if (named[i][1] && access(named[i][1], R_OK) < 0)
 			return error_system(errno, "cannot open %s %s", named[i][0], named[i][1]);
+		protect_path(named[i][1]);
+	}
 	return NULL;
 }
 
@@ -130,6 +132,9 @@ struct pdata_error *input_open(struct input *input, const struct input_settings 
 				    "Name a recording with -i, or make one with `pdata capture`.");
 	TRY(error);
 	input->recording = reader_recording(input->reader);
+	struct stat status;
+	if (strcmp(input_path(settings), "-") == 0 && fstat(STDIN_FILENO, &status) == 0)
+		file_note_input(&status);
 	return NULL;
 }
 
@@ -137,7 +142,9 @@ struct pdata_error *input_open_replay(struct input *input, const struct input_se
 {
 	TRY(input_open(input, settings, &(struct reader_options){.rewindable = true}));
 	struct replay_options options = input_replay_options(settings, input->reader);
-	return replay_open(input->reader, &options, &input->replay);
+	TRY(replay_open(input->reader, &options, &input->replay));
+	protect_mapped_files(input->replay);
+	return NULL;
 }
 
 void input_deinit(struct input *input)
@@ -178,7 +185,8 @@ static bool is_same_file(const struct stat *a, const struct stat *b)
 	return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
 }
 
-bool input_has_file(const char *path, const char *name, const struct stat *file)
+// Whether a file, called `name` in its own folder, holds the recording at `path` or a part of it.
+static bool input_has_file(const char *path, const char *name, const struct stat *file)
 {
 	struct stat status;
 	if ((strcmp(path, "-") == 0 ? fstat(STDIN_FILENO, &status) : stat(path, &status)) < 0)
@@ -201,8 +209,11 @@ struct pdata_error *input_protect(const struct input_settings *settings, const c
 				    "Name a file with -o FILE, or standard output with -o -.");
 	struct stat out;
 	if ((strcmp(output, "-") == 0 ? fstat(STDOUT_FILENO, &out) : stat(output, &out)) < 0 ||
-	    S_ISCHR(out.st_mode) || S_ISSOCK(out.st_mode) ||
-	    !input_has_file(input_path(settings), basename(output), &out))
+	    S_ISCHR(out.st_mode) || S_ISSOCK(out.st_mode))
+		return NULL;
+	if (strcmp(output, "-") != 0)
+		protection_expect_replacement();
+	if (!input_has_file(input_path(settings), basename(output), &out))
 		return NULL;
 	return error_remedy(
 		error_new(ERROR_USAGE, "%s is the input, which is never changed", output),

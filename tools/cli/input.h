@@ -1,8 +1,6 @@
 // What the reading commands share: their options, and opening and closing their input.
 #pragma once
 
-#include <sys/stat.h>
-
 #include "samples/replay/replay.h"
 #include "tools/cli/command.h"
 
@@ -69,8 +67,7 @@ MUST_USE struct pdata_error *input_finish(struct input *input, struct invocation
 // Only the warnings. False if there is no fault.
 bool input_warn_of_faults(const struct input *input);
 
-// Whether a file, called `name` in its own folder, holds the recording at `path` or a part of it.
-bool input_has_file(const char *path, const char *name, const struct stat *file);
-// Refuse an output that is NULL, or that is the input itself, which is never changed.
+// Refuse an output that is NULL, or that is the input itself, which is never changed. This
+// comes before any work; protection.h sees to the files that are read on the way.
 MUST_USE struct pdata_error *input_protect(const struct input_settings *settings,
 					   const char *output);

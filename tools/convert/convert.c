@@ -1,6 +1,7 @@
 // pdata convert: the same recording in another container.
 #include <unistd.h>
 
+#include "format/sections/redaction.h"
 #include "samples/rewrite/downgrade.h"
 #include "samples/rewrite/mend.h"
 #include "samples/rewrite/swap.h"
@@ -59,6 +60,8 @@ static struct pdata_error *plan(struct conversion *conversion, struct reader *re
 	conversion->downgrader.warnings = conversion->swapper.warnings = &conversion->warnings;
 	TRY(rewrite_prepare(reader, console_progress, &conversion->copy));
 	*ret = &conversion->copy;
+	if (settings->for_perf || redaction_removed(*ret))
+		TRY(mend_bare_tracepoints(*ret, &conversion->warnings));
 	TRY(record_filter_init(&conversion->filter, reader, &settings->input));
 	conversion->cut = cut_of_filter(&conversion->filter);
 	bool has_samples = true;
@@ -85,6 +88,9 @@ static struct rewrite_options choose_options(struct conversion *conversion, stru
 {
 	struct rewrite_options options = rewrite_options_like(reader, &conversion->copy);
 	options.writer.pipe = settings->pipe;
+	if (settings->for_perf)
+		options.writer.pipe_attr_size =
+			perf_release_attr_size(conversion->downgrader.release);
 	options.writer.threads = input_threads(&settings->input);
 	options.cut = conversion->cut;
 	options.warnings = &conversion->warnings;

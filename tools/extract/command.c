@@ -1,4 +1,5 @@
 #include "format/text/text.h"
+#include "tools/cli/protection.h"
 #include "tools/extract/extract.h"
 #include "tools/output/console.h"
 
@@ -71,9 +72,10 @@ static struct pdata_error *run(void *context, struct invocation *invocation)
 	}
 	settings->input.objects.file_only = true;
 
+	protection_expect_replacement();
 	AUTO(extraction_deinit) struct extraction extraction = {.folder.fd = -1};
 	TRY(input_open_replay(&extraction.input, &settings->input));
-	TRY(folder_open(&extraction.folder, settings->output, input_path(&settings->input)));
+	TRY(folder_open(&extraction.folder, settings->output));
 	TRY(extract_objects(&extraction));
 	TRY(extract_blobs(&extraction));
 	TRY(buffer_check(&extraction.name));

@@ -28,13 +28,14 @@ struct elf {
 	VECTOR(struct segment) texts; // Where the code goes, by address. Text i is section i + 1.
 	VECTOR(struct elf_section) sections;
 	uint64_t tail_offset;
-	struct buffer tail, strings;
+	struct buffer header, tail, strings;
 };
 
 static void elf_deinit(struct elf *elf)
 {
 	vector_deinit(&elf->texts);
 	vector_deinit(&elf->sections);
+	buffer_deinit(&elf->header);
 	buffer_deinit(&elf->tail);
 	buffer_deinit(&elf->strings);
 }
@@ -253,6 +254,21 @@ static struct pdata_error *build(struct elf *elf, struct buffer *header)
 	return buffer_check(header);
 }
 
+static struct pdata_error *write_elf(int fd, const char *name, const void *context)
+{
+	const struct elf *elf = context;
+	vector_for_each(code, &elf->excerpt->places[PLACES_CODE]) {
+		const struct segment *text = text_at(elf, code->address);
+		if (!text)
+			continue;
+		uint64_t distance = code->address - text->address;
+		TRY(write_all_at(fd, name, text->offset + distance,
+				 span_slice(code->bytes, 0, text->size - distance)));
+	}
+	TRY(write_all_at(fd, name, elf->tail_offset, buffer_span(&elf->tail)));
+	return write_all_at(fd, name, 0, buffer_span(&elf->header));
+}
+
 struct pdata_error *elf_write(struct folder *folder, const char *name,
 			      const struct excerpt *excerpt, enum byte_order order)
 {
@@ -262,21 +278,9 @@ struct pdata_error *elf_write(struct folder *folder, const char *name,
 		.name = name,
 		.excerpt = excerpt,
 		.word = arch == ARCH_UNKNOWN ? 8 : arch_word_size(arch),
+		.header.order = order,
 		.tail.order = order,
 	};
-	AUTO(buffer_deinit) struct buffer header = {.order = order};
-	TRY(error_prefix(build(&elf, &header), "%s", name));
-
-	AUTO_CLOSE int fd = -1;
-	TRY(folder_create(folder, name, &fd));
-	vector_for_each(code, &excerpt->places[PLACES_CODE]) {
-		const struct segment *text = text_at(&elf, code->address);
-		if (!text)
-			continue;
-		uint64_t distance = code->address - text->address;
-		TRY(write_all_at(fd, name, text->offset + distance,
-				 span_slice(code->bytes, 0, text->size - distance)));
-	}
-	TRY(write_all_at(fd, name, elf.tail_offset, buffer_span(&elf.tail)));
-	return write_all_at(fd, name, 0, buffer_span(&header));
+	TRY(error_prefix(build(&elf, &elf.header), "%s", name));
+	return folder_make(folder, name, write_elf, &elf);
 }

@@ -7,23 +7,24 @@
 struct folder {
 	const char *path;
 	int fd;
-	const char *input; // The recording's path. Its files are never replaced.
 	struct interner written;
 };
 
-MUST_USE struct pdata_error *folder_open(struct folder *folder, const char *path,
-					 const char *input);
+MUST_USE struct pdata_error *folder_open(struct folder *folder, const char *path);
 void folder_deinit(struct folder *folder);
 
 // Whether this run has made the file.
 bool folder_has(const struct folder *folder, const char *name);
 
-// Make an empty file, and the folders above it. One from an earlier run is replaced.
-// A name that cannot be used, or that was used before, is an ERROR_FORMAT, and one that is
-// too deep an ERROR_LIMIT.
-MUST_USE struct pdata_error *folder_create(struct folder *folder, const char *name, int *fd);
+// Make a file and the folders above it. `fill` gets it empty, and only once that has succeeded does
+// it replace one from an earlier run. A name that cannot be used, that was used before or that is
+// an input's is an ERROR_FORMAT, and one that is too deep an ERROR_LIMIT.
+MUST_USE struct pdata_error *folder_make(struct folder *folder, const char *name,
+					 struct pdata_error *(*fill)(int fd, const char *name,
+								     const void *context),
+					 const void *context);
 MUST_USE struct pdata_error *folder_write(struct folder *folder, const char *name,
 					  struct span bytes);
-// Add to a file of this run, or make it.
+// Add to a file of this run, or make it. A failure removes it.
 MUST_USE struct pdata_error *folder_append(struct folder *folder, const char *name,
 					   struct span bytes);

@@ -24,6 +24,7 @@ static int reopen_regular(int handle)
 	struct stat status;
 	if (handle < 0 || fstat(handle, &status) || !S_ISREG(status.st_mode))
 		return -1;
+	file_note_input(&status);
 	char path[64];
 	snprintf(path, sizeof(path), "/proc/self/fd/%d", handle);
 	return open(path, O_RDONLY | O_CLOEXEC);
