@@ -1,9 +1,9 @@
 // The pdata program: finds the command and runs it.
 #include <signal.h>
 
+#include "format/text/suggest.h"
 #include "tools/cli/crash.h"
 #include "tools/cli/help.h"
-#include "tools/cli/suggest.h"
 #include "tools/output/console.h"
 
 #define ALL_COMMANDS(F) \

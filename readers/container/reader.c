@@ -67,6 +67,7 @@ static struct pdata_error *open_next_part(struct reader *reader)
 	close_part(reader);
 	TRY(file_open_regular(path, &reader->part_fd, NULL));
 	TRY(source_init(&reader->part, path, reader->part_fd, span_of(NULL, 0)));
+	reader->part.watch = reader->main.watch;
 	window_seek(&reader->window, &reader->part, 0, UINT64_MAX);
 	return NULL;
 }
@@ -206,6 +207,8 @@ static struct pdata_error *start(struct reader *reader, int fd, struct span memo
 				 const struct reader_options *options)
 {
 	TRY(source_init(&reader->main, reader->recording.name, fd, memory));
+	if (options)
+		reader->main.watch = options->watch;
 	TRY(header_read(reader, options && options->rewindable));
 	struct directory_feature directory;
 	if (feature_decode(&reader->recording, FEATURE_DIR_FORMAT, &directory) &&

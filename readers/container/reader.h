@@ -10,9 +10,16 @@
 
 struct reader;
 
+// Asked before each read of the input, on whichever thread reads. Its error ends the work.
+struct read_watch {
+	struct pdata_error *(*check)(void *context); // May be NULL.
+	void *context;
+};
+
 struct reader_options {
 	// Allow reader_rewind(). A pipe is then copied to an unnamed temporary file as it is read.
 	bool rewindable;
+	struct read_watch watch;
 };
 
 // `path` may be "-" for standard input. `options` may be NULL.

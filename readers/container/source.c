@@ -67,9 +67,15 @@ void source_deinit(struct source *source)
 	*source = (struct source){0};
 }
 
+static struct pdata_error *ask_watch(const struct source *source)
+{
+	return source->watch.check ? source->watch.check(source->watch.context) : NULL;
+}
+
 struct pdata_error *source_read_at(const struct source *source, uint64_t offset, void *bytes,
 				   size_t size)
 {
+	TRY(ask_watch(source));
 	if (source->is_stream || source->fd >= 0)
 		return file_read_at(source->is_stream ? source->spool : source->fd, source->name,
 				    offset, bytes, size);
@@ -102,6 +108,7 @@ static struct pdata_error *take_waiting(struct source *source, size_t most, stru
 static struct pdata_error *pull(struct source *source, size_t most, struct buffer *out)
 {
 	size_t start = out->size;
+	TRY(ask_watch(source));
 	while (!source->damage) {
 		TRY(take_waiting(source, most, out));
 		if (out->size > start || source->damage)

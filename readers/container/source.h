@@ -2,6 +2,7 @@
 // which may be wrapped in a compressor and can be read again only where it has been spooled.
 #pragma once
 
+#include "readers/container/reader.h"
 #include "readers/unwrap.h"
 
 struct source {
@@ -9,6 +10,7 @@ struct source {
 	struct span memory; // If `fd` is -1.
 	int fd;
 	uint64_t size; // Unwrapped. Of a stream, what has come so far.
+	struct read_watch watch;
 
 	bool is_stream, ended;
 	int spool; // A copy of the stream, or -1.

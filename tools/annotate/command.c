@@ -1,10 +1,10 @@
 #include <unistd.h>
 
 #include "format/text/text.h"
+#include "samples/annotate/lookup.h"
 #include "tools/annotate/gaps.h"
 #include "tools/annotate/json.h"
 #include "tools/cli/input.h"
-#include "tools/cli/lookup.h"
 #include "tools/output/console.h"
 #include "tools/output/listing/listing.h"
 #include "tools/output/warnings.h"

@@ -2,10 +2,10 @@
 
 #include <errno.h>
 
+#include "format/text/suggest.h"
 #include "tools/cli/descriptors.h"
 #include "tools/cli/help.h"
 #include "tools/cli/options.h"
-#include "tools/cli/suggest.h"
 
 const char *command_word(const struct command *command)
 {

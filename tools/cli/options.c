@@ -4,7 +4,7 @@
 #include <errno.h>
 #include <math.h>
 
-#include "tools/cli/suggest.h"
+#include "format/text/suggest.h"
 
 #define AT(member) offsetof(struct common_settings, member)
 

@@ -3,7 +3,7 @@
 #include <linux/hw_breakpoint.h>
 
 #include "format/event_names.h"
-#include "tools/cli/suggest.h"
+#include "format/text/suggest.h"
 #include "tools/live/events/generic.h"
 #include "tools/live/events/probe.h"
 #include "tools/live/events/terms.h"

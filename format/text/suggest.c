@@ -1,4 +1,4 @@
-#include "tools/cli/suggest.h"
+#include "format/text/suggest.h"
 
 #include <string.h>
 

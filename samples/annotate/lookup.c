@@ -1,13 +1,13 @@
-#include "tools/cli/lookup.h"
+#include "samples/annotate/lookup.h"
 
 #include <ctype.h>
 #include <pthread.h>
 
 #include "format/features/bpf.h"
+#include "format/text/suggest.h"
 #include "readers/symbols/demangle.h"
 #include "samples/embed/embed.h"
 #include "samples/query/patterns.h"
-#include "tools/cli/suggest.h"
 
 enum {
 	SUGGESTIONS = 6,
