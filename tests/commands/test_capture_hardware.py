@@ -59,7 +59,7 @@ SPE = {
     **{"format/ts_enable": "config:0", "format/load_filter": "config:33"},
 }
 MACHINES = {
-    "intel": {"cpu": {"type": "4", **CORE}, "intel_pt": INTEL_PT},
+    "intel": {"cpu": {"type": "4", **CORE}, "intel_pt": INTEL_PT, "kprobe": {"type": "8"}},
     "newer-intel": {"cpu": {"type": "4", **CORE, **LOADS_AUX}, "intel_bts": {"type": "7"}},
     "amd": {"cpu": {"type": "4"}, "ibs_op": {"type": "11", "format/swfilt": "config2:0"}},
     "arm": {"cs_etm": CORESIGHT, "arm_spe_0": SPE},
@@ -200,6 +200,9 @@ def test_terms_and_aliases(intel, event, config, config1):
         ("cycles}", "      ^", "expected a comma"),
         ("mem:zz", "    ^^", "expected an address"),
         ("mem:0x10:wx", "         ^^", "cannot be combined"),
+        ("kprobe:f+4%return", "        ^^^^^^^^^", "takes no offset"),
+        ("kprobe:f a=%di r=$retval", "               ^^^^^^^^^", "%return"),
+        ("kprobe:f a=%di#b", "         ^^^^^^^", "cannot hold a #"),
         ("kretprobe:f+4", "           ^^", "takes no offset"),
         ("uprobe:/no/such:f", "       ^^^^^^^^", "cannot find"),
         ("uprobe:/bin/sh:no_such", "               ^^^^^^^", "has no function called"),
@@ -277,13 +280,33 @@ def test_a_clock_that_a_counter_cannot_use(intel):
     assert "only -k monotonic" in intel.capture("-k", "realtime", status=1).stderr
 
 
-@pytest.mark.parametrize("flags, warned", [(("-a",), [2, 4]), (("-C", "1-2"), [2]), ((), [4])])
-def test_a_cpu_without_events_that_comes_online_is_warned_of(intel, flags, warned):
-    online = intel.folder / "sys/devices/system/cpu/online"
-    script = f"set_online() {{ echo $1 >{online}~; mv {online}~ {online}; }}; "
-    script += "set_online 0-1,3; sleep 1; set_online 0-4"
-    stderr = intel.capture(*flags, command=("sh", "-c", script)).stderr
-    assert [int(cpu) for cpu in re.findall(r"CPU (\d+) has come online", stderr)] == warned
+def bring_cpus_online(machine, *flags):
+    """CPU 2 goes and comes back, CPU 4 was offline at the start, and CPU 5 is plugged in."""
+    machine.write("sys/devices/system/cpu/present", "0-4")
+    folder = machine.folder / "sys/devices/system/cpu"
+    # Each state stands until it has been read, and then until the next is asked for.
+    script = f"cd {folder}; show() {{ echo $1 >new; mv new online; rm -f seen; "
+    script += "until [ -e seen ]; do sleep .01; done; }; "
+    script += "show 0-1,3; show 0-1,3; show 0-5; show 0-5"
+    stderr = machine.capture(*flags, command=("sh", "-c", script)).stderr
+    return [int(cpu) for cpu in re.findall(r"CPU (\d+) has come online", stderr)]
+
+
+@pytest.mark.parametrize(
+    "flags, cpus, warned",
+    [
+        (("-a",), [0, 1, 2, 3, 2, 4, 5], []),
+        (("-C", "1-2"), [1, 2, 2], []),
+        ((), [0, 1, 2, 3, 4], [5]),
+        (("--per-thread",), [-1], []),
+        (("-a", "-e", "cycles:S"), [0, 1, 2, 3], [2, 4, 5]),
+        (("-a", "-e", "intel_pt//"), [0, 1, 2, 3], [2, 4, 5]),
+    ],
+)
+def test_a_cpu_that_comes_online_gets_events_or_a_warning(intel, flags, cpus, warned):
+    assert bring_cpus_online(intel, *flags) == warned
+    assert [event.cpu for event in intel.opened()] == cpus
+    pdata("verify", intel.output)
 
 
 def test_sigusr2_during_start_up_is_kept_until_it_can_be_answered(intel):

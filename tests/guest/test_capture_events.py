@@ -38,6 +38,21 @@ try attached $quick -e uprobe:$P:counted -p $! captured touch:go await:never
 touch enough; wait
 try no_function $quick -e kprobe:no_such_function true
 
+echo 'p:mine/kept vfs_read' >/sys/kernel/tracing/kprobe_events
+mkdir '/tmp/a b'; cp $P '/tmp/a b/captured'
+try arguments --no-bpf-event -e 'kprobe:ksys_write fd=%di:s32 size=$arg3:u64' --filter 'size > 6' \
+    -e 'written=kprobe:ksys_write%return $retval:s64' -e 'named=kprobe:ksys_write $params' \
+    -e 'kprobe:do_sys_openat2 dfd=%di:s32 filename:ustring' \
+    -e 'uprobe:/tmp/a b/captured:take_step step=+0(%di):string' \
+    -e 'uretprobe:/tmp/a b/captured:take_step result=$retval:u64' \
+    '/tmp/a b/captured' write:8 fork write:7
+try wrong_argument $quick -e 'kprobe:vfs_read a=%di' -e 'kprobe:vfs_write a=%di b=%zz c=%si' true
+try wrong_parameter $quick -e 'kprobe:vfs_write nothing' true
+try user_variable $quick -e "uprobe:$P:take_step argument" true
+try wrong_place $quick -e 'kprobe:no_such_function a=%di' true
+cat /sys/kernel/tracing/?probe_events >definitions.after
+echo '-:mine/kept' >>/sys/kernel/tracing/kprobe_events
+
 try filtered -e syscalls:sys_enter_write --filter 'count > 90 && count != 95' \
     -e 'syscalls:sys_*_getppid' captured write:100 fork write:92 call:7
 try wrong_filter $quick -e syscalls:sys_enter_write --filter 'size > 1' true
@@ -45,9 +60,9 @@ try no_tracepoint $quick -e sched:no_such true
 pdata list 'sched:*' >list.txt
 
 mount -t debugfs none /sys/kernel/debug
-pdata capture -o killed.data $quick -e kprobe:__x64_sys_getppid \
+pdata capture -o killed.data $quick -e kprobe:__x64_sys_getppid -e 'kprobe:vfs_fsync a=%di' \
     sh -c 'cat /sys/kernel/debug/kprobes/list >probes.during; kill -9 $PPID; exec sleep 99' || true
-for i in $(seq 50); do pidof sleep >/dev/null && usleep 100000; done
+for i in $(seq 200); do pidof sleep pdata >/dev/null || break; usleep 100000; done
 pidof sleep >children.after || true
 cat /sys/kernel/debug/kprobes/list /sys/kernel/tracing/?probe_events >probes.after
 
@@ -71,16 +86,40 @@ try system -a -g -F 499 dd if=/dev/zero of=/dev/null bs=1M count=600
 online=/sys/devices/system/cpu/cpu1/online
 try unplugged $quick -a -F 499 sh -c "echo 0 >$online; captured spin:200"
 try offline $quick -F 499 captured spin:200
-try replugged $quick -a -F 499 sh -c "echo 1 >$online; captured spin:200"
 kill $spinner
+try replugged_thread $quick $calls sh -c "echo 1 >$online; captured cpu:1 fork call:25"
+echo 0 >$online
+# The program starts while nothing can be watching that CPU, which later goes and comes unseen.
+cat >/tmp/replug <<'END'
+online=/sys/devices/system/cpu/cpu1/online
+seen() {{ until grep -q $1 replugged.data; do taskset 2 /tmp/$1; done; }}
+printf '#!/bin/sh\\n' | tee /tmp/back_once >/tmp/back_twice; chmod +x /tmp/back_*
+taskset -p 1 $PPID; kill -STOP $PPID; echo 1 >$online
+taskset 2 captured touch:started await:watched call:25 &
+captured await:started; kill -CONT $PPID
+seen back_once; touch watched; wait
+kill -STOP $PPID; echo 0 >$online; echo 1 >$online; kill -CONT $PPID
+seen back_twice; taskset 2 captured call:7
+taskset 2 bpf_workload load:xdp_pass
+END
+try replugged -a -e uprobe:$P:counted -e syscalls:sys_enter_getppid sh /tmp/replug
 
 try module -F 1999 \
     sh -c 'insmod /in/brd.ko; dd if=/dev/zero of=/dev/ram0 bs=512 count=20000 oflag=direct'
+try module_unloaded --no-bpf-event -g -e kprobe:del_gendisk rmmod brd
+try module_passing --no-bpf-event -g -e kprobe:del_gendisk --overwrite sh -c '
+    insmod /in/brd.ko rd_nr=1
+    until grep -q ".brd]" module_passing.data; do usleep 50000; done
+    while grep -q pdata-modules /proc/$PPID/task/*/comm; do usleep 50000; done
+    rmmod brd'
 
 mkdir /small; mount -t tmpfs -o size=64k none /small
 try full $quick -e cpu-clock:u -o /small/full.data captured spin:9999999
 cp /small/full.data .
-try flood -a -F 99 bpf_workload flood:300
+bpf_workload load:hot_main load:on_hot_main touch:hooked await:flooded &
+captured await:hooked
+try flood -a -F 99 bpf_workload flood:300 touch:flooded
+wait
 
 AS="captured user:1000 run"
 echo 2 >/proc/sys/kernel/perf_event_paranoid
@@ -150,13 +189,34 @@ def test_a_probe_follows_the_children_of_a_running_process(out):
     assert sorted(perf_counts(recording(out, "attached"), "tid").values()) == [4, 6, 20, 300]
 
 
+@pytest.mark.parametrize("tool", [pdata, perf])
+def test_probes_have_their_arguments_and_return_values(out, tool):
+    text = tool("script", "-f", "-i", recording(out, "arguments")).stdout
+    sizes = [*range(1, 9), *range(1, 8)]
+    assert re.findall(r"kprobe:ksys_write: .* fd=(\d) size=(\d+)", text) == [
+        ("3", "7"),
+        ("3", "8"),
+        ("4", "7"),
+    ]
+    assert [int(size) for size in re.findall(r"written: .* arg1=(\d+)", text)] == sizes
+    assert [int(size, 0) for size in re.findall(r"named: .* count=(\w+)", text)] == sizes
+    assert text.count('dfd=-100 filename="/dev/null"') == 2
+    assert re.findall(r'step="(.*)"', text) == ["write:8", "write:7"]
+    assert text.count(" result=0") == 2
+
+
+def test_only_the_captures_own_probes_are_removed(out):
+    assert (out / "definitions.after").read_text() == "p:mine/kept vfs_read\n"
+
+
 def test_the_file_holds_no_pointer(out):
     attrs = perf_attrs(recording(out, "probes"))
     assert len(attrs) == 4 and not any("config1" in attr for _, attr in attrs)
 
 
 def test_a_killed_capture_leaves_no_probe_and_no_child(out):
-    assert "sys_getppid" in (out / "probes.during").read_text()
+    during = (out / "probes.during").read_text()
+    assert "sys_getppid" in during and "vfs_fsync" in during
     assert (out / "probes.after").read_text() == (out / "children.after").read_text() == ""
 
 
@@ -211,15 +271,29 @@ def test_a_module_that_is_loaded_meanwhile(out):
     assert any(name.startswith("brd_") for _, name in leaves(path))
 
 
+@pytest.mark.parametrize("name", ["module_unloaded", "module_passing"])
+def test_a_module_that_is_unloaded_keeps_its_names(out, name):
+    text = pdata("script", "-i", recording(out, name), "--file-only", "-F", "ip,sym,dso").stdout
+    names = set(re.findall(r"(\S+) \(\[brd\]\)", text))
+    assert "brd_cleanup" in names and "[unknown]" not in names
+
+
 @pytest.mark.parametrize("name", ["unplugged", "offline"])
 def test_a_cpu_going_offline(out, name):
     assert perf_counts(recording(out, name), "comm")["captured"] > 20
     assert "online" not in outcome(out, name)[1]
 
 
-def test_a_cpu_coming_online_is_warned_of(out):
-    assert set(perf_counts(recording(out, "replugged"), "cpu")) == {"[000]"}
-    assert outcome(out, "replugged")[1].count("CPU 1 has come online, and is not sampled") == 1
+def test_a_command_is_followed_to_a_cpu_that_comes_online(out):
+    assert perf_counts(recording(out, "replugged_thread"), "comm,cpu")["captured [001]"] == 25
+
+
+def test_the_whole_system_includes_a_cpu_that_comes_online(out):
+    path = recording(out, "replugged")
+    assert leaves(path)["uprobe:/usr/local/bin/captured:counted:", "counted"] == 25 + 7
+    assert perf_counts(path, "comm,cpu")["captured [001]"] == 2 * (25 + 7)
+    assert "_xdp_pass" in pdata("dump", "--type", "KSYMBOL", path).stdout
+    assert "online" not in outcome(out, "replugged")[1]
 
 
 def test_a_flood_of_bpf_loads(out):
@@ -227,6 +301,11 @@ def test_a_flood_of_bpf_loads(out):
     events = pdata_json_lines("dump", "--type", "BPF_EVENT", path)
     assert len({event["id"] for event in events if event["subtype"] == 1}) >= 300
     assert perf_functions(path).total() > 0
+
+
+def test_a_program_that_is_attached_to_another_names_its_target(out):
+    header = pdata("dump", "--header", recording(out, "flood")).stdout
+    assert re.findall(r"PROGRAM .* target=(\w+)", header) == ["hot_main"]
 
 
 def test_a_full_disk(out):
@@ -250,6 +329,10 @@ def test_little_locked_memory_gives_smaller_buffers(out):
     "name, status, remedy",
     [
         ("no_function", 1, "/proc/kallsyms"),
+        ("wrong_argument", 2, "name\n    a=%di b=%zz c=%si\n          ^^^^^\n"),
+        ("wrong_parameter", 2, "one of the function's parameters"),
+        ("user_variable", 2, "no variables by name"),
+        ("wrong_place", 1, "/proc/kallsyms"),
         ("wrong_filter", 2, "events/syscalls/sys_enter_write/format"),
         ("no_tracepoint", 2, "pdata list"),
         ("no_controller", 1, "cgroup.subtree_control"),

@@ -55,7 +55,10 @@ int kernel_open_path(const char *path)
 	if (strncmp(path, "/sys/", 5) != 0)
 		return open(path, O_RDONLY | O_CLOEXEC);
 	send_signal_once();
-	return standin_open(O_RDONLY, "%s", path);
+	int fd = standin_open(O_RDONLY, "%s", path);
+	if (strcmp(path, "/sys/devices/system/cpu/online") == 0)
+		close(standin_open(O_WRONLY | O_CREAT, "sys/devices/system/cpu/seen"));
+	return fd;
 }
 
 int kernel_open_event(const void *attr, int pid, int cpu, int group_fd, unsigned long flags)

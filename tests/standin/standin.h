@@ -7,6 +7,7 @@
 //	signal		the number of a signal that comes when the first file of /sys is opened
 //	trace/CPU.N	the Nth burst of a CPU's trace; one that fills the buffer is truncated
 //	trace/CPU.done	made here, once every burst has been drained
+//	sys/devices/system/cpu/seen	made here, each time that the online CPUs are read
 //	calls		made here: a line of JSON for each call
 #pragma once
 

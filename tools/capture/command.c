@@ -36,7 +36,7 @@ const struct command capture_command = {
 		"An event is a name such as cycles:u, a group such as {cycles,instructions}:S, "
 		"PMU/TERM=VALUE/, SYSTEM:TRACEPOINT, kprobe:FUNCTION, kretprobe:FUNCTION, "
 		"uprobe:PATH:SYMBOL, uretprobe:PATH:SYMBOL, mem:ADDRESS:rw, or bpf-output with the "
-		"BPF object or the pinned map that feeds it.",
+		"BPF object or the pinned map that feeds it. A probe may be followed by arguments, as `perf probe` spells them.",
 	.groups = groups,
 	.examples =
 		(const struct example[]){
@@ -47,6 +47,9 @@ const struct command capture_command = {
 			 "pdata capture -a -e sched:sched_switch --filter 'prev_pid != 0' -- sleep 1"},
 			{"Record each call of a kernel function",
 			 "pdata capture -g -e kprobe:vfs_write -- ./a.out"},
+			{"Record which files are opened, and with what result",
+			 "pdata capture -a -e 'kprobe:do_sys_openat2 path=+0($arg2):ustring' "
+			 "-e 'kprobe:do_sys_openat2%return fd=$retval:s32'"},
 			{"Record what a BPF program emits",
 			 "pdata capture -a -e 'bpf-output/name=evt,type=struct event/' "
 			 "-e ./prog.o/map:channel.event=evt/"},

@@ -4,6 +4,7 @@
 #include <linux/perf_event.h>
 #include <sys/eventfd.h>
 
+#include "format/base/lock.h"
 #include "readers/file.h"
 #include "tools/live/host/cpus.h"
 #include "tools/live/host/files.h"
@@ -43,55 +44,64 @@ static int open_event(const struct attr *attr, int cpu)
 	return bytes.failed ? -1 : kernel_open_event(bytes.data, -1, cpu, -1, PERF_FLAG_FD_CLOEXEC);
 }
 
+static void close_ring(struct ring *ring)
+{
+	int fd = ring->fd;
+	ring_unmap(ring);
+	close(fd);
+}
+
 static void close_rings(struct sideband *sideband)
 {
-	vector_for_each(ring, &sideband->rings) {
-		int fd = ring->fd;
-		ring_unmap(ring);
-		close(fd);
-	}
+	vector_for_each(each, &sideband->rings)
+		close_ring(&each->ring);
 	sideband->rings.count = 0;
 }
 
+static bool open_ring(struct sideband *sideband, int cpu, struct sideband_ring *ret)
+{
+	AUTO_CLOSE int fd = open_event(&sideband->attr, cpu);
+	if (fd < 0 && errno == EINVAL) {
+		sideband->attr.flags &= ~ATTR_TEXT_POKE; // New in Linux 5.9.
+		fd = open_event(&sideband->attr, cpu);
+	}
+	*ret = (struct sideband_ring){.cpu = cpu};
+	if (fd < 0 || !ring_map(&ret->ring, fd, MAX(RING_SIZE, host_page_size()), true))
+		return false;
+	fd_hand_over(&fd);
+	return sideband->has_new_rings = true;
+}
+
 // Every CPU or none: with some, unloads would be missed without a sign.
-static struct pdata_error *open_rings(struct sideband *sideband, struct attr attr)
+static struct pdata_error *open_rings(struct sideband *sideband)
 {
 	struct cpus online = cpus_online();
 	TRY(vector_reserve(&sideband->rings, cpus_count(&online)));
 	cpus_for_each(cpu, &online) {
-		AUTO_CLOSE int fd = open_event(&attr, cpu);
-		if (fd < 0 && errno == EINVAL) {
-			attr.flags &= ~ATTR_TEXT_POKE; // New in Linux 5.9.
-			fd = open_event(&attr, cpu);
-		}
-		struct ring ring = {0};
-		if (fd < 0 || !ring_map(&ring, fd, MAX(RING_SIZE, host_page_size()), true)) {
+		if (!open_ring(sideband, cpu, &sideband->rings.items[sideband->rings.count])) {
 			close_rings(sideband);
 			return NULL;
 		}
-		fd_hand_over(&fd);
-		sideband->rings.items[sideband->rings.count++] = ring;
+		sideband->rings.count++;
 	}
 	return NULL;
 }
 
 struct pdata_error *sideband_init(struct sideband *sideband, const struct attr *clock)
 {
-	*sideband = (struct sideband){PTHREAD_MUTEX_INITIALIZER};
+	*sideband = (struct sideband){PTHREAD_MUTEX_INITIALIZER, .attr = sideband_attr};
 	if (!clock)
 		return NULL;
-	struct attr attr = sideband_attr;
-	attr.flags |= clock->flags & ATTR_USE_CLOCKID;
-	attr.clockid = clock->clockid;
-	TRY(open_rings(sideband, attr));
+	sideband->attr.flags |= clock->flags & ATTR_USE_CLOCKID;
+	sideband->attr.clockid = clock->clockid;
+	TRY(open_rings(sideband));
 
-	TRY(vector_reserve(&sideband->waits, sideband->rings.count + 1));
-	int interrupt = eventfd(0, EFD_CLOEXEC);
-	if (interrupt < 0)
+	// With room for any CPU that may come, a wait cannot fail.
+	TRY(vector_reserve(&sideband->waits, LIMIT_CPUS + 1));
+	sideband->wake_fd = eventfd(0, EFD_CLOEXEC);
+	if (sideband->wake_fd < 0)
 		return error_system(errno, "cannot create an eventfd");
-	sideband->waits.items[sideband->waits.count++] = (struct pollfd){interrupt, POLLIN};
-	vector_for_each(ring, &sideband->rings)
-		sideband->waits.items[sideband->waits.count++] = (struct pollfd){ring->fd, POLLIN};
+	sideband->waits.items[sideband->waits.count++] = (struct pollfd){sideband->wake_fd, POLLIN};
 	return NULL;
 }
 
@@ -99,7 +109,7 @@ void sideband_deinit(struct sideband *sideband)
 {
 	close_rings(sideband);
 	if (sideband->waits.count)
-		close(sideband->waits.items[0].fd);
+		close(sideband->wake_fd);
 	for (size_t i = 0; i < SIDEBAND_READERS; i++)
 		buffer_deinit(&sideband->queues[i]);
 	vector_deinit(&sideband->rings);
@@ -110,7 +120,8 @@ void sideband_deinit(struct sideband *sideband)
 static bool sweep(struct sideband *sideband)
 {
 	bool found = false;
-	vector_for_each(ring, &sideband->rings) {
+	vector_for_each(each, &sideband->rings) {
+		struct ring *ring = &each->ring;
 		ring_look(ring);
 		for (struct span records; (records = ring_take(ring, sideband->spare)).size;
 		     found = true)
@@ -119,6 +130,25 @@ static bool sweep(struct sideband *sideband)
 		ring_release(ring);
 	}
 	return found;
+}
+
+struct pdata_error *sideband_add_cpu(struct sideband *sideband, int cpu)
+{
+	LOCK(&sideband->lock);
+	TRY(vector_reserve(&sideband->rings, sideband->rings.count + 1));
+	struct sideband_ring fresh, *place = sideband->rings.items;
+	if (!open_ring(sideband, cpu, &fresh))
+		return NULL;
+	sweep(sideband);
+	while (place <= vector_last(&sideband->rings) && place->cpu != cpu)
+		place++;
+	if (place <= vector_last(&sideband->rings))
+		close_ring(&place->ring);
+	else
+		sideband->rings.count++;
+	*place = fresh;
+	eventfd_write(sideband->wake_fd, 1);
+	return NULL;
 }
 
 static int compare_notices(const void *left, const void *right)
@@ -167,8 +197,21 @@ struct pdata_error *sideband_take(struct sideband *sideband, enum sideband_reade
 	return index_notices(notices, reader == FOR_WATCHER);
 }
 
+static void update_waits(struct sideband *sideband)
+{
+	LOCK(&sideband->lock);
+	if (!sideband->has_new_rings)
+		return;
+	sideband->has_new_rings = false;
+	sideband->waits.count = 1;
+	vector_for_each(each, &sideband->rings)
+		sideband->waits.items[sideband->waits.count++] =
+			(struct pollfd){each->ring.fd, POLLIN};
+}
+
 bool sideband_wait(struct sideband *sideband, uint64_t timeout)
 {
+	update_waits(sideband);
 	struct timespec limit = {timeout / NSEC_PER_SEC, timeout % NSEC_PER_SEC};
 	if (ppoll(sideband->waits.items, sideband->waits.count,
 		  timeout == UINT64_MAX ? NULL : &limit, NULL) < 0)
@@ -177,10 +220,13 @@ bool sideband_wait(struct sideband *sideband, uint64_t timeout)
 	vector_for_each(wait, &sideband->waits)
 		if (wait->revents & (POLLHUP | POLLERR))
 			wait->fd = -1;
-	return !sideband->waits.items[0].revents;
+	if (sideband->waits.items[0].revents)
+		eventfd_read(sideband->wake_fd, &(eventfd_t){0});
+	return !sideband->is_interrupted;
 }
 
 void sideband_interrupt(struct sideband *sideband)
 {
-	eventfd_write(sideband->waits.items[0].fd, 1);
+	sideband->is_interrupted = true;
+	eventfd_write(sideband->wake_fd, 1);
 }

@@ -7,6 +7,7 @@
 
 #include <poll.h>
 #include <pthread.h>
+#include <stdatomic.h>
 
 #include "format/attr.h"
 #include "format/base/vector.h"
@@ -34,18 +35,31 @@ enum sideband_reader {
 	SIDEBAND_READERS,
 };
 
+struct sideband_ring {
+	struct ring ring;
+	int cpu;
+};
+
 struct sideband {
 	pthread_mutex_t lock; // Over the rings and the queues.
-	VECTOR(struct ring) rings;
+	VECTOR(struct sideband_ring) rings;
 	struct buffer queues[SIDEBAND_READERS];
 	uint8_t spare[RECORD_MAX_SIZE];
+	// The first is `wake_fd`. Only the waiting thread changes these.
+	VECTOR(struct pollfd) waits;
+	bool has_new_rings;
 
-	VECTOR(struct pollfd) waits; // The first is the eventfd of sideband_interrupt().
+	struct attr attr;
+	int wake_fd; // An eventfd, which ends a wait.
+	atomic_bool is_interrupted;
 };
 
 // Where the kernel refuses, there are no rings and no error. With NULL none is asked for.
 MUST_USE struct pdata_error *sideband_init(struct sideband *sideband, const struct attr *clock);
 void sideband_deinit(struct sideband *sideband);
+
+// Open a CPU's event anew. What happened there before this is missed.
+MUST_USE struct pdata_error *sideband_add_cpu(struct sideband *sideband, int cpu);
 
 // Replace `notices` with all that this reader has not yet seen. The watcher also gets LOST.
 MUST_USE struct pdata_error *sideband_take(struct sideband *sideband, enum sideband_reader reader,

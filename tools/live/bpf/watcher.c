@@ -106,6 +106,11 @@ struct pdata_error *bpf_watcher_drain(struct bpf_watcher *watcher, const struct 
 	return journal_write(&watcher->journal, &watcher->for_recording, sink, event);
 }
 
+struct pdata_error *bpf_watcher_add_cpu(struct bpf_watcher *watcher, int cpu)
+{
+	return watcher->running ? sideband_add_cpu(&watcher->sideband, cpu) : NULL;
+}
+
 void bpf_watcher_rewind(struct bpf_watcher *watcher)
 {
 	journal_rewind(&watcher->journal);

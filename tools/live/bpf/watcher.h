@@ -35,6 +35,9 @@ MUST_USE struct pdata_error *bpf_watcher_drain(struct bpf_watcher *watcher,
 					       const struct capture_sink *sink,
 					       const struct event *event);
 
+// Follow a CPU that has come online too.
+MUST_USE struct pdata_error *bpf_watcher_add_cpu(struct bpf_watcher *watcher, int cpu);
+
 // The next drain starts a new file, and so must describe all that is loaded again.
 void bpf_watcher_rewind(struct bpf_watcher *watcher);
 

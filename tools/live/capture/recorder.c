@@ -156,6 +156,12 @@ uint64_t recorder_size(const struct recorder *recorder)
 	return writer_size(recorder->main.writer);
 }
 
+void recorder_settle(struct recorder *recorder)
+{
+	if (recorder->live)
+		live_settle(recorder->live);
+}
+
 struct pdata_error *recorder_flush(struct recorder *recorder)
 {
 	return WRITE_BOTH(recorder, writer_flush);

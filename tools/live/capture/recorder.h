@@ -23,6 +23,9 @@ const struct capture_sink *recorder_sink(const struct recorder *recorder);
 struct destination *recorder_destination(struct recorder *recorder);
 uint64_t recorder_size(const struct recorder *recorder);
 
+// Wait until it has taken hold of the modules that it has been told of.
+void recorder_settle(struct recorder *recorder);
+
 // After this, the recording so far survives whatever happens to the process.
 MUST_USE struct pdata_error *recorder_flush(struct recorder *recorder);
 

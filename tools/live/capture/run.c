@@ -99,6 +99,7 @@ static struct pdata_error *begin(struct run *run)
 	signals_handle_stops(on_stop, 0);
 	TRY(begin_file(run));
 	signals_handle_stops(on_stop, SA_RESTART);
+	recorder_settle(run->recorder);
 	struct pdata_error *error = session_start(run->session);
 	if (error)
 		destination_withdraw(recorder_destination(run->recorder));

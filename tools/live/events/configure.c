@@ -27,6 +27,11 @@ static struct pdata_error *apply_filter(struct event_list *list, struct capture_
 	if (event->kind == EVENT_TRACER)
 		return error_new(ERROR_USAGE, "this processor's %s takes no address filters",
 				 event->pmu->name);
+	if (event->kind == EVENT_PROBE)
+		return error_remedy(error_new(ERROR_USAGE, "cannot filter %s: it has no arguments",
+					      event->name),
+				    "Give it some to filter on, as in -e '%s first=%%REGISTER'.",
+				    event->name);
 	return error_remedy(
 		error_new(ERROR_USAGE,
 			  "cannot filter %s: it is neither a tracepoint nor a hardware tracer",

@@ -32,6 +32,8 @@ struct probe {
 	enum probe_kind kind;
 	const char *symbol, *path; // Either may be NULL.
 	uint64_t offset;
+	// As tracefs takes them, or NULL. With these the event is an EVENT_TRACEPOINT.
+	const char *arguments;
 };
 
 struct capture_event {

@@ -202,15 +202,6 @@ static struct pdata_error *advise_on_denial(struct pdata_error *error,
 			    "forbids perf_event_open.");
 }
 
-static struct pdata_error *advise_on_probe(struct pdata_error *error, const struct probe *probe)
-{
-	if (probe_is_user(probe))
-		return error_remedy(error,
-				    "The kernel cannot probe the instruction at that offset.");
-	return error_remedy(error, "Name a function in /proc/kallsyms that is not on the kprobe "
-				   "blacklist, and an offset at which an instruction starts.");
-}
-
 // All but software events may fire in an NMI, where the kernel can read only these two clocks.
 static bool has_unsafe_clock(const struct attr *attr)
 {
@@ -293,6 +284,6 @@ struct pdata_error *refusal_explain(const struct capture_event *event, const str
 	default:
 		break;
 	}
-	return event->kind == EVENT_PROBE ? advise_on_probe(error, &event->probe)
-					  : advise_on_attr(error, event);
+	return event->probe.kind ? error_remedy(error, "%s", probe_place_remedy(&event->probe))
+				 : advise_on_attr(error, event);
 }

@@ -6,10 +6,9 @@
 #include <stdio.h>
 
 #include "format/text/json.h"
-#include "readers/file.h"
 #include "tools/live/events/generic.h"
 #include "tools/live/events/tracefs.h"
-#include "tools/live/host/kernel.h"
+#include "tools/live/events/trial.h"
 #include "tools/live/tracers/tracer.h"
 #include "tools/output/console.h"
 
@@ -84,13 +83,10 @@ static struct pdata_error *print_generic(void *context, const char *name, const 
 {
 	if (attr->type == ATTR_TYPE_SOFTWARE)
 		return print(context, "software", "%s", name);
-	struct attr trial = *attr;
-	trial.flags = ATTR_DISABLED | ATTR_EXCLUDE_KERNEL | ATTR_EXCLUDE_HV;
-	AUTO(buffer_deinit) struct buffer bytes = {.order = ORDER_HOST};
-	attr_encode(&trial, ATTR_SIZE_PORTABLE, &bytes);
-	TRY(buffer_check(&bytes));
-	AUTO_CLOSE int fd = kernel_open_event(bytes.data, 0, -1, -1, 0);
-	if (fd < 0 && errno != EACCES && errno != EPERM)
+	int errnum = trial_of_event(*attr, 0, -1);
+	if (errnum == ENOMEM)
+		return error_no_memory();
+	if (errnum && errnum != EACCES && errnum != EPERM)
 		return NULL;
 	return print(context, attr->type == ATTR_TYPE_HARDWARE ? "hardware" : "cache", "%s", name);
 }

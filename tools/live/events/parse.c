@@ -228,7 +228,7 @@ static struct pdata_error *parse_suffix(struct parser *parser, struct capture_ev
 	bool has_colon = scanner_accept(scanner, ":");
 	if (!has_terms && !has_colon)
 		return NULL;
-	struct span modifiers = scanner_until(scanner, ",}");
+	struct span modifiers = scanner_until(scanner, ",}" SPACES);
 	if (has_colon && !modifiers.size)
 		return scanner_mistake(scanner, modifiers, "expected modifiers");
 	event->has_modifiers = true;
@@ -253,7 +253,7 @@ static struct pdata_error *name_event(struct parser *parser, struct capture_even
 				 SPAN_ARGS(span_slice(suffix, 1, suffix.size)));
 }
 
-// [NAME=]BASE SUFFIX, where a glob makes the base several events.
+// [NAME=]BASE SUFFIX [ARGUMENT...], where a glob makes the base several events.
 static struct pdata_error *parse_event(struct parser *parser)
 {
 	struct scanner *scanner = &parser->scanner;
@@ -282,6 +282,8 @@ static struct pdata_error *parse_event(struct parser *parser)
 		} else if (!event->has_own_name) {
 			TRY(name_event(parser, event, base, scanner_since(scanner, suffix)));
 		}
+		if (event->kind == EVENT_PROBE)
+			TRY(probe_parse_arguments(scanner, list, event));
 	}
 	return NULL;
 }

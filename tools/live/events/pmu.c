@@ -37,6 +37,14 @@ void pmus_deinit(struct pmus *pmus)
 	host_names_deinit(&pmus->names);
 }
 
+void pmus_update_cores(struct pmus *pmus)
+{
+	struct host_text list;
+	vector_for_each(pmu, &pmus->all)
+		if (pmu->is_core && host_read(&list, PMU_FOLDER "/%s/cpus", pmu->name))
+			cpus_parse(list.text, &pmu->cpus);
+}
+
 const struct pmu *pmus_find(const struct pmus *pmus, struct span name)
 {
 	vector_for_each(pmu, &pmus->all)

@@ -29,6 +29,9 @@ struct pmus {
 MUST_USE struct pdata_error *pmus_load(struct pmus *pmus);
 void pmus_deinit(struct pmus *pmus);
 
+// After a CPU has come online: which kind of core it is may be known only now.
+void pmus_update_cores(struct pmus *pmus);
+
 const struct pmu *pmus_find(const struct pmus *pmus, struct span name);
 
 // Where a term's value goes: into these bits of one of the attr's configs, lowest first.

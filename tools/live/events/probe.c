@@ -1,10 +1,12 @@
 #include "tools/live/events/probe.h"
 
+#include <ctype.h>
 #include <errno.h>
 
 #include "tools/live/events/functions.h"
 
-#define NAME_STOPS "+/,}"
+#define NUMBER_STOPS ":/,}%" SPACES
+#define NAME_STOPS "+" NUMBER_STOPS
 
 enum probe_kind probe_accept_prefix(struct scanner *scanner)
 {
@@ -20,20 +22,25 @@ enum probe_kind probe_accept_prefix(struct scanner *scanner)
 	return PROBE_NONE;
 }
 
-static bool is_return(const struct probe *probe)
+static void accept_return(struct scanner *scanner, struct probe *probe)
 {
-	return probe->kind == PROBE_KERNEL_RETURN || probe->kind == PROBE_USER_RETURN;
+	if (scanner_accept(scanner, "%return"))
+		probe->kind = probe_is_user(probe) ? PROBE_USER_RETURN : PROBE_KERNEL_RETURN;
 }
 
-// SYMBOL[+OFFSET], or a number. A C++ name may hold "::", but one colon starts the modifiers.
+// SYMBOL[+OFFSET] or a number, and then perhaps %return. A C++ name may hold "::", but one colon
+// starts the modifiers.
 static struct pdata_error *parse_location(struct scanner *scanner, struct event_list *list,
 					  struct probe *probe)
 {
 	const char *start = scanner->at;
-	if (*start >= '0' && *start <= '9')
-		return scanner_number(scanner, ":/,}", "an address or offset", &probe->offset);
+	if (*start >= '0' && *start <= '9') {
+		TRY(scanner_number(scanner, NUMBER_STOPS, "an address or offset", &probe->offset));
+		accept_return(scanner, probe);
+		return NULL;
+	}
 	do
-		scanner_until(scanner, ":" NAME_STOPS);
+		scanner_until(scanner, NAME_STOPS);
 	while (scanner_accept(scanner, "::"));
 	struct span symbol = scanner_since(scanner, start);
 	if (!symbol.size)
@@ -42,8 +49,9 @@ static struct pdata_error *parse_location(struct scanner *scanner, struct event_
 
 	start = scanner->at;
 	if (scanner_accept(scanner, "+"))
-		TRY(scanner_number(scanner, ":/,}", "an offset", &probe->offset));
-	if (probe->offset && is_return(probe))
+		TRY(scanner_number(scanner, NUMBER_STOPS, "an offset", &probe->offset));
+	accept_return(scanner, probe);
+	if (probe->offset && probe_is_return(probe))
 		return scanner_mistake(scanner, scanner_since(scanner, start),
 				       "a return probe takes no offset");
 	return NULL;
@@ -94,9 +102,61 @@ struct pdata_error *probe_parse(struct scanner *scanner, enum probe_kind kind,
 			probe_is_user(probe) ? 'U' : 'K');
 	event->attr.type = event->pmu->type;
 	event->attr.config2 = probe->offset;
-	if (is_return(probe) && !pmu_set_term(event->pmu, "retprobe", 1, &event->attr))
+	if (probe_is_return(probe) && !pmu_set_term(event->pmu, "retprobe", 1, &event->attr))
 		return error_new(ERROR_UNSUPPORTED, "this kernel has no return probes");
 	return NULL;
+}
+
+static struct pdata_error *translate_argument(const struct scanner *scanner, struct span word,
+					      const struct probe *probe, struct buffer *out)
+{
+	// tracefs would take the rest for a comment.
+	if (memchr(word.data, '#', word.size))
+		return scanner_mistake(scanner, word, "an argument cannot hold a #");
+	if (memmem(word.data, word.size, "$retval", strlen("$retval")) && !probe_is_return(probe))
+		return error_remedy(
+			scanner_mistake(scanner, word, "only a return probe has $retval"),
+			"Write %%return after the function.");
+	if (out->size)
+		buffer_put_byte(out, ' ');
+	buffer_put_span(out, span_is(word, "$params") ? span_of_string("$arg*") : word);
+	return buffer_check(out);
+}
+
+struct pdata_error *probe_parse_arguments(struct scanner *scanner, struct event_list *list,
+					  struct capture_event *event)
+{
+	AUTO(buffer_deinit) struct buffer arguments = {0};
+	for (size_t gap; (gap = strspn(scanner->at, SPACES));) {
+		scanner->at += gap;
+		struct span word = scanner_until(scanner, ",}" SPACES);
+		if (word.size)
+			TRY(translate_argument(scanner, word, &event->probe, &arguments));
+	}
+	if (!arguments.size)
+		return NULL;
+	event->kind = EVENT_TRACEPOINT;
+	event->pmu = NULL;
+	event->attr.type = ATTR_TYPE_TRACEPOINT;
+	event->attr.config = event->attr.config2 = 0;
+	return event_list_printf(list, &event->probe.arguments, "%.*s",
+				 SPAN_ARGS(buffer_span(&arguments)));
+}
+
+bool probe_argument_is_named(struct span argument)
+{
+	const uint8_t *equals = memchr(argument.data, '=', argument.size);
+	struct span value =
+		span_slice(argument, equals ? equals + 1 - argument.data : 0, argument.size);
+	return span_is(value, "$arg*") ||
+	       (value.size && (isalpha(value.data[0]) || value.data[0] == '_'));
+}
+
+const char *probe_place_remedy(const struct probe *probe)
+{
+	if (probe_is_user(probe))
+		return "The kernel cannot probe the instruction at that offset.";
+	return "Name a function in /proc/kallsyms that is not on the kprobe blacklist, and an offset at which an instruction starts.";
 }
 
 uint64_t probe_pointer(const struct probe *probe)

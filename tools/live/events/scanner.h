@@ -4,6 +4,8 @@
 #include "format/base/bytes.h"
 #include "format/base/error.h"
 
+#define SPACES " \t\n"
+
 struct scanner {
 	const char *text, *at;
 };

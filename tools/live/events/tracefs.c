@@ -6,8 +6,7 @@
 
 #include "writers/tracing_data.h"
 
-// The folder where tracefs is mounted.
-static struct pdata_error *tracefs_find(struct host_text *ret)
+struct pdata_error *tracefs_find(struct host_text *ret)
 {
 	struct host_text mounted = {""};
 	host_find_mount("tracefs", NULL, &mounted);

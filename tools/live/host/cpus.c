@@ -67,3 +67,13 @@ struct cpus cpus_online(void)
 	}
 	return cpus;
 }
+
+struct cpus cpus_present(void)
+{
+	struct host_text list;
+	struct cpus cpus = cpus_online(), present;
+	if (host_read(&list, "/sys/devices/system/cpu/present") && cpus_parse(list.text, &present))
+		cpus_for_each(cpu, &present)
+			cpus_add(&cpus, cpu);
+	return cpus;
+}

@@ -143,6 +143,12 @@ bool host_find_mount(const char *type, const char *option, struct host_text *ret
 	return false;
 }
 
+bool host_had_uevents(int64_t *count)
+{
+	int64_t before = *count;
+	return host_number(count, "/sys/kernel/uevent_seqnum") && *count != before;
+}
+
 enum arch host_arch(void)
 {
 	struct utsname system;

@@ -47,6 +47,10 @@ MUST_USE PRINTF_LIKE(2, 3) struct pdata_error *host_list(struct host_names *name
 // Where a file system of this type is mounted, with this option unless that is NULL.
 bool host_find_mount(const char *type, const char *option, struct host_text *ret);
 
+// Whether the kernel has announced anything since *count, which is brought up to date. It does so
+// for each module that is loaded and each CPU that comes or goes, among much else.
+bool host_had_uevents(int64_t *count);
+
 enum arch host_arch(void);
 // The general registers, as the bits of attr.sample_regs_user that the kernel takes.
 uint64_t host_registers(void);

@@ -139,14 +139,6 @@ static struct pdata_error *send_new_modules(struct kernel_maps *maps, uint64_t t
 	return NULL;
 }
 
-// Loading a module is one of the things that make the kernel count a uevent.
-static bool may_have_changed(struct kernel_maps *maps)
-{
-	int64_t before = maps->last_uevent;
-	return host_number(&maps->last_uevent, "/sys/kernel/uevent_seqnum") &&
-	       maps->last_uevent != before;
-}
-
 static bool shows_addresses(const struct kernel_maps *maps)
 {
 	return maps->text.start < maps->text.end;
@@ -155,7 +147,7 @@ static bool shows_addresses(const struct kernel_maps *maps)
 void kernel_maps_init(struct kernel_maps *maps, const struct event *event)
 {
 	*maps = (struct kernel_maps){.event = event, .text = find_text()};
-	may_have_changed(maps);
+	host_had_uevents(&maps->last_uevent);
 	if (!shows_addresses(maps))
 		console_warn("the kernel hides its addresses, so its functions will have no names; "
 			     "run as root, with kernel.kptr_restrict below 2");
@@ -180,7 +172,7 @@ struct pdata_error *kernel_maps_describe(struct kernel_maps *maps, const struct 
 struct pdata_error *kernel_maps_follow(struct kernel_maps *maps, uint64_t time,
 				       const struct capture_sink *sink)
 {
-	if (!shows_addresses(maps) || !may_have_changed(maps))
+	if (!shows_addresses(maps) || !host_had_uevents(&maps->last_uevent))
 		return NULL;
 	return send_new_modules(maps, time, sink);
 }

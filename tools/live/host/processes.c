@@ -75,9 +75,11 @@ static struct pdata_error *describe_thread(struct process_describer *describer, 
 	struct task_record birth = {.pid = status.pid, .tid = tid, .ppid = parent, .ptid = parent};
 	struct comm_record comm = {
 		.pid = status.pid, .tid = tid, .comm = span_of_string(status.name)};
-	TRY(record_encode(describer->out, RECORD_FORK, MISC_FORK_EXEC, &birth, describer->event,
-			  NULL));
-	return record_encode(describer->out, RECORD_COMM, 0, &comm, describer->event, NULL);
+	if (!describer->time)
+		TRY(record_encode(describer->out, RECORD_FORK, MISC_FORK_EXEC, &birth,
+				  describer->event, NULL));
+	return record_encode(describer->out, RECORD_COMM, 0, &comm, describer->event,
+			     &(struct sample_id){.time = describer->time});
 }
 
 // The mapped file itself, though it was replaced or is in a container: by the kernel's link to it,
@@ -152,7 +154,8 @@ static struct pdata_error *describe_map(struct process_describer *describer, int
 	struct build_id vdso;
 	if (map.build_id_size || vdso_identify(&map, &vdso))
 		misc |= MISC_MMAP_BUILD_ID;
-	return record_encode(describer->out, RECORD_MMAP2, misc, &map, describer->event, NULL);
+	return record_encode(describer->out, RECORD_MMAP2, misc, &map, describer->event,
+			     &(struct sample_id){.time = describer->time});
 }
 
 struct pdata_error *process_describe(struct process_describer *describer, int32_t pid)

@@ -28,10 +28,13 @@ typedef VECTOR(int32_t) pid_vector;
 // Append a process's children, their children, and so on.
 MUST_USE struct pdata_error *process_descendants(int32_t pid, pid_vector *ret);
 
-// Set the first two members, and zero the rest.
+// Set the first three members, and zero the rest.
 struct process_describer {
 	const struct event *event; // Gives the records their trailer, and says which maps count.
 	struct buffer *out;
+	// 0 for how things were at the start. Later on, threads get their names but no second
+	// birth.
+	uint64_t time;
 	struct interner files;	     // Each is read for its build id only once.
 	VECTOR(struct build_id) ids; // By file.
 };

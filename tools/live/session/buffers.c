@@ -48,12 +48,12 @@ static struct pdata_error *assign(struct buffers *buffers, struct table *numbers
 				  const struct counter *counter)
 {
 	enum buffer_use use = use_of(counter->event);
-	struct table_slot *number = table_insert(
-		numbers, (uint64_t)use << 33 | (uint64_t)(counter->cpu < 0) << 32 | counter->place);
+	uint64_t key = (uint64_t)use << 33 | (uint64_t)(counter->cpu < 0) << 32 | counter->place;
+	struct table_slot *number = table_insert(numbers, key);
 	if (!number)
 		return error_no_memory();
 	if (!number->value) {
-		TRY(vector_append(&buffers->all, (struct cpu_buffer){use, counter->cpu}));
+		TRY(vector_append(&buffers->all, (struct cpu_buffer){use, counter->cpu, key}));
 		number->value = buffers->all.count;
 	}
 	return vector_append(&buffers->all.items[number->value - 1].writers, counter);
@@ -63,13 +63,21 @@ static struct pdata_error *assign(struct buffers *buffers, struct table *numbers
 static struct pdata_error *assign_all(struct buffers *buffers, const struct counters *counters)
 {
 	AUTO(table_deinit) struct table numbers = {0};
+	vector_for_each(buffer, &buffers->all) {
+		buffer->writers.count = 0;
+		TRY(table_set(&numbers, buffer->key, buffer - buffers->all.items + 1));
+	}
 	vector_for_each(counter, &counters->all)
 		if (counter->event->kind == EVENT_TRACER)
 			TRY(assign(buffers, &numbers, counter));
 	vector_for_each(counter, &counters->all)
 		if (counter->event->kind != EVENT_TRACER)
 			TRY(assign(buffers, &numbers, counter));
-	return NULL;
+	for (; !vector_last(&buffers->all)->writers.count; buffers->all.count--) {
+		ring_unmap(&vector_last(&buffers->all)->ring);
+		vector_deinit(&vector_last(&buffers->all)->writers);
+	}
+	return vector_resize(&buffers->polled, buffers->all.count + 2);
 }
 
 static void unmap_all(struct buffers *buffers)
@@ -112,6 +120,23 @@ static struct pdata_error *map_what_fits(struct buffers *buffers, struct buffer_
 				"kernel.perf_event_mlock_kb.");
 		*largest /= 2;
 	}
+	buffers->samples_size = sizes->samples;
+	buffers->tracking_size = tracking;
+	return NULL;
+}
+
+static struct pdata_error *connect_from(const struct buffers *buffers, const struct counter *first)
+{
+	vector_for_each(buffer, &buffers->all) {
+		vector_for_each(each, &buffer->writers) {
+			const struct counter *writer = *each;
+			if (writer >= first && writer->fd != buffer->ring.fd &&
+			    kernel_control_event(writer->fd, PERF_EVENT_IOC_SET_OUTPUT,
+						 buffer->ring.fd))
+				return error_system(errno, "cannot connect %s to its buffer",
+						    writer->event->name);
+		}
+	}
 	return NULL;
 }
 
@@ -119,7 +144,6 @@ struct pdata_error *buffers_map(struct buffers *buffers, const struct counters *
 				struct buffer_sizes sizes)
 {
 	TRY(assign_all(buffers, counters));
-	TRY(vector_resize(&buffers->polled, buffers->all.count + 2));
 	if (buffers->all.items[0].writers.items[0]->event->kind != EVENT_TRACER)
 		sizes.aux = 0;
 	struct buffer_sizes got = sizes;
@@ -129,14 +153,21 @@ struct pdata_error *buffers_map(struct buffers *buffers, const struct counters *
 			"the buffers are only %zu KiB for each CPU, since no more memory may be "
 			"locked; raise `ulimit -l`",
 			(got.samples + got.aux) / KIB(1));
+	return connect_from(buffers, counters->all.items);
+}
 
-	vector_for_each(buffer, &buffers->all)
-		for (size_t i = 1; i < buffer->writers.count; i++)
-			if (kernel_control_event(buffer->writers.items[i]->fd,
-						 PERF_EVENT_IOC_SET_OUTPUT, buffer->ring.fd))
-				return error_system(errno, "cannot connect %s to its buffer",
-						    buffer->writers.items[i]->event->name);
-	return NULL;
+struct pdata_error *buffers_update(struct buffers *buffers, const struct counters *counters,
+				   size_t first)
+{
+	TRY(assign_all(buffers, counters));
+	vector_for_each(buffer, &buffers->all) {
+		size_t size = buffer->use == BUFFER_TRACKING ? buffers->tracking_size
+							     : buffers->samples_size;
+		if (!buffer->ring.page && !ring_map(&buffer->ring, buffer->writers.items[0]->fd,
+						    size, buffer->use != BUFFER_OVERWRITTEN))
+			return error_system(errno, "cannot map its buffers");
+	}
+	return connect_from(buffers, counters->all.items + first);
 }
 
 void buffers_deinit(struct buffers *buffers)

@@ -15,7 +15,8 @@ enum buffer_use {
 
 struct cpu_buffer {
 	enum buffer_use use;
-	int cpu; // -1 for a thread's.
+	int cpu;      // -1 for a thread's.
+	uint64_t key; // Its use and its place.
 	struct ring ring;
 	VECTOR(const struct counter *) writers; // The ring is mapped through the first.
 	size_t hung_up; // How many of them, from the first, have seen their threads exit.
@@ -27,6 +28,7 @@ struct buffers {
 	VECTOR(struct cpu_buffer) all;
 	VECTOR(struct pollfd) polled;
 	bool tracked_lately;
+	size_t samples_size, tracking_size; // Of a ring.
 };
 
 // In bytes, for each CPU.
@@ -41,6 +43,9 @@ struct buffer_sizes buffer_sizes_choose(const struct capture_settings *settings,
 // Map the rings, smaller if the kernel will not lock that much. The counters must outlast them.
 MUST_USE struct pdata_error *buffers_map(struct buffers *buffers, const struct counters *counters,
 					 struct buffer_sizes sizes);
+// After counters have been added from `first` on, or closed from there on: give the new ones rings.
+MUST_USE struct pdata_error *buffers_update(struct buffers *buffers,
+					    const struct counters *counters, size_t first);
 void buffers_deinit(struct buffers *buffers);
 
 // Sleep until a ring wants draining, or one of two more descriptors, which may be -1, is readable.

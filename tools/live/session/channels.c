@@ -66,12 +66,20 @@ struct pdata_error *channels_payload_type(const struct channels *channels,
 				event->payload_type, btf);
 }
 
-struct pdata_error *channels_start(const struct channels *channels, const struct counters *counters)
+struct pdata_error *channels_connect(const struct channels *channels,
+				     const struct counters *counters, size_t first)
 {
 	vector_for_each(channel, &channels->all)
 		vector_for_each(counter, &counters->all)
-			if (counter->event == channel->event)
+			if (counter->event == channel->event &&
+			    counter >= counters->all.items + first)
 				TRY(bpf_outputs_connect(channels->outputs, &channel->map,
 							counter->cpu, counter->fd));
+	return NULL;
+}
+
+struct pdata_error *channels_start(const struct channels *channels, const struct counters *counters)
+{
+	TRY(channels_connect(channels, counters, 0));
 	return channels->outputs ? bpf_outputs_attach(channels->outputs) : NULL;
 }

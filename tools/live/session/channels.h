@@ -26,6 +26,10 @@ MUST_USE struct pdata_error *channels_payload_type(const struct channels *channe
 						   const struct capture_event *event,
 						   struct buffer *btf, uint32_t *id);
 
+// Put the counters from `first` on in their maps.
+MUST_USE struct pdata_error *channels_connect(const struct channels *channels,
+					      const struct counters *counters, size_t first);
+
 // Put the events in their maps, and attach the programs.
 MUST_USE struct pdata_error *channels_start(const struct channels *channels,
 					    const struct counters *counters);

@@ -10,6 +10,7 @@
 #include "tools/live/events/probe.h"
 #include "tools/live/host/kernel.h"
 #include "tools/live/tracers/address_filter.h"
+#include "tools/output/console.h"
 
 enum {
 	SPARE_DESCRIPTORS = 16,
@@ -26,7 +27,7 @@ struct attempt {
 	int errnum;
 };
 
-static void close_from(struct counters *counters, size_t first)
+void counters_close_from(struct counters *counters, size_t first)
 {
 	while (counters->all.count > first)
 		close(counters->all.items[--counters->all.count].fd);
@@ -41,6 +42,7 @@ static void encode_attr(const struct capture_event *event, struct buffer *out)
 	if (event->kind == EVENT_TRACKING) {
 		attr.flags |= ATTR_WATERMARK;
 		attr.wakeup_events = 1;
+		attr.read_format = READ_TIME_ENABLED; // For hotplug.c.
 	}
 	attr_encode(&attr, attr_size_needed(&attr), out);
 }
@@ -50,6 +52,7 @@ static struct pdata_error *prepare(struct counter *counter)
 	const struct capture_event *event = counter->event;
 	if (kernel_control_event(counter->fd, PERF_EVENT_IOC_ID, (uintptr_t)&counter->id))
 		return error_system(errno, "cannot get the id of %s", event->name);
+	counter->recorded_id = counter->id;
 	if (!event->kernel_filter || !kernel_control_event(counter->fd, PERF_EVENT_IOC_SET_FILTER,
 							   (uintptr_t)event->kernel_filter))
 		return NULL;
@@ -57,19 +60,21 @@ static struct pdata_error *prepare(struct counter *counter)
 	struct pdata_error *error =
 		error_new(ERROR_USAGE, "the kernel refuses the filter '%s' for %s: %s",
 			  event->kernel_filter, event->name, strerror(errnum));
+	if (event->probe.arguments)
+		return error_remedy(
+			error,
+			"Its fields are its arguments. One without NAME= may be called arg1, arg2 and so on.");
 	if (event->kind == EVENT_TRACEPOINT)
 		return error_remedy(error, "Its fields are in events/%s/%s/format in tracefs.",
 				    event->system, event->tracepoint);
 	return address_filter_advise(error, event, counter->tid < 0, errnum);
 }
 
-// Whether the thread has exited or the CPU has gone offline since they were listed.
+// Whether the thread has exited since it was listed, or the CPU is offline.
 static bool thread_or_cpu_is_gone(int errnum, int cpu)
 {
-	if (errnum != ENODEV || cpu < 0)
-		return errnum == ESRCH;
 	struct cpus online = cpus_online();
-	return !cpus_has(&online, cpu);
+	return errnum == ESRCH || (cpu >= 0 && !cpus_has(&online, cpu));
 }
 
 // Open the whole group on one CPU for one thread. Either may be -1, or NULL, for all. A refusal is
@@ -96,7 +101,7 @@ static struct pdata_error *open_once(struct attempt *attempt, int cpu,
 			attempt->errnum = errno;
 			if (thread_or_cpu_is_gone(attempt->errnum, cpu))
 				attempt->refused = NULL;
-			close_from(counters, leader);
+			counters_close_from(counters, leader);
 			return NULL;
 		}
 		counters->all.items[counters->all.count++] =
@@ -106,12 +111,25 @@ static struct pdata_error *open_once(struct attempt *attempt, int cpu,
 	return NULL;
 }
 
-// A process may map a file on any CPU, and then run it on one that is sampled.
-static struct cpus cpus_of_group(const struct attempt *attempt)
+static bool is_cpu_wide(const struct attempt *attempt)
 {
-	if (attempt->first->kind == EVENT_TRACKING)
-		return cpus_online();
-	struct cpus cpus = attempt->target->cpus;
+	return attempt->target->cpu_wide || attempt->first->drops_other_tasks;
+}
+
+static bool has_tracer(const struct attempt *attempt)
+{
+	for (const struct capture_event *event = attempt->first; event < attempt->end; event++)
+		if (event->kind == EVENT_TRACER)
+			return true;
+	return false;
+}
+
+// Keep those of the CPUs that the group is for. Threads and maps are followed on all, since a
+// process may map a file on any CPU, and then run it on one that is sampled.
+static struct cpus cpus_of_group(const struct attempt *attempt, struct cpus cpus)
+{
+	if (attempt->first->kind != EVENT_TRACKING)
+		cpus_intersect(&cpus, &attempt->target->cpus);
 	for (const struct capture_event *event = attempt->first; event < attempt->end; event++)
 		if (event->pmu && event->pmu->has_cpus)
 			cpus_intersect(&cpus, &event->pmu->cpus);
@@ -130,9 +148,11 @@ static struct pdata_error *open_on_cpus(struct attempt *attempt, const struct cp
 static struct pdata_error *open_everywhere(struct attempt *attempt)
 {
 	const struct target *target = attempt->target;
-	struct cpus cpus = cpus_of_group(attempt);
+	// A thread's event may wait on an offline CPU, and its children inherit it meanwhile.
+	bool may_wait = !is_cpu_wide(attempt) && !has_tracer(attempt);
+	struct cpus cpus = cpus_of_group(attempt, may_wait ? cpus_present() : cpus_online());
 	attempt->refused = NULL;
-	if (target->cpu_wide || attempt->first->drops_other_tasks)
+	if (is_cpu_wide(attempt))
 		return open_on_cpus(attempt, &cpus, NULL);
 	vector_for_each(thread, &target->threads)
 		if (!attempt->refused)
@@ -148,7 +168,7 @@ static struct pdata_error *open_group(struct attempt *attempt, struct concession
 		TRY(open_everywhere(attempt));
 		if (!attempt->refused)
 			return NULL;
-		close_from(attempt->counters, before);
+		counters_close_from(attempt->counters, before);
 		TRY(fallback_apply(attempt->list, attempt->refused, attempt->target,
 				   attempt->errnum, concessions, &changed));
 	}
@@ -169,19 +189,24 @@ static int compare_counters(const void *a, const void *b)
 	return COMPARE(first->event, second->event) ?: COMPARE(first->id, second->id);
 }
 
+static bool next_group(struct attempt *attempt)
+{
+	const struct capture_event *last = vector_last(&attempt->list->events);
+	attempt->first = attempt->end;
+	while (attempt->end <= last && attempt->end->leader == attempt->first->leader)
+		attempt->end++;
+	return attempt->first <= last;
+}
+
 struct pdata_error *counters_open(struct counters *counters, struct event_list *list,
 				  const struct target *target)
 {
 	descriptor_limit_raise();
 	struct concessions concessions = {0};
 	struct attempt attempt = {counters, list, target, .end = list->events.items};
-	const struct capture_event *last = vector_last(&list->events);
-	while (attempt.end <= last) {
-		attempt.first = attempt.end;
-		while (attempt.end <= last && attempt.end->leader == attempt.first->leader)
-			attempt.end++;
+	while (next_group(&attempt))
 		TRY(open_group(&attempt, &concessions));
-	}
+	counters->first_count = counters->all.count;
 	if (!counters->all.count)
 		return error_new(ERROR_NOT_FOUND, "the target has exited");
 	TRY(check_spare_descriptors(vector_last(&counters->all), target));
@@ -195,8 +220,99 @@ struct pdata_error *counters_open(struct counters *counters, struct event_list *
 
 void counters_deinit(struct counters *counters)
 {
-	close_from(counters, 0);
+	counters_close_from(counters, 0);
 	vector_deinit(&counters->all);
+}
+
+// The first counter of an event that is on a CPU, or with -1 on any; NULL if there is none.
+static const struct counter *find_counter(const struct counters *counters,
+					  const struct capture_event *event, int cpu)
+{
+	vector_for_each(counter, &counters->all)
+		if (counter->event == event &&
+		    (cpu < 0 || (counter->cpu == cpu && !counter->is_retired)))
+			return counter;
+	return NULL;
+}
+
+// A PMU outside the cores counts on one CPU for many, and the kernel moves its events by itself.
+static bool is_outside_cores(const struct capture_event *event)
+{
+	return event->kind == EVENT_COUNTER && event->pmu && event->pmu->has_cpus &&
+	       !event->pmu->is_core;
+}
+
+// Why a group cannot be opened in the middle of a capture, or NULL if it can.
+static const char *obstacle_to_adding(const struct attempt *attempt)
+{
+	if (!is_cpu_wide(attempt) || !find_counter(attempt->counters, attempt->first, -1))
+		return "the capture has no room for it there";
+	if (has_tracer(attempt))
+		return "a trace's CPUs are fixed at its start";
+	for (const struct capture_event *event = attempt->first; event < attempt->end; event++)
+		if (event->attr.sample_type & SAMPLE_READ)
+			return "the counts of :S are kept for the CPUs of the start";
+	return NULL;
+}
+
+static struct pdata_error *add_group(struct attempt *attempt, int cpu)
+{
+	struct counters *counters = attempt->counters;
+	struct cpus one = {0};
+	cpus_add(&one, cpu);
+	one = cpus_of_group(attempt, one);
+	if (!cpus_has(&one, cpu) || is_outside_cores(attempt->first) ||
+	    find_counter(counters, attempt->first, cpu) ||
+	    (attempt->target->per_thread && !is_cpu_wide(attempt)))
+		return NULL;
+	size_t first = counters->all.count;
+	const char *obstacle = obstacle_to_adding(attempt);
+	attempt->refused = NULL;
+	if (!obstacle)
+		TRY(open_once(attempt, cpu, NULL));
+	if (attempt->refused)
+		obstacle = strerror(attempt->errnum);
+	if (obstacle && !event_is_dummy(attempt->first))
+		console_warn(
+			"CPU %d has come online, but %s is not sampled on it: %s; start again to include it",
+			cpu, attempt->first->name, obstacle);
+	for (struct counter *added = &counters->all.items[first];
+	     added <= vector_last(&counters->all); added++)
+		added->recorded_id = find_counter(counters, added->event, -1)->id;
+	return NULL;
+}
+
+struct pdata_error *counters_add_cpu(struct counters *counters, struct event_list *list,
+				     const struct target *target, int cpu)
+{
+	// They stay open, for their buffers and their counts of losses.
+	vector_for_each(counter, &counters->all) {
+		if (counter->cpu == cpu && counter->tid < 0 && !is_outside_cores(counter->event)) {
+			kernel_control_event(counter->fd, PERF_EVENT_IOC_DISABLE, 0);
+			counter->is_retired = true;
+		}
+	}
+	pmus_update_cores(&list->pmus);
+	struct attempt attempt = {counters, list, target, .end = list->events.items};
+	while (next_group(&attempt))
+		TRY(add_group(&attempt, cpu));
+	return NULL;
+}
+
+static struct pdata_error *set_enabled(const struct counter *counter, bool on)
+{
+	unsigned long request = on ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE;
+	if (counter->is_retired || !kernel_control_event(counter->fd, request, 0))
+		return NULL;
+	return error_system(errno, "cannot %s %s", on ? "enable" : "disable", counter->event->name);
+}
+
+// Backwards, so that the dummies come before the samples, and members before their leaders.
+struct pdata_error *counters_enable_from(const struct counters *counters, size_t first)
+{
+	for (size_t i = counters->all.count; i-- > first;)
+		TRY(set_enabled(&counters->all.items[i], !counters->all.items[i].event->is_paused));
+	return NULL;
 }
 
 struct pdata_error *counters_enable(const struct counters *counters, bool dummies)
@@ -205,9 +321,8 @@ struct pdata_error *counters_enable(const struct counters *counters, bool dummie
 		const struct capture_event *event = counter->event;
 		bool waits = (event->attr.flags & (ATTR_DISABLED | ATTR_ENABLE_ON_EXEC)) ==
 			     ATTR_DISABLED;
-		if (waits && event_is_dummy(event) == dummies &&
-		    kernel_control_event(counter->fd, PERF_EVENT_IOC_ENABLE, 0))
-			return error_system(errno, "cannot enable %s", event->name);
+		if (waits && event_is_dummy(event) == dummies)
+			TRY(set_enabled(counter, true));
 	}
 	return NULL;
 }
@@ -217,11 +332,8 @@ struct pdata_error *counters_set_sampling(const struct counters *counters,
 {
 	event->is_paused = !on;
 	vector_for_each(counter, &counters->all)
-		if (counter->event == event &&
-		    kernel_control_event(counter->fd,
-					 on ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0))
-			return error_system(errno, "cannot %s %s", on ? "enable" : "disable",
-					    event->name);
+		if (counter->event == event)
+			TRY(set_enabled(counter, on));
 	return NULL;
 }
 

@@ -168,13 +168,13 @@ struct pdata_error *describe_buffers(const struct capture_sink *sink,
 	struct perf_event_mmap_page page;
 	copy_page(first->ring.page, &page);
 	TRY(describe_time(sink, &page));
-	for (size_t i = 0; i < counters->all.count; i += IDS_IN_A_RECORD)
+	for (size_t i = 0; i < counters->first_count; i += IDS_IN_A_RECORD)
 		TRY(index_ids(sink, &counters->all.items[i],
-			      MIN(counters->all.count - i, IDS_IN_A_RECORD)));
+			      MIN(counters->first_count - i, IDS_IN_A_RECORD)));
 	if (!first->ring.aux)
 		return NULL;
 
-	struct cpus traced = target->per_thread ? target->cpus : (struct cpus){0};
+	struct cpus traced = target->per_thread ? cpus_online() : (struct cpus){0};
 	vector_for_each(buffer, &buffers->all)
 		if (buffer->ring.aux && buffer->cpu >= 0)
 			cpus_add(&traced, buffer->cpu);

@@ -9,6 +9,8 @@ void drain_deinit(struct drain *drain)
 {
 	buffer_deinit(&drain->copy);
 	buffer_deinit(&drain->substitute);
+	buffer_deinit(&drain->renumbered);
+	table_deinit(&drain->recorded_ids);
 }
 
 static bool drops_other_tasks(const struct drain *drain, const struct record *record)
@@ -23,6 +25,7 @@ static bool keep_sample(struct drain *drain, const struct record *record)
 	const struct sample_plan *plan = &drain->recording->events.items[0]->plan;
 	uint64_t time = load_u64(record->bytes.data + plan->time, ORDER_HOST);
 	int32_t tid = (int32_t)load_u32(record->bytes.data + plan->pid + 4, ORDER_HOST);
+	drain->latest_time = MAX(drain->latest_time, time);
 	struct capture_totals *totals = &drain->totals;
 	if (drain->family && drops_other_tasks(drain, record) &&
 	    !family_has(drain->family, tid, time)) {
@@ -56,6 +59,11 @@ static struct pdata_error *notice(struct drain *drain, enum buffer_use use,
 	struct lost_record lost;
 	struct lost_samples_record lost_samples;
 	struct aux_record aux;
+	if (use == BUFFER_TRACKING) {
+		struct sample_id id;
+		TRY(record_decode(drain->recording, record, NULL, &id));
+		drain->latest_time = MAX(drain->latest_time, id.time);
+	}
 	*keep = true;
 	switch (record->type) {
 	case RECORD_SAMPLE:
@@ -97,10 +105,35 @@ static struct pdata_error *put(struct drain *drain, struct span records,
 	return sink->put(sink->context, records);
 }
 
+// A sample starts with its counter's id, and any other record ends with it.
+static struct pdata_error *renumber(struct drain *drain, struct span *records)
+{
+	struct buffer *copy = &drain->renumbered;
+	copy->size = 0;
+	buffer_put_span(copy, *records);
+	TRY(buffer_check(copy));
+	for (size_t at = 0, size; at < copy->size; at += size) {
+		struct record record = record_at(copy->data + at, ORDER_HOST);
+		size = record.bytes.size;
+		if (size < RECORD_HEADER_SIZE + 8 || size > copy->size - at)
+			break;
+		uint8_t *id = copy->data + at +
+			      (record.type == RECORD_SAMPLE ? RECORD_HEADER_SIZE : size - 8);
+		const struct table_slot *recorded =
+			table_find(&drain->recorded_ids, load_u64(id, ORDER_HOST));
+		if (recorded)
+			store_uint(id, 8, recorded->value, ORDER_HOST);
+	}
+	*records = buffer_span(copy);
+	return NULL;
+}
+
 // The records that are kept go on in runs as long as can be, straight from the ring.
 static struct pdata_error *pass_on(struct drain *drain, enum buffer_use use, struct span records,
 				   const struct capture_sink *sink)
 {
+	if (drain->recorded_ids.count)
+		TRY(renumber(drain, &records));
 	const uint8_t *run = records.data, *end = records.data + records.size;
 	for (const uint8_t *at = run; at < end;) {
 		struct record record = record_at(at, ORDER_HOST);
@@ -150,7 +183,7 @@ static struct pdata_error *drain_trace(struct drain *drain, struct cpu_buffer *b
 	bool may_be_disabled = (bytes->size || buffer->had_trace) && !drain->is_over;
 	vector_for_each(writer, &buffer->writers)
 		if (may_be_disabled && (*writer)->event->kind == EVENT_TRACER &&
-		    !(*writer)->event->is_paused)
+		    !(*writer)->event->is_paused && !(*writer)->is_retired)
 			kernel_control_event((*writer)->fd, PERF_EVENT_IOC_ENABLE, 0);
 	buffer->had_trace = bytes->size;
 	if (!bytes->size)

@@ -13,9 +13,11 @@ struct drain {
 	struct family *family;	// NULL for a CPU-wide target.
 
 	struct capture_totals totals;
-	bool has_news; // Set when something goes to the sink.
-	bool is_over;  // The events have been disabled for good.
-	struct buffer copy, substitute;
+	uint64_t latest_time;	   // Of any sample, thread or map so far.
+	struct table recorded_ids; // By the ids of counters that go by another.
+	bool has_news;		   // Set when something goes to the sink.
+	bool is_over;		   // The events have been disabled for good.
+	struct buffer copy, substitute, renumbered;
 	uint64_t spare[(RECORD_MAX_SIZE + 7) / 8];
 };
 

@@ -1,22 +1,24 @@
 #include "tools/live/session/session.h"
 
 #include <signal.h>
+#include <sys/prctl.h>
 
 #include "tools/live/bpf/watcher.h"
 #include "tools/live/events/configure.h"
+#include "tools/live/events/probe_definitions.h"
 #include "tools/live/host/cgroups.h"
 #include "tools/live/host/features.h"
 #include "tools/live/host/kernel_maps.h"
 #include "tools/live/host/processes.h"
 #include "tools/live/session/description.h"
 #include "tools/live/session/drain.h"
+#include "tools/live/session/hotplug.h"
 #include "tools/live/session/workload.h"
 #include "tools/output/console.h"
 
 // A reader takes no record to be older than the round before last. The kernel stamps a record
 // before it publishes it, so rounds must be longer than any pause between the two.
 #define SHORTEST_ROUND_NS (NSEC_PER_SEC / 50)
-#define CPU_CHECK_INTERVAL_NS (NSEC_PER_SEC / 10)
 
 enum {
 	COMM_LENGTH = 15,
@@ -27,6 +29,7 @@ struct session {
 	struct workload workload;
 	struct target target;
 	struct event_list list;
+	struct probe_definitions probes;
 	struct channels channels;
 	struct counters counters;
 	struct buffers buffers;
@@ -35,11 +38,10 @@ struct session {
 	struct kernel_maps kernel_maps;
 	struct bpf_watcher *watcher; // NULL unless the kernel is sampled.
 	struct drain drain;
-	struct cpus known_cpus; // Those that have their events, or have been warned of.
-	uint64_t cpu_check_time;
+	struct hotplug hotplug;
 	uint64_t round_start;
-	uint64_t round_sample_time; // Of the newest sample when the round began.
-	uint64_t lost_before;	    // In earlier recordings of the session.
+	uint64_t modules_time; // Of the newest record when the modules were last looked at.
+	uint64_t lost_before;  // In earlier recordings of the session.
 };
 
 static const struct event *first_event(const struct session *session)
@@ -51,7 +53,8 @@ static struct pdata_error *open_events(struct session *session)
 {
 	struct event_list *list = &session->list;
 	TRY(events_configure(list, session->settings, &session->target));
-	session->known_cpus = cpus_online();
+	TRY(probes_define(&session->probes, list));
+	hotplug_init(&session->hotplug);
 	TRY(counters_open(&session->counters, list, &session->target));
 	TRY(buffers_map(&session->buffers, &session->counters,
 			buffer_sizes_choose(session->settings, list, &session->target)));
@@ -130,6 +133,7 @@ void session_close(struct session *session)
 	channels_deinit(&session->channels);
 	buffers_deinit(&session->buffers);
 	counters_deinit(&session->counters);
+	probe_definitions_deinit(&session->probes);
 	event_list_deinit(&session->list);
 	target_deinit(&session->target);
 	free(session);
@@ -174,14 +178,14 @@ static struct pdata_error *list_processes(const struct session *session, pid_vec
 	return NULL;
 }
 
-static struct pdata_error *describe_processes(struct session *session,
+static struct pdata_error *describe_processes(struct session *session, uint64_t time,
 					      const struct capture_sink *sink)
 {
 	AUTO(vector_deinit) pid_vector pids = {0};
 	TRY(list_processes(session, &pids));
 	AUTO(buffer_deinit) struct buffer records = {.order = ORDER_HOST};
 	AUTO(process_describer_deinit)
-	struct process_describer describer = {first_event(session), &records};
+	struct process_describer describer = {first_event(session), &records, time};
 	vector_for_each(pid, &pids) {
 		records.size = 0;
 		TRY(process_describe(&describer, *pid));
@@ -223,7 +227,7 @@ struct pdata_error *session_describe(struct session *session, const struct captu
 	if (session->target.starts_at_exec && !session->workload.started)
 		TRY(describe_command(session, sink));
 	else
-		TRY(describe_processes(session, sink));
+		TRY(describe_processes(session, 0, sink));
 	return sink_encode(sink, RECORD_FINISHED_INIT, &(struct nothing){0}, span_of(NULL, 0));
 }
 
@@ -257,6 +261,14 @@ struct pdata_error *session_wait(struct session *session, int fd, int millisecon
 	return buffers_wait(&session->buffers, others, milliseconds);
 }
 
+// No record tells when a module was loaded, only that it was since the last look.
+static struct pdata_error *follow_modules(struct session *session, const struct capture_sink *sink)
+{
+	TRY(kernel_maps_follow(&session->kernel_maps, session->modules_time, sink));
+	session->modules_time = session->drain.latest_time;
+	return NULL;
+}
+
 static struct pdata_error *end_round(struct session *session, const struct capture_sink *sink)
 {
 	uint64_t now = host_time(CLOCK_MONOTONIC);
@@ -265,40 +277,65 @@ static struct pdata_error *end_round(struct session *session, const struct captu
 		return NULL;
 	session->drain.has_news = false;
 	session->round_start = now;
-	// No record tells when a module was loaded, only that it was in this round.
-	TRY(kernel_maps_follow(&session->kernel_maps, session->round_sample_time, sink));
-	session->round_sample_time = session->drain.totals.last_time;
+	TRY(follow_modules(session, sink));
 	return sink_encode(sink, RECORD_FINISHED_ROUND, &(struct nothing){0}, span_of(NULL, 0));
 }
 
-// A CPU that goes offline loses its CPU-wide events for good, and the kernel gives no sign of it.
-// A thread's events last.
-static void check_cpus(struct session *session)
+// The capture goes on without a CPU that it cannot have.
+static struct pdata_error *add_cpu(struct session *session, int cpu)
 {
-	uint64_t now = host_time(CLOCK_MONOTONIC);
-	if (now - session->cpu_check_time < CPU_CHECK_INTERVAL_NS && !session->drain.is_over)
-		return;
-	session->cpu_check_time = now;
-	struct cpus online = cpus_online();
-	cpus_for_each(cpu, &online) {
-		bool is_wanted = !session->settings->cpus || cpus_has(&session->target.cpus, cpu);
-		if (is_wanted && !cpus_has(&session->known_cpus, cpu))
-			console_warn(
-				"CPU %d has come online, and is not sampled; start again to include it",
-				cpu);
-		cpus_add(&session->known_cpus, cpu);
+	struct counters *counters = &session->counters;
+	size_t first = counters->all.count;
+	AUTO(error_guard)
+	struct pdata_error *error = counters_add_cpu(counters, &session->list, &session->target, cpu) ?: buffers_update(&session->buffers, counters, first) ?: channels_connect(&session->channels, counters, first);
+	if (error && error->code == ERROR_NO_MEMORY)
+		return HAND_OVER(error);
+	if (error) {
+		console_warn("CPU %d has come online, but is not sampled: %s", cpu, error->message);
+		counters_close_from(counters, first);
+		return buffers_update(&session->buffers, counters, first);
 	}
-	if (session->target.cpu_wide)
-		session->known_cpus = online;
+	for (size_t i = first; i < counters->all.count; i++) {
+		const struct counter *added = &counters->all.items[i];
+		if (added->event->attr.sample_type & SAMPLE_IDENTIFIER)
+			TRY(table_set(&session->drain.recorded_ids, added->id, added->recorded_id));
+	}
+	if (session->watcher)
+		TRY(bpf_watcher_add_cpu(session->watcher, cpu));
+	return counters_enable_from(counters, first);
+}
+
+// Programs may have started on a CPU before it had its events. Only a record can tell the time on
+// the kernel's clock, so this thread causes one, by taking the name that it has.
+static struct pdata_error *describe_what_was_missed(struct session *session,
+						    const struct capture_sink *sink)
+{
+	char name[COMM_LENGTH + 1] = "";
+	if (prctl(PR_GET_NAME, name) == 0)
+		prctl(PR_SET_NAME, name);
+	TRY(drain_buffers(&session->drain, &session->buffers, sink));
+	return describe_processes(session, session->drain.latest_time, sink);
+}
+
+static struct pdata_error *follow_cpus(struct session *session, const struct capture_sink *sink)
+{
+	struct cpus arrivals = hotplug_look(&session->hotplug, &session->counters);
+	if (!cpus_count(&arrivals))
+		return NULL;
+	cpus_for_each(cpu, &arrivals)
+		TRY(add_cpu(session, cpu));
+	return session->target.cpu_wide ? describe_what_was_missed(session, sink) : NULL;
 }
 
 struct pdata_error *session_drain(struct session *session, const struct capture_sink *sink)
 {
-	check_cpus(session);
+	if (!session->drain.is_over)
+		TRY(follow_cpus(session, sink));
 	TRY(drain_buffers(&session->drain, &session->buffers, sink));
 	TRY(drain_watcher(session, sink));
 	// Samples that wait for a snapshot are older than all of this, so no round can end.
-	return session->settings->overwrite ? NULL : end_round(session, sink);
+	return session->settings->overwrite ? follow_modules(session, sink)
+					    : end_round(session, sink);
 }
 
 struct pdata_error *session_snapshot(struct session *session, const struct capture_sink *sink)
@@ -338,8 +375,9 @@ struct pdata_error *session_report_losses(struct session *session, const struct 
 		if (event_is_dummy(counter->event))
 			continue;
 		struct lost_samples_record losses = {.lost = counter_lost(counter)};
-		const struct event *event = recording_event_by_id(&session->recording, counter->id);
-		struct sample_id id = {.cpu = counter->cpu, .identifier = counter->id};
+		const struct event *event =
+			recording_event_by_id(&session->recording, counter->recorded_id);
+		struct sample_id id = {.cpu = counter->cpu, .identifier = counter->recorded_id};
 		total += losses.lost;
 		if (losses.lost)
 			TRY(record_encode(&records, RECORD_LOST_SAMPLES, 0, &losses, event, &id));

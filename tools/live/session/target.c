@@ -8,15 +8,15 @@
 #include <sys/stat.h>
 
 #include "readers/file.h"
+#include "tools/live/events/trial.h"
 #include "tools/live/host/cgroups.h"
-#include "tools/live/host/kernel.h"
 #include "tools/live/host/processes.h"
 #include "tools/output/console.h"
 
 static struct pdata_error *choose_cpus(struct target *target, const char *list)
 {
 	struct cpus online = cpus_online();
-	target->cpus = online;
+	memset(&target->cpus, 0xff, sizeof(target->cpus));
 	if (!list)
 		return NULL;
 	if (!cpus_parse(list, &target->cpus))
@@ -86,20 +86,6 @@ static struct pdata_error *find_user(const char *name, uid_t *ret)
 	return NULL;
 }
 
-// A process may forbid even its own user to look into it, as ssh-agent does.
-static bool is_forbidden(int32_t pid)
-{
-	struct attr nothing = {
-		.type = ATTR_TYPE_SOFTWARE,
-		.config = SOFTWARE_DUMMY,
-		.flags = ATTR_DISABLED | ATTR_EXCLUDE_KERNEL | ATTR_EXCLUDE_HV,
-	};
-	AUTO(buffer_deinit) struct buffer bytes = {.order = ORDER_HOST};
-	attr_encode(&nothing, ATTR_SIZE_PORTABLE, &bytes);
-	AUTO_CLOSE int fd = bytes.failed ? -1 : kernel_open_event(bytes.data, pid, -1, -1, 0);
-	return fd < 0 && errno == EACCES;
-}
-
 static struct pdata_error *add_processes_of(struct target *target, const char *user,
 					    int32_t command)
 {
@@ -107,6 +93,7 @@ static struct pdata_error *add_processes_of(struct target *target, const char *u
 	TRY(find_user(user, &uid));
 	AUTO(host_names_deinit) struct host_names entries = {0};
 	TRY(host_list(&entries, "/proc"));
+	// A process may forbid even its own user to look into it, as ssh-agent does.
 	AUTO(vector_deinit) pid_vector forbidden = {0};
 	vector_for_each(entry, &entries.all) {
 		int32_t pid = task_id_of_name(*entry);
@@ -115,8 +102,8 @@ static struct pdata_error *add_processes_of(struct target *target, const char *u
 		struct stat status;
 		if (pid != getpid() && pid != command && !stat(path, &status) &&
 		    status.st_uid == uid)
-			TRY(is_forbidden(pid) ? vector_append(&forbidden, pid)
-					      : add_process(target, pid));
+			TRY(trial_of_place(pid, -1) == EACCES ? vector_append(&forbidden, pid)
+							      : add_process(target, pid));
 	}
 	if (!forbidden.count)
 		return target->threads.count

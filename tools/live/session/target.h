@@ -9,7 +9,7 @@ struct target_thread {
 };
 
 struct target {
-	struct cpus cpus;
+	struct cpus cpus; // Those of -C, or else every one that there could be.
 	bool cpu_wide;
 	bool per_thread;     // Each thread has one set of events, which go with it from CPU to CPU.
 	bool starts_at_exec; // It is a command that has yet to run.

@@ -336,7 +336,7 @@ void held_files_destroy(struct held_files *holder)
 	free(holder);
 }
 
-static struct pdata_error *enqueue(struct held_files *holder, struct span record)
+struct pdata_error *held_files_notice(struct held_files *holder, struct span record)
 {
 	pthread_mutex_lock(&holder->queue_lock);
 	if (holder->queue.size < LIMIT_QUEUED_MAPS_SIZE)
@@ -345,19 +345,6 @@ static struct pdata_error *enqueue(struct held_files *holder, struct span record
 	pthread_cond_signal(&holder->wake);
 	pthread_mutex_unlock(&holder->queue_lock);
 	return error;
-}
-
-struct pdata_error *held_files_notice(struct held_files *holder, struct span records)
-{
-	for (size_t at = 0; records.size - at >= RECORD_HEADER_SIZE;) {
-		struct record record = record_at(records.data + at, ORDER_HOST);
-		if (record.bytes.size < RECORD_HEADER_SIZE || record.bytes.size > records.size - at)
-			break;
-		if (record.type == RECORD_MMAP2 || record.type == RECORD_EXIT)
-			TRY(enqueue(holder, record.bytes));
-		at += record.bytes.size;
-	}
-	return NULL;
 }
 
 static bool was_overwritten(const struct held_file *file)

@@ -8,8 +8,8 @@ struct held_files;
 MUST_USE struct pdata_error *held_files_create(struct held_files **ret);
 void held_files_destroy(struct held_files *holder);
 
-// Queue the maps among these records for a thread of its own.
-MUST_USE struct pdata_error *held_files_notice(struct held_files *holder, struct span records);
+// Queue an MMAP2 or EXIT record for a thread of its own.
+MUST_USE struct pdata_error *held_files_notice(struct held_files *holder, struct span record);
 
 // Give an OBJECT_FILE what was held for it.
 MUST_USE struct pdata_error *held_files_add_file(struct held_files *holder, struct object *object);

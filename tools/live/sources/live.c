@@ -5,13 +5,16 @@
 #include "tools/live/host/vdso.h"
 #include "tools/live/sources/boot.h"
 #include "tools/live/sources/held_files.h"
+#include "tools/live/sources/held_modules.h"
 #include "tools/live/sources/kernel.h"
 #include "tools/live/sources/processes.h"
 #include "tools/output/console.h"
 #include "tools/output/warnings.h"
 
 struct live {
-	struct held_files *holder; // NULL for a finished recording.
+	// These two are NULL for a finished recording.
+	struct held_files *holder;
+	struct held_modules *modules;
 	struct running_kernel kernel;
 	const char *doubt;
 	int64_t end_time; // Of a finished recording.
@@ -35,6 +38,7 @@ struct pdata_error *live_create(struct live **ret)
 	AUTO(live_guard) struct live *live = NULL;
 	TRY(create(true, &live));
 	TRY(held_files_create(&live->holder));
+	TRY(held_modules_create(&live->modules));
 	*ret = HAND_OVER(live);
 	return NULL;
 }
@@ -55,6 +59,7 @@ void live_destroy(struct live *live)
 	if (!live)
 		return;
 	held_files_destroy(live->holder);
+	held_modules_destroy(live->modules);
 	running_kernel_deinit(&live->kernel);
 	process_maps_deinit(&live->running);
 	pthread_mutex_destroy(&live->scan_lock);
@@ -71,7 +76,22 @@ struct pdata_error *live_describe_origin(struct recording *recording)
 
 struct pdata_error *live_notice(struct live *live, struct span records)
 {
-	return held_files_notice(live->holder, records);
+	for (size_t at = 0; records.size - at >= RECORD_HEADER_SIZE;) {
+		struct record record = record_at(records.data + at, ORDER_HOST);
+		if (record.bytes.size < RECORD_HEADER_SIZE || record.bytes.size > records.size - at)
+			break;
+		if (record.type == RECORD_MMAP2 || record.type == RECORD_EXIT)
+			TRY(held_files_notice(live->holder, record.bytes));
+		if (record.type == RECORD_MMAP)
+			TRY(held_modules_notice(live->modules, &record));
+		at += record.bytes.size;
+	}
+	return NULL;
+}
+
+void live_settle(struct live *live)
+{
+	held_modules_settle(live->modules);
 }
 
 const char *live_doubt(const struct live *live)
@@ -163,8 +183,11 @@ static struct pdata_error *add_sources(struct live *live, struct object *object)
 				    : add_running_generator(live, object);
 	case OBJECT_VDSO:
 		return add_own_vdso(live, object);
-	case OBJECT_KERNEL:
 	case OBJECT_MODULE:
+		if (live->modules)
+			TRY(held_modules_add_names(live->modules, object));
+		__attribute__((fallthrough));
+	case OBJECT_KERNEL:
 		return live->doubt ? NULL : running_kernel_add_sources(&live->kernel, object);
 	default:
 		return NULL;

@@ -1,8 +1,8 @@
 // The running system as a source of names and code, for `capture`, `top` and `archive`.
 //
 // A file is taken hold of when it is mapped, so that it can still be read after its process, its
-// container or the file itself has gone. Nothing else is read until an object asks for it, and
-// nothing of the kernel unless this is the boot that was recorded.
+// container or the file itself has gone; so are a module's names. Nothing else is read until an
+// object asks for it, and nothing of the kernel unless this is the boot that was recorded.
 #pragma once
 
 #include "samples/embed/embed.h"
@@ -23,6 +23,9 @@ MUST_USE struct pdata_error *live_describe_origin(struct recording *recording);
 // Show it whole records of the kernel's types, in the host's order. It only queues the maps among
 // them, so it may be called while draining a ring.
 MUST_USE struct pdata_error *live_notice(struct live *live, struct span records);
+
+// Wait until the modules among those records may be unloaded without losing their names.
+void live_settle(struct live *live);
 
 // Make the objects of a replay that is yet to be opened ask the running system. Close the replay
 // before destroying `live`.

@@ -8,8 +8,6 @@
 #include "tools/live/events/scanner.h"
 #include "tools/live/tracers/tracer.h"
 
-#define SPACES " \t\n"
-
 // A number, or SYMBOL [#N].
 struct bound {
 	struct span text; // Empty if it was left out.
