@@ -73,6 +73,7 @@ static void put_version(struct buffer *out)
 		{"libiberty", "C++ and Rust names", HAVE_IBERTY},
 		{"libipt", "Intel PT packets", HAVE_IPT},
 		{"liblzma", "xz input, MiniDebugInfo", HAVE_LZMA},
+		{"ncursesw", "the terminal browser", HAVE_NCURSES},
 	};
 	buffer_put_string(out, "pdata " PDATA_VERSION "\n");
 	for (size_t i = 0; i < ARRAY_SIZE(libraries); i++)

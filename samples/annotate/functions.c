@@ -78,13 +78,17 @@ struct place {
 	uint64_t address;
 };
 
-struct pdata_error *functions_gather(struct functions *functions, const struct profile *profile)
+struct pdata_error *functions_gather(struct functions *functions, const struct profile *profile,
+				     const struct thread *only)
 {
 	AUTO(vector_deinit) VECTOR(struct place) places = {0};
 	TRY(vector_resize(&places, profile->locations.count));
 	TRY(vector_resize(&functions->totals, replay_recording(profile->replay)->events.count));
 
 	vector_for_each(row, &profile->rows) {
+		if (only && ((only->pid >= 0 && only->pid != row->thread->pid) ||
+			     (only->tid >= 0 && only->tid != row->thread->tid)))
+			continue;
 		struct tally tally = {row->samples, row->period};
 		tally_add(&functions->totals.items[row->event], tally);
 

@@ -34,9 +34,11 @@ struct functions {
 
 void functions_deinit(struct functions *functions);
 
-// Gather the functions of every sampled object, hottest first.
+// Gather the functions of every sampled object, hottest first. Unless `only` is NULL, it says which
+// process's or thread's samples count; either id may be -1 for any.
 MUST_USE struct pdata_error *functions_gather(struct functions *functions,
-					      const struct profile *profile);
+					      const struct profile *profile,
+					      const struct thread *only);
 
 // NULL if the function has no samples.
 const struct function *functions_find(const struct functions *functions,

@@ -2,6 +2,8 @@
 // light to show is dropped at once, so the work follows the size of the output.
 #include "samples/query/call_tree.h"
 
+#include <inttypes.h>
+
 #include "format/text/words.h"
 
 // Where a node's chains are among its group's.
@@ -273,16 +275,68 @@ static struct pdata_error *split_node(struct call_trees *trees, uint32_t index,
 	return NULL;
 }
 
-struct pdata_error *call_trees_grow(struct call_trees *trees, uint32_t group)
+static struct pdata_error *grow(struct call_trees *trees, chain_vector *chains, struct tally total)
 {
-	chain_vector *chains = &trees->chains.items[group];
 	trees->nodes.count = trees->ranges.count = 0;
-	TRY(vector_append(&trees->nodes,
-			  (struct call_node){.total = trees->groups->list.items[group].total}));
+	TRY(vector_append(&trees->nodes, (struct call_node){.total = total}));
 	TRY(vector_append(&trees->ranges, (struct chain_range){0, chains->count}));
 	TRY(vector_reserve(&trees->spare, chains->count));
 	for (uint32_t index = 0; chains->count && index < trees->nodes.count; index++)
 		TRY(split_node(trees, index, chains->items));
 	vector_deinit(chains);
 	return NULL;
+}
+
+struct pdata_error *call_trees_grow(struct call_trees *trees, uint32_t group)
+{
+	return grow(trees, &trees->chains.items[group], trees->groups->list.items[group].total);
+}
+
+// Cut a chain at the group's frame: its innermost for callers, and its outermost for callees.
+static bool start_at_group(const struct call_trees *trees, const struct group *group,
+			   struct chain *chain)
+{
+	const struct groups *groups = trees->groups;
+	uint32_t leaf = groups->result->rows.items[chain->row].leaf;
+	bool goes_down = trees->settings->order == ORDER_CALLER;
+	if (!groups->has_children && (goes_down || !group_has(groups, group, chain->row, leaf)))
+		return false;
+	for (; chain->depth; chain->depth--, chain->frames += !goes_down)
+		if (group_has(groups, group, chain->row, next_frame(trees, chain)))
+			return true;
+	return false;
+}
+
+struct pdata_error *call_trees_grow_around(struct call_trees *trees, const struct group *group)
+{
+	const struct groups *groups = trees->groups;
+	AUTO(vector_deinit) chain_vector chains = {0};
+	vector_for_each(row, &groups->event->rows) {
+		const struct named_stack *stack =
+			&groups->result->stacks.items[groups->result->rows.items[*row].stack];
+		struct chain chain = {stack->frames, stack->depth, *row};
+		if (group ? !start_at_group(trees, group, &chain) : !groups_count_row(groups, *row))
+			continue;
+		if (trees->settings->folds_recursion)
+			TRY(fold_recursion(trees, &chain));
+		TRY(vector_append(&chains, chain));
+	}
+	return grow(trees, &chains, group ? group->total : groups->total);
+}
+
+void call_label(struct buffer *out, const struct result *result, uint32_t index,
+		enum graph_label label)
+{
+	const struct named_frame *frame = &result->frames.items[index];
+	const struct named_function *function = &result->functions.items[frame->function];
+	if (function->name || function->dso[0] == '[')
+		buffer_put_string(out, function->name ?: function->dso);
+	else
+		buffer_printf(out, "[%s]", function->dso);
+	if (label == LABEL_ADDRESS)
+		buffer_printf(out, " %#" PRIx64, frame->address);
+	else if (label == LABEL_SRCLINE && frame->file)
+		buffer_printf(out, " %s:%u", basename(frame->file), frame->line);
+	if (frame->inlined)
+		buffer_put_string(out, " (inlined)");
 }

@@ -87,3 +87,13 @@ MUST_USE struct pdata_error *call_trees_gather(struct call_trees *trees, size_t 
 
 // Replace the nodes by one group's tree. This uses its stacks up.
 MUST_USE struct pdata_error *call_trees_grow(struct call_trees *trees, uint32_t group);
+
+// Replace the nodes by a tree that starts at a group's own frame, whether the samples are its own
+// or not: of its callers in ORDER_CALLEE, and of its callees in ORDER_CALLER. Without a group, it
+// is the tree of every stack that counts. This needs no gathering.
+MUST_USE struct pdata_error *call_trees_grow_around(struct call_trees *trees,
+						    const struct group *group);
+
+// Append what a node is called. It still needs text_safe().
+void call_label(struct buffer *out, const struct result *result, uint32_t frame,
+		enum graph_label label);

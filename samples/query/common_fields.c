@@ -163,6 +163,11 @@ static void print_srcfile(struct buffer *out, struct cell cell)
 	cell_print(out, cell.type == CELL_UNKNOWN ? cell_string("??") : cell);
 }
 
+static struct cell code_object(const struct frame_name *name, struct buffer *scratch)
+{
+	return cell_string(name->kind == CODE_BPF ? "[bpf]" : name->dso);
+}
+
 static struct cell code_path(const struct frame_name *name, struct buffer *scratch)
 {
 	return cell_string(name->path);
@@ -204,6 +209,8 @@ static const struct frame *sampled_frame(struct field_reader *reader,
 
 const struct query_field code_fields[] = {
 	{"dso", "Shared Object", "The object's short name", DSO_FIELD},
+	{"object", "Object", "The same, but with all BPF code as [bpf]", CELL_TEXT,
+	 .of_code = code_object},
 	{"path", "Path", "The object's path", CELL_TEXT, .of_code = code_path},
 	{"build_id", "Build Id", "The object's build id", CELL_TEXT, .of_code = code_build_id,
 	 .frame = sampled_frame, .flags = FIELD_HEAD},

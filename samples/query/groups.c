@@ -198,6 +198,16 @@ struct group *groups_find(const struct groups *groups, size_t row, uint32_t fram
 	return slot ? &groups->list.items[slot->value] : NULL;
 }
 
+bool groups_count_row(const struct groups *groups, size_t row)
+{
+	return groups->row_classes.items[row] != LEFT_OUT;
+}
+
+bool groups_show_frame(const struct groups *groups, uint32_t frame)
+{
+	return groups->frame_classes.items[frame] != LEFT_OUT;
+}
+
 // A group's self and total for one of the joined events.
 static struct tally *tallies_of(const struct groups *groups, const struct group *group, size_t slot)
 {

@@ -102,6 +102,18 @@ size_t groups_move_light_last(struct groups *groups, double percent);
 // The group that a frame of a row counts for, or NULL.
 struct group *groups_find(const struct groups *groups, size_t row, uint32_t frame);
 
+// Whether that would be this group.
+static inline bool group_has(const struct groups *groups, const struct group *group, size_t row,
+			     uint32_t frame)
+{
+	return groups->frame_classes.items[frame] == groups->frame_classes.items[group->frame] &&
+	       groups->row_classes.items[row] == groups->row_classes.items[group->row];
+}
+
+// Whether a row meets the grouping's condition, and whether a frame is one that it does not hide.
+bool groups_count_row(const struct groups *groups, size_t row);
+bool groups_show_frame(const struct groups *groups, uint32_t frame);
+
 // A fleeting text lasts until the next call.
 struct cell groups_cell(struct groups *groups, const struct group *group,
 			const struct group_column *column);

@@ -4,19 +4,18 @@ import contextlib
 import os
 import platform
 import re
-import shlex
 import signal
 import subprocess
-import time
 from itertools import islice
 from pathlib import Path
 
 import pytest
 from capturing import background, until
-from support import PDATA, compile_program, need, pdata, run
+from support import PDATA, compile_program, pdata
+from terminal import Terminal
 
 SAMPLING = ["-e", "cpu-clock:u", "--no-bpf-event"]
-ROW = re.compile(r"^ *([\d.]+)% +(\d+)  (\S+) +\[\.\] (\S+)", re.M)
+ROW = re.compile(r"^[-+]? *([\d.]+)% +(\d+)  (\S+) +\[\.\] (\S+)", re.M)
 
 
 @pytest.fixture(scope="module")
@@ -66,6 +65,15 @@ def test_stdio_prints_a_table_for_each_refresh(busy):
     assert "\x1b" not in text
 
 
+def test_the_order_and_the_keys(program):
+    def table(keys):
+        return pdata("top", *SAMPLING, "--delay", 500, "-s", keys, "--", program, 100).stdout
+
+    shown = [name for name in names(table("symbol")) if name != "[unknown]"]
+    assert shown == sorted(shown) and "warm_loop" in shown
+    assert re.search(r"% +\d+  annotated +user\n", table("comm,code_kind"))
+
+
 def test_old_samples_decay_and_are_forgotten(busy):
     with tables_of(busy) as tables:
         next(table for table in tables if samples(table) > 50)
@@ -106,106 +114,57 @@ def test_generated_code_gets_the_names_that_are_written_later(tmp_path, how):
             path.unlink()
 
 
-class Terminal:
-    """A shell in a tmux server of its own."""
-
-    def __init__(self, folder):
-        self.folder = folder
-        self.command = [need("tmux"), "-u", "-f", "/dev/null", "-S", folder / "socket"]
-        self.tmux("new-session", "-d", "-x", 100, "-y", 30, "-c", folder, "bash --norc")
-
-    def tmux(self, *arguments):
-        return run(*self.command, *arguments).stdout
-
-    def press(self, *keys):
-        self.tmux("send-keys", *keys)
-
-    def wait_for(self, condition):
-        """Until the screen satisfies a function or holds a text."""
-        for _ in range(1200):
-            screen = self.tmux("capture-pane", "-p")
-            if condition(screen) if callable(condition) else condition in screen:
-                return screen
-            time.sleep(0.05)
-        pytest.fail(f"the screen never showed {condition}:\n{screen}")
-
-    def start_top(self, pid):
-        top = shlex.join([PDATA, "top", *SAMPLING, "--delay", "0.1", "-p", str(pid)])
-        launcher = shlex.join(["sh", "-c", f"echo $$ >pid; exec {top}"])
-        self.press(f"ulimit -c 0; {launcher}", "Enter")
-        self.wait_for(lambda screen: samples(screen) > 100 and "warm_loop" in screen)
-        return int((self.folder / "pid").read_text())
-
-    def check_restored(self):
-        self.wait_for("ulimit -c 0")
-        self.press("echo status=$? $(stty -a | grep -oE -- '-?\\b(icanon|echo)\\b')", "Enter")
-        screen = self.wait_for(lambda screen: re.search(r"status=\d", screen))
-        assert "icanon echo" in screen and "-icanon" not in screen
-        modes = self.tmux("display", "-p", "#{alternate_on} #{cursor_flag} #{wrap_flag}")
-        assert modes == "0 1 1\n"
-        return int(re.search(r"status=(\d+)", screen)[1])
-
-
 @pytest.fixture
 def terminal(tmp_path):
-    terminal = Terminal(tmp_path)
-    yield terminal
-    terminal.tmux("kill-server")
+    with Terminal(tmp_path) as terminal:
+        yield terminal
+
+
+def start_top(terminal, pid, *options):
+    terminal.start("top", *SAMPLING, "--delay", 0.1, "-p", pid, *options)
+    terminal.wait_for(lambda screen: samples(screen) > 100 and "warm_loop" in screen)
 
 
 def test_keys(terminal, busy):
-    terminal.start_top(busy)
+    start_top(terminal, busy)
     terminal.press("f")
     terminal.wait_for("frozen")
-
-    terminal.press("s")
-    shown = names(terminal.wait_for("by symbol"))
-    assert shown == sorted(shown)
-    terminal.press("s", "s", "U")
+    terminal.press("U")
     assert not names(terminal.wait_for("user hidden"))
     terminal.press("U", "/", "warx", "BSpace", "m", "Enter")
     assert names(terminal.wait_for("filter: warm")) == ["warm_loop"]
-    terminal.press("Escape")
-    terminal.wait_for("hot_loop")
+    terminal.press("t")
+    terminal.wait_for(f"thread annotated {busy}")
+    assert names(terminal.run_shown_command("--iterations", 5))[-1:] == ["warm_loop"]
 
-    terminal.press("Down", "Enter")
-    assert "total ^= rounds;" in terminal.wait_for("warm_loop in ")
-    terminal.press("s")
-    terminal.wait_for(lambda screen: "xor" in screen and "rounds" not in screen)
-    terminal.press("q", "Home", "a")
-    terminal.wait_for("hot_loop in ")
-    terminal.press("?")
-    terminal.wait_for("fold the cold stretches")
-    terminal.press("q", "Left")
-    terminal.wait_for("Enter annotate")
-
-    terminal.tmux("resize-window", "-x", 40, "-y", 4)
-    terminal.wait_for(lambda screen: screen.startswith("cpu-clock") and "q quit" in screen)
-    terminal.tmux("resize-window", "-x", 100, "-y", 30)
+    terminal.press("a")
+    screen = terminal.wait_for("total ^= rounds;")
+    terminal.press("f")
+    heading = re.search(r"\d+ samples, in annotated", screen)[0]
+    terminal.wait_for(lambda screen: "in annotated" in screen and heading not in screen)
+    terminal.press("q", "s", "End", "Enter", "cpu,dso", "Enter")
+    terminal.wait_for(lambda screen: re.search(r"CPU +Shared Object", screen))
     terminal.press("q")
     assert terminal.check_restored() == 0
 
 
-@pytest.mark.parametrize(
-    "name, status", [("SIGINT", 0), ("SIGTERM", 0), ("SIGABRT", 134), ("SIGTRAP", 133)]
-)
-def test_a_signal_restores_the_terminal(terminal, busy, name, status):
-    os.kill(terminal.start_top(busy), getattr(signal, name))
-    assert terminal.check_restored() == status
+def test_callers(terminal, busy, program):
+    start_top(terminal, busy, "--call-graph", "dwarf,2048")
+    terminal.press("+")
+    terminal.wait_for("from  main")
+    options = "--call-graph", "dwarf,2048", "--delay", 500, "--", program, 100
+    assert re.search(r"-hot_loop\n[ |]+main", pdata("top", *SAMPLING, *options).stdout)
 
 
-def test_suspending(terminal, busy):
-    terminal.start_top(busy)
-    terminal.press("C-z")
-    terminal.check_restored()
-    terminal.press("fg", "Enter")
-    terminal.wait_for("Enter annotate")
-    terminal.press("s")
-    terminal.wait_for("by symbol")
+@pytest.mark.parametrize("name", ["SIGINT", "SIGTERM"])
+def test_a_signal_ends_it_well(terminal, busy, name):
+    start_top(terminal, busy)
+    os.kill(terminal.pid(), getattr(signal, name))
+    assert terminal.check_restored() == 0
 
 
 def test_the_table_stays_when_the_target_exits(terminal, busy):
-    terminal.start_top(busy)
+    start_top(terminal, busy)
     os.kill(busy, signal.SIGKILL)
     assert terminal.check_restored() == 0
     assert "hot_loop" in terminal.tmux("capture-pane", "-p", "-S", "-100")

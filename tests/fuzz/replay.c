@@ -79,7 +79,7 @@ static struct pdata_error *run_report(const struct profile *profile)
 static struct pdata_error *run_annotate(const struct profile *profile)
 {
 	AUTO(functions_deinit) struct functions functions = {0};
-	TRY(functions_gather(&functions, profile));
+	TRY(functions_gather(&functions, profile, NULL));
 	for (size_t i = 0; i < MIN(functions.all.count, ANNOTATED); i++) {
 		AUTO(annotation_deinit) struct annotation annotation = {0};
 		TRY(annotation_build(&annotation, profile->replay, &functions.all.items[i],

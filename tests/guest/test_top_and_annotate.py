@@ -4,27 +4,30 @@ import re
 
 import pytest
 from guest_programs import program
-from support import need, pdata_json
+from support import need, pdata_json, run
 
 pytestmark = pytest.mark.guest
 
-# Keys wait for what they need to be on the screen.
+# Keys wait for what they need to be on the screen. Ctrl-L has all of it written again.
 JOB = r"""
 bpf_workload load:hot_main load:on_entry load:on_return touch:/tmp/ready spin:600000 &
 until [ -e /tmp/ready ]; do sleep 0.1; done
 grep '\[bpf\]' /proc/kallsyms >kallsyms
 pdata top -e cpu-clock -F 999 --stdio --delay 3 --iterations 1 -E 0 >table
 
+shows() {
+    until tr -d '\n' <screen | grep -q "$1"; do printf '\f'; sleep 0.2; done
+}
 keys() {
     until grep -q Overhead screen; do sleep 0.2; done
     printf '/trampoline\n'
-    until grep -A2 'filter: trampoline' screen | grep -q bpf_trampoline_; do sleep 0.2; done
+    shows 'filter: trampoline.*bpf_trampoline_'
     printf a
-    until grep -q 'q back' screen; do sleep 0.2; done
+    shows 'attached to.*call.*on_entry.*q back'
     printf qq
 }
 : >screen
-keys | TERM=xterm timeout 120 in_terminal pdata top -e cpu-clock -F 999 --delay 0.5 >screen
+keys | TERM=vt100 timeout 120 in_terminal pdata top -e cpu-clock -F 999 --delay 0.5 >screen
 pdata capture -a -e cpu-clock -F 99 -o perf.data -- true
 kill -STOP $!
 bpftool prog dump xlated name hot_main >bytecode
@@ -37,7 +40,9 @@ def out(run_in_guest, bpf_workload, tmp_path_factory):
     workload = bpf_workload()
     workload["programs"].append(program("in_terminal", tmp_path_factory.mktemp("top"), "x86_64"))
     workload["programs"].append(need("bpftool"))
-    return run_in_guest(JOB, **workload)
+    # The guest has no files that describe terminals.
+    description = run(need("infocmp"), "-0", "-Q1", "-q", "vt100").stdout.strip()
+    return run_in_guest(f"export TERMINFO={description}\n{JOB}", **workload)
 
 
 def kernel_name(out, pattern):
@@ -51,7 +56,7 @@ def test_code_has_the_kernels_names(out, pattern):
 
 
 def test_a_trampoline_is_annotated(out):
-    screen = re.sub(r"\x1b\[[\d;?]*\w", "", (out / "screen").read_text())
+    screen = re.sub(r"(\x1b\[[\d;?]*\w|[\x0f ])+", " ", (out / "screen").read_text())
     assert "attached to __task_pid_nr_ns" in screen
     assert re.search(r"call +" + kernel_name(out, r"bpf_prog_\w+_on_entry"), screen)
 

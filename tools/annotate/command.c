@@ -4,17 +4,22 @@
 #include "samples/annotate/lookup.h"
 #include "tools/annotate/gaps.h"
 #include "tools/annotate/json.h"
+#include "tools/browser/recordings.h"
+#include "tools/browser/terminal.h"
 #include "tools/cli/input.h"
 #include "tools/output/console.h"
 #include "tools/output/listing/listing.h"
 #include "tools/output/warnings.h"
+
+#define UNSET_TOP UINT64_MAX
+#define USUAL_TOP 10
 
 struct annotate_settings {
 	struct input_settings input;
 	struct wanted query;
 	uint64_t top;
 	double percent_limit;
-	bool json;
+	bool json, stdio2;
 	struct annotation_options annotation;
 	struct listing_options listing;
 };
@@ -44,7 +49,7 @@ static struct pdata_error *count_samples(struct annotate *annotate, const struct
 	functions_deinit(&annotate->sampled);
 	profile_deinit(&annotate->profile);
 	TRY(wanted_profile(query, annotate->input.replay, &annotate->profile));
-	return functions_gather(&annotate->sampled, &annotate->profile);
+	return functions_gather(&annotate->sampled, &annotate->profile, NULL);
 }
 
 static struct pdata_error *choose_hottest(struct annotate *annotate)
@@ -188,10 +193,31 @@ static struct pdata_error *take_operand(struct annotate_settings *settings,
 	return NULL;
 }
 
+// Behind the code lies a table of the functions.
+static struct pdata_error *browse(const struct annotate_settings *settings,
+				  struct invocation *invocation)
+{
+	struct view view = {
+		.input = settings->input,
+		.query = {"dso,symbol", USUAL_COLUMNS},
+		.grouping = {.dsos = settings->query.dsos},
+		.graph = {.threshold = 0.5, .folds_recursion = true},
+		.percent_limit = settings->percent_limit,
+		.annotation = settings->annotation,
+		.listing = settings->listing,
+	};
+	return browse_recordings(&view, settings->query.name ?: "", invocation);
+}
+
 static struct pdata_error *run(void *raw_settings, struct invocation *invocation)
 {
 	struct annotate_settings *settings = raw_settings;
 	TRY(take_operand(settings, invocation));
+	if (!settings->json && !settings->stdio2 && settings->top == UNSET_TOP &&
+	    terminal_is_usable())
+		return browse(settings, invocation);
+	if (settings->top == UNSET_TOP)
+		settings->top = USUAL_TOP;
 	AUTO(annotate_deinit) struct annotate annotate = {.settings = settings};
 	TRY(input_open_replay(&annotate.input, &settings->input));
 	TRY(choose_functions(&annotate));
@@ -219,7 +245,7 @@ static const struct option_spec choosing_options[] = {
 	{"symbol", 's', OPTION_TEXT, SETTING(query.name), "SYMBOL", "The same as the operand"},
 	{"dsos", 'd', OPTION_TEXT, SETTING(query.dsos), "DSO,...", "Look only in these objects"},
 	{"top", 0, OPTION_NUMBER, SETTING(top), "N",
-	 "Without SYMBOL, show this many functions: 10 by default, and 0 for all"},
+	 "Without SYMBOL, print this many functions: 10 by default, and 0 for all"},
 	{"percent-limit", 0, OPTION_REAL, SETTING(percent_limit), "PERCENT",
 	 "Without SYMBOL, leave out the functions below this overhead"},
 	{0},
@@ -244,7 +270,7 @@ static const struct option_spec showing_options[] = {
 	{"no-source", 0, OPTION_FLAG, SETTING(annotation.no_source), NULL,
 	 "Leave out source lines"},
 	{"json", 0, OPTION_FLAG, SETTING(json), NULL, "Print JSON"},
-	{"stdio2", 0, OPTION_IGNORED, 0, NULL, "Accepted for perf's sake"},
+	{"stdio2", 0, OPTION_FLAG, SETTING(stdio2), NULL, "The same as --stdio"},
 	{0},
 };
 
@@ -259,7 +285,9 @@ const struct command annotate_command = {
 		"each version.\n\n"
 		"SYMBOL is a function's name, mangled or not, a BPF function's bare name, or a "
 		"pattern with * and ?. It need not have samples. Without it, the hottest functions "
-		"are shown.",
+		"are shown.\n\n"
+		"On a terminal this opens a browser, in which ? lists the keys. With --stdio or --top, "
+		"or into a pipe or a file, it prints text.",
 	.groups =
 		(const struct option_group[]){
 			INPUT_GROUP(struct annotate_settings),
@@ -281,6 +309,6 @@ const struct command annotate_command = {
 			{0},
 		},
 	.settings_size = sizeof(struct annotate_settings),
-	.defaults = &(const struct annotate_settings){.top = 10},
+	.defaults = &(const struct annotate_settings){.top = UNSET_TOP},
 	.run = run,
 };

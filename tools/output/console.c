@@ -22,11 +22,12 @@
 static struct {
 	struct buffer output;
 	int fd;
-	bool utf8, terminal, colour, may_page, quiet, verbose;
+	bool utf8, terminal, colour, may_page, wants_text, quiet, verbose;
 	pid_t pager;
 
 	pthread_mutex_t lock; // Guards the rest.
-	struct buffer held;   // Messages that would scribble over the pager.
+	struct buffer held;   // Messages that would scribble over the pager or the browser.
+	void (*diverted)(const char *what, uint64_t done, uint64_t total);
 	bool may_show_progress, progress_shown;
 	uint64_t next_progress_ms;
 } console = {.fd = STDOUT_FILENO, .lock = PTHREAD_MUTEX_INITIALIZER};
@@ -59,6 +60,7 @@ void console_init(const struct console_settings *settings)
 			  !variable_is_set("NO_COLOR"));
 	console.may_page = console.terminal && !dumb && !settings->no_pager;
 	console.may_show_progress = isatty(STDERR_FILENO) && !dumb && !settings->quiet;
+	console.wants_text = settings->stdio || settings->no_pager;
 	console.quiet = settings->quiet;
 	console.verbose = settings->verbose;
 	console.next_progress_ms = now_ms() + PROGRESS_DELAY_MS;
@@ -81,7 +83,9 @@ static void clear_progress(void)
 void console_progress(const char *what, uint64_t done, uint64_t total)
 {
 	pthread_mutex_lock(&console.lock);
-	if (console.may_show_progress && now_ms() >= console.next_progress_ms) {
+	if (console.diverted) {
+		console.diverted(what, done, total);
+	} else if (console.may_show_progress && now_ms() >= console.next_progress_ms) {
 		if (total)
 			dprintf(STDERR_FILENO, "\r%s: %.0f%%\033[K", what,
 				100.0 * MIN(done, total) / total);
@@ -194,15 +198,51 @@ bool console_takes_utf8(void)
 	return console.utf8;
 }
 
+static const char *const sequences[] = {
+	[STYLE_PLAIN] = "\033[m",  [STYLE_BOLD] = "\033[1m",	 [STYLE_DIM] = "\033[2m",
+	[STYLE_RED] = "\033[31m",  [STYLE_GREEN] = "\033[32m",	 [STYLE_YELLOW] = "\033[33m",
+	[STYLE_BLUE] = "\033[34m", [STYLE_MAGENTA] = "\033[35m", [STYLE_CYAN] = "\033[36m",
+};
+
+size_t console_read_style(struct span text, enum style *ret)
+{
+	for (*ret = 0; text.size && text.data[0] == '\033' && *ret < ARRAY_SIZE(sequences); ++*ret)
+		if (span_is(span_slice(text, 0, strlen(sequences[*ret])), sequences[*ret]))
+			return strlen(sequences[*ret]);
+	return 0;
+}
+
+bool console_has_colour(void)
+{
+	return console.colour;
+}
+
+bool console_wants_text(void)
+{
+	return console.wants_text;
+}
+
+void console_divert(void (*progress)(const char *what, uint64_t done, uint64_t total))
+{
+	pthread_mutex_lock(&console.lock);
+	clear_progress();
+	console.diverted = progress;
+	if (!progress) {
+		write_message(buffer_span(&console.held));
+		buffer_deinit(&console.held);
+	}
+	pthread_mutex_unlock(&console.lock);
+}
+
+void console_put_held(struct buffer *out)
+{
+	pthread_mutex_lock(&console.lock);
+	buffer_put_span(out, buffer_span(&console.held));
+	pthread_mutex_unlock(&console.lock);
+}
+
 void console_style(struct buffer *out, enum style style)
 {
-	static const char *const sequences[] = {
-		[STYLE_PLAIN] = "\033[m",   [STYLE_BOLD] = "\033[1m",
-		[STYLE_DIM] = "\033[2m",    [STYLE_RED] = "\033[31m",
-		[STYLE_GREEN] = "\033[32m", [STYLE_YELLOW] = "\033[33m",
-		[STYLE_BLUE] = "\033[34m",  [STYLE_MAGENTA] = "\033[35m",
-		[STYLE_CYAN] = "\033[36m",
-	};
 	if (console.colour)
 		buffer_put_string(out, sequences[style]);
 }
@@ -231,7 +271,7 @@ static void say(const char *prefix, const char *text)
 
 	pthread_mutex_lock(&console.lock);
 	clear_progress();
-	if (console.pager && isatty(STDERR_FILENO))
+	if ((console.pager || console.diverted) && isatty(STDERR_FILENO))
 		buffer_put_span(&console.held, message);
 	else
 		write_message(message);

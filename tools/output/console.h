@@ -33,6 +33,16 @@ enum style {
 
 // Append the escape sequence for a style, if colour is on.
 void console_style(struct buffer *out, enum style style);
+// The size of the sequence that a text starts with, and its style; or 0.
+size_t console_read_style(struct span text, enum style *ret);
+bool console_has_colour(void);
+
+// Whether the user has asked for plain text, even on a terminal.
+bool console_wants_text(void);
+// While something else has the terminal, progress goes to its function and messages are held. NULL
+// ends that, and writes them.
+void console_divert(void (*progress)(const char *what, uint64_t done, uint64_t total));
+void console_put_held(struct buffer *out);
 
 // Whether the user gave -q, or -v.
 bool console_is_quiet(void);
@@ -56,7 +66,7 @@ enum colour_choice {
 
 struct console_settings {
 	int colour;
-	bool no_pager, quiet, verbose;
+	bool stdio, no_pager, quiet, verbose;
 };
 
 void console_init(const struct console_settings *settings);

@@ -181,15 +181,20 @@ static void put_gap(struct buffer *out, const struct table_layout *layout, bool 
 		buffer_put_string(out, layout->style.separator);
 }
 
-void table_put_titles(struct buffer *out, struct table_layout *layout)
+void table_put_title_line(struct buffer *out, struct table_layout *layout, const char *lead)
 {
 	console_style(out, STYLE_DIM);
-	buffer_put_string(out, "# ");
+	buffer_put_string(out, lead);
 	for (size_t i = 0; i < layout->widths.count; i++) {
 		if (i)
 			put_gap(out, layout, false);
 		put_cell(out, layout, i, title_of(layout, i));
 	}
+}
+
+void table_put_titles(struct buffer *out, struct table_layout *layout)
+{
+	table_put_title_line(out, layout, "# ");
 	for (size_t i = 0; i < layout->widths.count && !layout->style.separator; i++) {
 		buffer_put_string(out, i ? "  " : "\n# ");
 		buffer_fill(out, '.', layout->widths.items[i]);

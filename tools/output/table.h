@@ -37,6 +37,8 @@ MUST_USE struct pdata_error *table_layout_init(struct table_layout *layout, stru
 					       size_t count, const struct table_style *style);
 void table_layout_deinit(struct table_layout *layout);
 void table_put_titles(struct buffer *out, struct table_layout *layout);
+// Only their first line, after `lead`. It is left dim, and without its end.
+void table_put_title_line(struct buffer *out, struct table_layout *layout, const char *lead);
 void table_put_line(struct buffer *out, struct table_layout *layout, const struct group *group);
 // The line's measures and only its last key, both moved right by `level` steps.
 void table_put_nested_line(struct buffer *out, struct table_layout *layout,

@@ -2,9 +2,9 @@
 # otherwise. The header named for Zydis is one that came with version 4.
 
 REQUIRED := ELF ZSTD ZLIB XXHASH
-OPTIONAL := BPF DW CAPSTONE ZYDIS TRACEEVENT IBERTY IPT LZMA
+OPTIONAL := BPF DW CAPSTONE ZYDIS TRACEEVENT IBERTY IPT LZMA NCURSES
 
-#             header                    Debian package     linker flag
+#             header                    Debian package     linker flags
 ELF        := libelf.h                  libelf-dev         -lelf
 ZSTD       := zstd.h                    libzstd-dev        -lzstd
 ZLIB       := zlib.h                    zlib1g-dev         -lz
@@ -17,9 +17,10 @@ TRACEEVENT := traceevent/event-parse.h  libtraceevent-dev  -ltraceevent
 IBERTY     := libiberty/demangle.h      libiberty-dev      -liberty
 IPT        := intel-pt.h                libipt-dev         -lipt
 LZMA       := lzma.h                    liblzma-dev        -llzma
+NCURSES    := curses.h                  libncurses-dev     -lncursesw -ltinfo
 
 packages_of = $(foreach name,$(1),$(word 2,$($(name))))
-flags_of = $(foreach name,$(1),$(word 3,$($(name))))
+flags_of = $(foreach name,$(1),$(wordlist 3,9,$($(name))))
 
 # One run of the preprocessor prints the names of those that are there.
 FOUND := $(shell printf '\043if __has_include(<%s>)\n%s\n\043endif\n' \
@@ -34,8 +35,8 @@ NOT_FOUND := $(filter-out $(FOUND),$(UNASKED))
 
 LIBRARY_DEFINES := $(foreach name,$(OPTIONAL),-DHAVE_$(name)=$(if $(filter $(name),$(USED)),1,0))
 LIBS := $(call flags_of,$(USED) $(REQUIRED)) -lm -ldl
-# libbpf and libipt serve only the commands.
-LIBRARY_LIBS := $(filter-out $(call flags_of,BPF IPT),$(LIBS))
+# These serve only the commands.
+LIBRARY_LIBS := $(filter-out $(call flags_of,BPF IPT NCURSES),$(LIBS))
 
 # Every object depends on this file, which changes when the choice of libraries does.
 $(BUILD)/libraries: FORCE

@@ -25,5 +25,4 @@ static inline bool report_shows(const struct report *report, const struct groups
 }
 
 MUST_USE struct pdata_error *report_print(struct report *report);
-MUST_USE struct pdata_error *report_print_graph(struct report *report, uint32_t group);
 MUST_USE struct pdata_error *report_write_json(struct report *report, struct json *json);

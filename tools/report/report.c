@@ -1,14 +1,14 @@
 // pdata report: where the time went.
 #include <inttypes.h>
 
+#include "tools/browser/recordings.h"
+#include "tools/browser/terminal.h"
 #include "tools/cli/dumping.h"
 #include "tools/cli/preamble.h"
 #include "tools/cli/profiles.h"
 #include "tools/output/console.h"
 #include "tools/output/warnings.h"
 #include "tools/report/render.h"
-
-#define DEFAULT_KEYS "comm,dso,symbol"
 
 struct report_settings {
 	struct input_settings input;
@@ -135,7 +135,7 @@ static struct pdata_error *print_text(const struct report_settings *settings,
 
 static const char *default_keys(const struct report_settings *settings)
 {
-	return DEFAULT_KEYS;
+	return USUAL_KEYS;
 }
 
 // A list that starts with + adds to the usual one.
@@ -151,8 +151,7 @@ static const char *extend(struct arena *arena, const char *usual, const char *gi
 static struct pdata_error *choose_columns(const struct report_settings *settings,
 					  struct arena *arena, struct query *query)
 {
-	const char *measures =
-		settings->json || settings->csv ? "samples,period" : "overhead_children,overhead";
+	const char *measures = settings->json || settings->csv ? "samples,period" : USUAL_COLUMNS;
 	const char *given = query->columns;
 	bool replaces = given && *given != '+';
 	query->keys = extend(arena, replaces ? "" : default_keys(settings), query->keys);
@@ -208,6 +207,27 @@ static struct pdata_error *plan(struct report_settings *settings, struct query *
 	return choose_columns(settings, &settings->words, query);
 }
 
+// These ask for a form that only text has.
+static bool needs_text(const struct report_settings *settings)
+{
+	const struct graph_settings *graph = &settings->graph;
+	return settings->json || settings->csv || settings->hierarchy || settings->separator ||
+	       settings->input.header || settings->input.header_only ||
+	       graph->value != VALUE_PERCENT ||
+	       (graph->type != GRAPH_ABSOLUTE && graph->type != GRAPH_NONE);
+}
+
+static struct pdata_error *browse(const struct report_settings *settings, const struct query *query,
+				  struct invocation *invocation)
+{
+	struct view view = {settings->input,	invocation->operands, *query,
+			    settings->grouping, settings->graph,      settings->percent_limit};
+	if (!view.input.path && invocation->operand_count)
+		view.input.path = *view.more_paths++;
+	view.graph.folds_recursion = true;
+	return browse_recordings(&view, NULL, invocation);
+}
+
 static struct pdata_error *run_report(void *context, struct invocation *invocation)
 {
 	struct report_settings *settings = context;
@@ -221,6 +241,8 @@ static struct pdata_error *run_report(void *context, struct invocation *invocati
 	AUTO(result_deinit) struct result result = {0};
 	AUTO(caveats_deinit) struct caveats caveats = {0};
 	TRY(plan(settings, &result.query));
+	if (!needs_text(settings) && terminal_is_usable())
+		return browse(settings, &result.query, invocation);
 	TRY(profiles_gather(&settings->input, invocation, &result, &caveats));
 	if (settings->input.header_only)
 		return NULL;
@@ -269,7 +291,7 @@ static struct pdata_error *parse_inverted(void *group, const char *value)
 
 static const struct option_spec table_options[] = {
 	{"sort", 's', OPTION_CUSTOM, 0, "KEYS",
-	 "Group by these fields (" DEFAULT_KEYS "); +KEY adds to them", parse_sort},
+	 "Group by these fields (" USUAL_KEYS "); +KEY adds to them", parse_sort},
 	{"fields", 'F', OPTION_TEXT, AT(query.columns), "COLUMNS",
 	 "Show these fields and measures; +COLUMN adds to the usual ones"},
 	{"hierarchy", 0, OPTION_FLAG, AT(hierarchy), NULL,
@@ -331,6 +353,8 @@ const struct command report_command = {
 		"Groups samples, weighted by their periods, and lists the groups heaviest first with "
 		"their call graphs. Several recordings are merged by symbol. Whatever was lost, "
 		"throttled, truncated or left without a name is told at the end.\n\n"
+		"On a terminal this opens a browser, in which ? lists the keys. With --stdio, or into a "
+		"pipe or a file, it prints text.\n\n"
 		"A column is a field or a measure: samples, period, overhead, overhead_children, "
 		"ratio(EVENT,EVENT), or count, sum, min, max, max_at, mean or a percentile such as p99 of a "
 		"field, as in sum(bytes). A measure among the keys of --sort orders the lines.\n\n"

@@ -3,6 +3,7 @@
 
 #include "format/text/text.h"
 #include "tools/output/console.h"
+#include "tools/output/graph.h"
 #include "tools/report/render.h"
 
 static void print_heading(struct buffer *out, const struct groups *groups)
@@ -33,7 +34,8 @@ static struct pdata_error *print_flat(struct report *report, struct buffer *out)
 	for (size_t rank = 0; rank < report->shown; rank++) {
 		table_put_line(out, &layout, groups_ranked(report->groups, rank));
 		if (report->with_graphs)
-			TRY(report_print_graph(report, report->groups->ranking.items[rank]));
+			TRY(graph_print(&report->trees, report->groups->ranking.items[rank],
+					report->style.width));
 		TRY(console_spill());
 	}
 	return NULL;
@@ -93,7 +95,7 @@ static struct pdata_error *print_nested(struct report *report, struct buffer *ou
 		table_put_nested_line(out, &layouts.by_level.items[line->level],
 				      &level->list.items[line->group], line->level);
 		if (report->with_graphs && level == report->groups)
-			TRY(report_print_graph(report, line->group));
+			TRY(graph_print(&report->trees, line->group, report->style.width));
 		TRY(console_spill());
 	}
 	return NULL;

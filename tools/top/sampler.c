@@ -46,13 +46,36 @@ static struct pdata_error *count_sample(void *context, unsigned worker,
 					const struct replayed_sample *sample, struct buffer *out)
 {
 	struct sampler *sampler = context;
-	return heat_add(&sampler->fresh, sample);
+	struct visitor counter = profiler_visitor(sampler->fresh);
+	sampler->arriving.items[sample->event->index]++;
+	return counter.sample(counter.context, worker, sample, out);
 }
 
 static struct pdata_error *advance(struct sampler *sampler)
 {
-	return replay_advance(sampler->replay,
-			      &(struct visitor){.context = sampler, .sample = count_sample});
+	struct visitor visitor = profiler_visitor(sampler->fresh);
+	visitor.context = sampler;
+	visitor.sample = count_sample;
+	return replay_advance(sampler->replay, &visitor);
+}
+
+static void stop_counting(struct sampler *sampler)
+{
+	profiler_guard(&sampler->fresh);
+	sampler->fresh = NULL;
+	profile_deinit(&sampler->shown);
+	query_plan_deinit(&sampler->plan);
+}
+
+// Threads and addresses are always told apart, for zooms and for code.
+static struct pdata_error *start_counting(struct sampler *sampler)
+{
+	AUTO(result_deinit) struct result result = {sampler->query};
+	result.query.by_thread = result.query.addresses = true;
+	stop_counting(sampler);
+	sampler->shown = (struct profile){.replay = sampler->replay};
+	TRY(result_plan(&result, sampler->replay, &sampler->plan));
+	return profiler_create(sampler->replay, &sampler->plan.options, &sampler->fresh);
 }
 
 static size_t size_of(const struct sampler *sampler)
@@ -69,6 +92,9 @@ struct pdata_error *sampler_start(struct sampler *sampler)
 	TRY(live_create(&sampler->live));
 	live_connect(sampler->live, &options.objects);
 	TRY(replay_open_live(&sampler->recording, &options, &sampler->replay));
+	TRY(vector_resize(&sampler->arrived, sampler->recording.events.count));
+	TRY(vector_resize(&sampler->arriving, sampler->recording.events.count));
+	TRY(start_counting(sampler));
 	TRY(session_describe(sampler->session, &sink));
 	TRY(advance(sampler));
 	TRY(advance(sampler));
@@ -78,8 +104,9 @@ struct pdata_error *sampler_start(struct sampler *sampler)
 
 void sampler_deinit(struct sampler *sampler)
 {
-	heat_deinit(&sampler->fresh);
-	heat_deinit(&sampler->heat);
+	stop_counting(sampler);
+	vector_deinit(&sampler->arrived);
+	vector_deinit(&sampler->arriving);
 	replay_guard(&sampler->replay);
 	live_guard(&sampler->live);
 	recording_deinit(&sampler->recording);
@@ -100,10 +127,10 @@ struct pdata_error *sampler_pump(struct sampler *sampler)
 static struct pdata_error *update_generated_code(struct sampler *sampler)
 {
 	AUTO(table_deinit) struct table updated = {0};
-	vector_for_each(spot, &sampler->fresh.spots) {
-		struct object *object = spot->object;
+	vector_for_each(location, &sampler->shown.locations) {
+		struct object *object = location->object;
 		if (!object || object->identity.kind != OBJECT_JIT ||
-		    table_find(&updated, object->index) || object_symbol(object, spot->offset))
+		    table_find(&updated, object->index) || location_symbol(location))
 			continue;
 		size_t added = 0;
 		TRY(table_set(&updated, object->index, true));
@@ -113,10 +140,34 @@ static struct pdata_error *update_generated_code(struct sampler *sampler)
 	return NULL;
 }
 
-struct pdata_error *sampler_merge(struct sampler *sampler, double decay)
+struct pdata_error *sampler_merge(struct sampler *sampler, double kept)
 {
-	TRY(update_generated_code(sampler));
-	return heat_merge(&sampler->heat, &sampler->fresh, decay);
+	TRY(profiler_add_decayed(sampler->fresh, &sampler->shown, kept, sampler->merges++));
+	AUTO(profile_deinit) struct profile earlier = sampler->shown;
+	TRY(profiler_finish(sampler->fresh, &sampler->shown));
+	profiler_destroy(HAND_OVER(sampler->fresh));
+	TRY(profiler_create(sampler->replay, &sampler->plan.options, &sampler->fresh));
+	for (size_t i = 0; i < sampler->arrived.count; i++) {
+		sampler->arrived.items[i] = sampler->arriving.items[i];
+		sampler->arriving.items[i] = 0;
+	}
+	return update_generated_code(sampler);
+}
+
+struct pdata_error *sampler_count(struct sampler *sampler, struct result *result)
+{
+	AUTO(query_plan_deinit) struct query_plan plan = {0};
+	TRY(result_plan(result, sampler->replay, &plan));
+	if (plan.measured.count)
+		return error_remedy(
+			error_new(ERROR_USAGE, "top measures no fields, since they cannot decay"),
+			"Record with `pdata capture`, and use `pdata report`.");
+	if ((plan.keys.count || sampler->plan.keys.count) &&
+	    strcmp(result->query.keys, sampler->query.keys) != 0) {
+		sampler->query = result->query;
+		TRY(start_counting(sampler));
+	}
+	return result_add_profile(result, &sampler->shown);
 }
 
 bool sampler_is_bloated(const struct sampler *sampler)

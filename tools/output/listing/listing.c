@@ -316,7 +316,7 @@ static void put_fold(struct listing *listing, size_t row, size_t count)
 		continue;
 }
 
-static void put_code(struct listing *listing, size_t *hottest)
+static void put_code(struct listing *listing, struct text_place *starts)
 {
 	const struct annotation *annotation = listing->annotation;
 	put_share_titles(listing);
@@ -326,21 +326,18 @@ static void put_code(struct listing *listing, size_t *hottest)
 	console_style(listing->out, STYLE_PLAIN);
 	buffer_put_byte(listing->out, '\n');
 
-	double most = 0;
 	for (size_t row = 0; row < annotation->instructions.count;) {
 		size_t cold = listing->options->fold ? cold_stretch(annotation, row) : 0;
+		for (size_t i = 0; starts && i < cold; i++)
+			starts[row + i].at = listing->out->size;
 		if (cold) {
 			put_fold(listing, row, cold);
 			row += cold;
 			continue;
 		}
 		put_source(listing, row);
-		double share =
-			annotation_share(annotation, annotation->instructions.items[row].tallies);
-		if (hottest && share > most) {
-			most = share;
-			*hottest = listing->out->size;
-		}
+		if (starts)
+			starts[row].at = listing->out->size;
 		put_instruction(listing, row++);
 		put_leftover_bytecode(listing, row);
 	}
@@ -370,7 +367,8 @@ static struct pdata_error *put_hot_lines(struct listing *listing)
 }
 
 struct pdata_error *annotation_listing(struct buffer *out, const struct annotation *annotation,
-				       const struct listing_options *options, size_t *hottest)
+				       const struct listing_options *options,
+				       struct text_place *starts)
 {
 	AUTO(listing_deinit) struct listing listing = {out, annotation, options};
 	TRY(measure(&listing));
@@ -378,7 +376,7 @@ struct pdata_error *annotation_listing(struct buffer *out, const struct annotati
 	if (options->lines)
 		TRY(put_hot_lines(&listing));
 	if (annotation->instructions.count)
-		put_code(&listing, hottest);
+		put_code(&listing, starts);
 	for (const struct bytecode_line *line; (line = take_bytecode(&listing, UINT64_MAX));) {
 		put_bytecode(out, line);
 		buffer_put_byte(out, '\n');

@@ -16,12 +16,16 @@ struct listing_options {
 // Red for a hot share of the samples, and green for a warm one.
 enum style share_style(double share);
 
-// Append whole lines, coloured as the console is. `hottest`, which may be NULL, gets the position
-// in `out` of the hottest instruction's line.
+struct text_place {
+	size_t at;
+};
+
+// Append whole lines, coloured as the console is. `starts`, unless it is NULL, gets the position in
+// `out` of each instruction's line, or of the fold that stands for it.
 MUST_USE struct pdata_error *annotation_listing(struct buffer *out,
 						const struct annotation *annotation,
 						const struct listing_options *options,
-						size_t *hottest);
+						struct text_place *starts);
 
 // The lines that a listing starts with: what the function is, and how much of the profile.
 void annotation_heading(struct buffer *out, const struct annotation *annotation);

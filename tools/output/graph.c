@@ -1,9 +1,7 @@
-// A group's call graph as text, in perf's four forms.
-#include <inttypes.h>
+#include "tools/output/graph.h"
 
 #include "format/text/text.h"
 #include "tools/output/console.h"
-#include "tools/report/render.h"
 
 enum {
 	MARGIN = 12,
@@ -18,7 +16,8 @@ struct fork {
 };
 
 struct drawing {
-	const struct report *report;
+	const struct groups *groups;
+	unsigned width;
 	const struct graph_settings *settings;
 	const struct call_node *nodes;
 	struct buffer *out;
@@ -39,29 +38,15 @@ static void drawing_deinit(struct drawing *drawing)
 
 static struct span label_of(struct drawing *drawing, const struct call_node *node)
 {
-	const struct result *result = drawing->report->result;
-	const struct named_frame *frame = &result->frames.items[node->frame];
-	const struct named_function *function = &result->functions.items[frame->function];
-	struct buffer *label = &drawing->label;
-	label->size = 0;
-	if (function->name || function->dso[0] == '[')
-		buffer_put_string(label, function->name ?: function->dso);
-	else
-		buffer_printf(label, "[%s]", function->dso);
-	if (drawing->settings->label == LABEL_ADDRESS) {
-		buffer_printf(label, " %#" PRIx64, frame->address);
-	} else if (drawing->settings->label == LABEL_SRCLINE && frame->file) {
-		buffer_printf(label, " %s:%u", basename(frame->file), frame->line);
-	}
-	if (frame->inlined)
-		buffer_put_string(label, " (inlined)");
-	return buffer_span(label);
+	drawing->label.size = 0;
+	call_label(&drawing->label, drawing->groups->result, node->frame, drawing->settings->label);
+	return buffer_span(&drawing->label);
 }
 
 // End a line that began at `start` with a node's name.
 static void print_name(struct drawing *drawing, const struct call_node *node, size_t start)
 {
-	size_t width = drawing->report->style.width, used = drawing->out->size - start;
+	size_t width = drawing->width, used = drawing->out->size - start;
 	if (width)
 		text_fitted(drawing->out, label_of(drawing, node), width > used ? width - used : 1,
 			    false);
@@ -102,7 +87,7 @@ static struct pdata_error *print_run(struct drawing *drawing, uint32_t index)
 		index = drawing->nodes[index].first_child;
 		print_name(drawing, &drawing->nodes[index], start_line(drawing, ""));
 	}
-	unsigned width = drawing->report->style.width;
+	unsigned width = drawing->width;
 	if (width && drawing->margin.size + STEP + NARROWEST_NAME > width) {
 		if (drawing->nodes[index].child_count)
 			start_line(drawing, "...\n");
@@ -121,7 +106,7 @@ static struct pdata_error *print_branch(struct drawing *drawing, struct fork *fo
 	size_t start = start_line(drawing, is_last ? " --" : "|--");
 	bool is_relative = drawing->settings->type == GRAPH_FRACTAL;
 	print_value(drawing, drawing->nodes[index].total,
-		    is_relative ? parent->total : drawing->report->groups->total);
+		    is_relative ? parent->total : drawing->groups->total);
 	buffer_put_string(drawing->out, "--");
 	print_name(drawing, &drawing->nodes[index], start);
 	buffer_put_byte(&drawing->margin, is_last ? ' ' : '|');
@@ -161,7 +146,7 @@ static struct pdata_error *print_chain(struct drawing *drawing, uint32_t end)
 
 	bool is_folded = drawing->settings->type == GRAPH_FOLDED;
 	buffer_fill(drawing->out, ' ', is_folded ? 0 : MARGIN - 1);
-	print_value(drawing, drawing->nodes[end].ending, drawing->report->groups->total);
+	print_value(drawing, drawing->nodes[end].ending, drawing->groups->total);
 	buffer_put_byte(drawing->out, is_folded ? ' ' : '\n');
 	for (size_t i = drawing->path.count; i--;) {
 		const struct call_node *node = &drawing->nodes[drawing->path.items[i]];
@@ -187,8 +172,8 @@ static struct pdata_error *print_chains(struct drawing *drawing, const struct ca
 {
 	for (uint32_t i = 1; i < trees->nodes.count; i++) {
 		struct tally ending = drawing->nodes[i].ending;
-		if (ending.samples && tally_percent(ending, drawing->report->groups->total) >=
-					      drawing->settings->threshold)
+		if (ending.samples &&
+		    tally_percent(ending, drawing->groups->total) >= drawing->settings->threshold)
 			TRY(vector_append(&drawing->ends, i));
 	}
 	size_t count = drawing->ends.count;
@@ -201,14 +186,14 @@ static struct pdata_error *print_chains(struct drawing *drawing, const struct ca
 	return NULL;
 }
 
-struct pdata_error *report_print_graph(struct report *report, uint32_t group)
+struct pdata_error *graph_print(struct call_trees *trees, uint32_t group, unsigned width)
 {
-	struct call_trees *trees = &report->trees;
 	TRY(call_trees_grow(trees, group));
 	if (trees->nodes.count == 1)
 		return NULL;
 	AUTO(drawing_deinit)
-	struct drawing drawing = {report, trees->settings, trees->nodes.items, console_output()};
+	struct drawing drawing = {trees->groups, width, trees->settings, trees->nodes.items,
+				  console_output()};
 	TRY(trees->settings->type < GRAPH_FLAT ? print_tree(&drawing)
 					       : print_chains(&drawing, trees));
 	TRY(buffer_check(&drawing.margin));

@@ -1,0 +1,69 @@
+#include "tools/browser/scroll.h"
+
+bool scroll_press(struct scroll *scroll, int key, size_t count)
+{
+	size_t page = MAX(scroll->height, 1);
+	switch (key) {
+	case PRESS_UP:
+	case 'k':
+		scroll->cursor -= MIN(scroll->cursor, 1);
+		break;
+	case PRESS_DOWN:
+	case 'j':
+		scroll->cursor++;
+		break;
+	case PRESS_PAGE_UP:
+		scroll->cursor -= MIN(scroll->cursor, page);
+		scroll->top -= MIN(scroll->top, page);
+		break;
+	case PRESS_PAGE_DOWN:
+	case ' ':
+		scroll->cursor += page;
+		scroll->top += page;
+		break;
+	case PRESS_HOME:
+	case 'g':
+		scroll->cursor = 0;
+		break;
+	case PRESS_END:
+	case 'G':
+		scroll->cursor = count;
+		break;
+	default:
+		return false;
+	}
+	scroll->cursor = MIN(scroll->cursor, count - MIN(count, 1));
+	return true;
+}
+
+size_t scroll_fit(struct scroll *scroll, size_t count, unsigned height)
+{
+	scroll->height = height;
+	scroll->cursor = MIN(scroll->cursor, count - MIN(count, 1));
+	if (scroll->top == SIZE_MAX)
+		scroll->top = scroll->cursor < height ? 0 : scroll->cursor - height / 2;
+	scroll->top = MIN(scroll->top, MIN(scroll->cursor, count - MIN(count, height)));
+	if (scroll->cursor >= scroll->top + height)
+		scroll->top = scroll->cursor + 1 - MAX(height, 1);
+	return MIN(scroll->top + height, count);
+}
+
+void scroll_jump(struct scroll *scroll, size_t line)
+{
+	scroll->cursor = line;
+	if (line < scroll->top || line - scroll->top >= scroll->height)
+		scroll->top = SIZE_MAX; // For scroll_fit() to settle.
+}
+
+void scroll_put(const struct scroll *scroll, struct area area, size_t line, struct span text)
+{
+	terminal_put(area, line - scroll->top, text,
+		     line == scroll->cursor ? LOOK_SELECTED : LOOK_PLAIN);
+}
+
+void area_take_line(struct area *area, struct span text)
+{
+	terminal_put(*area, 0, text, LOOK_PLAIN);
+	area->row++;
+	area->height -= MIN(area->height, 1);
+}
