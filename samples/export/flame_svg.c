@@ -37,8 +37,7 @@ uint32_t colour_between(uint32_t from, uint32_t to, double fraction)
 
 double flame_share(const struct flame_node *node, const struct flame_node *event, unsigned side)
 {
-	uint64_t whole = event->total[side].period;
-	return whole ? (double)node->total[side].period / whole : node == event;
+	return node == event ? 1 : tally_share(node->total[side], event->total[side]);
 }
 
 // The text must have been through text_safe().

@@ -359,7 +359,7 @@ static struct pdata_error *absorb_row(struct absorption *absorption, const struc
 	const uint32_t *first = &absorption->first_frame.items[from->leaf];
 	struct named_row row = {
 		.event = absorption->events.items[from->event],
-		.slice = from->slice,
+		.slice = result->query.by_recording ? result->recordings : from->slice,
 		.leaf = absorption->frames.items[result->query.inlines ? first[0] : first[1] - 1],
 		.stack = absorption->stacks.items[from->stack],
 	};

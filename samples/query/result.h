@@ -19,6 +19,7 @@ struct query {
 	uint64_t time_quantum;	    // For the key "time", in nanoseconds; 0 for 100 ms.
 	bool stacks;
 	uint32_t slices;   // As in profile_options.
+	bool by_recording; // Instead, a row's slice is the number of its recording.
 	bool without_code; // No key is about code, and what has no name is of no interest.
 
 	// The keys turn these on as they need them.

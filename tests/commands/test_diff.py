@@ -1,5 +1,6 @@
 """diff: what it matches, what it puts first, and what it calls noise."""
 
+import csv
 import random
 from collections import Counter
 from math import comb
@@ -7,7 +8,7 @@ from xml.etree import ElementTree
 
 import pytest
 import scenes
-from builder import Recording
+from builder import CALLCHAIN, CONTEXT_KERNEL, Recording
 from scenes import KERNEL_CODE
 from support import need, pdata, pdata_json, run
 
@@ -31,9 +32,9 @@ def rows_of(*arguments):
 
 @pytest.fixture
 def compare(tmp_path):
-    def rows(before, after):
+    def rows(before, after, *flags):
         moved = made_up(tmp_path / "b", after, base=KERNEL_CODE + 0x100000)
-        return rows_of(made_up(tmp_path / "a", before), moved)
+        return rows_of(made_up(tmp_path / "a", before), moved, *flags)
 
     return rows
 
@@ -64,18 +65,25 @@ def test_two_runs_of_one_program_are_noise(runs):
 
 
 def test_the_flame_graph_colours_only_real_changes(runs, tmp_path):
-    def frames(before, after):
-        pdata("diff", before, after, "-o", tmp_path / "a.svg")
+    def frames(*arguments):
+        pdata("diff", *arguments, "-o", tmp_path / "a.svg")
         found = ElementTree.parse(tmp_path / "a.svg").iterfind("{*}svg/{*}svg")
         return {each[0].text: bytes.fromhex(each[1].get("fill")[1:]) for each in found}
 
     assert all(title.endswith("noise)") for title in frames(*runs[:2]))
-    real = {t.split()[0]: rgb for t, rgb in frames(runs[0], runs[2]).items() if "noise" not in t}
-    assert real["encode"][0] > real["encode"][2] and real["parse"][0] < real["parse"][2]
+
+    def real(*flags):
+        found = frames(runs[0], runs[2], *flags).items()
+        return {title.split()[0]: rgb for title, rgb in found if "noise" not in title}
+
+    costs, shares = real(), real("--shares")
+    assert costs["encode"][0] > costs["encode"][2] and "parse" not in costs
+    assert shares["parse"][0] < shares["parse"][2]
 
 
 def test_a_rise_goes_before_the_fall_that_it_causes(compare):
-    rows = compare({"other": 1000, "slowed": 1000}, {"other": 1000, "slowed": 3000, "stray": 2})
+    after = {"other": 1000, "slowed": 3000, "stray": 2}
+    rows = compare({"other": 1000, "slowed": 1000}, after, "--shares")
     assert [(row["symbol"], row["noise"]) for row in rows] == [
         ("slowed", False),
         ("other", False),
@@ -99,10 +107,12 @@ def test_the_p_value_is_fishers(compare, a, n, b, m):
         assert row["p_value"] == pytest.approx(expected, rel=1e-4)
 
 
-def test_many_symbols_raise_no_false_alarm(compare):
+@pytest.mark.parametrize("later, flags", [(20000, []), (30000, ["--shares"])])
+def test_many_symbols_raise_no_false_alarm(compare, later, flags):
     names, generator = [f"f{i}" for i in range(2000)], random.Random(1)
     weights = [1 / (10 + i) for i in range(2000)]
-    rows = compare(*(Counter(generator.choices(names, weights, k=k)) for k in (20000, 30000)))
+    sides = (Counter(generator.choices(names, weights, k=k)) for k in (20000, later))
+    rows = compare(*sides, *flags)
     assert sum(row["p_value"] < 0.01 for row in rows) > 0
     assert all(row["noise"] for row in rows)
 
@@ -173,3 +183,82 @@ def test_hostile_text_stays_text(tmp_path):
     assert rows_of(path, path)[0]["symbol"].startswith("</script>")
     picture = ElementTree.fromstring(pdata("diff", path, path, "--format", "svg").stdout)
     assert picture.findall(".//{*}title")[-1].text.startswith("</script>")
+
+
+def test_a_program_that_got_twice_as_slow_is_no_noise(tmp_path):
+    before = made_up(tmp_path / "a", {"f": 600, "g": 400})
+    after = made_up(tmp_path / "b", {"f": 1200, "g": 800})
+    [event] = pdata_json("diff", before, after)["events"]
+    assert (event["cost_change"], event["noise"]) == (pytest.approx(100), False)
+    found = [(row["cost_change"], row["change"], row["noise"]) for row in event["rows"]]
+    assert found == [(pytest.approx(60), 0, False), (pytest.approx(40), 0, False)]
+    assert "The total grew by 100.0%" in pdata("diff", before, after).stdout
+
+
+def test_making_one_function_faster_flags_no_other(compare):
+    rows = compare({"f": 3000, "g": 1000, "h": 1000}, {"f": 500, "g": 1010, "h": 990})
+    assert {row["symbol"]: row["noise"] for row in rows} == {"f": False, "g": True, "h": True}
+
+
+@pytest.mark.parametrize("a, b", [(3, 15), (40, 0), (400, 350)])
+def test_the_p_value_of_a_cost_is_the_binomial_tests(compare, a, b):
+    expected = 2 * sum(comb(a + b, k) for k in range(min(a, b) + 1)) / 2 ** (a + b)
+    rows = {row["symbol"]: row for row in compare({"f": a, "g": 9}, {"f": b, "g": 9})}
+    assert rows["f"]["cost_p_value"] == pytest.approx(expected, rel=1e-4)
+
+
+@pytest.mark.parametrize(
+    "after, percent, culprit",
+    [
+        ({"f": 6000, "g": 6000}, 10, "the total grew by 20.0%"),
+        ({"f": 6000, "g": 6000}, 25, None),
+        ({"f": 6500, "g": 3500}, 10, "f in [kernel.kallsyms] grew by 15.0%"),
+        ({"f": 5100, "g": 5000}, 0.1, None),  # Noise.
+        ({"f": 1000, "g": 5000}, 0, None),
+    ],
+)
+def test_the_gate(tmp_path, after, percent, culprit):
+    paths = made_up(tmp_path / "a", {"f": 5000, "g": 5000}), made_up(tmp_path / "b", after)
+    result = pdata("diff", "--fail-above", percent, *paths, status=4 if culprit else 0)
+    assert "# Before" in result.stdout
+    assert (culprit or "").split(" in ")[0] in result.stderr
+    assert (culprit or "").split("] ")[-1] in result.stderr
+
+
+def test_the_gate_refuses_costs_that_cannot_be_compared(tmp_path):
+    cycles = made_up(tmp_path / "a", {"f": 10}, events=("cycles",))
+    precise = made_up(tmp_path / "b", {"f": 1000}, events=("cycles:P",))
+    pdata("diff", "--fail-above", 5, cycles, precise, status=4)
+    pdata("diff", "--fail-above", 5, "--shares", cycles, precise, status=2)
+
+
+def test_runs_that_scatter_are_allowed_for(tmp_path):
+    def side(name, counts):
+        return [made_up(tmp_path / f"{name}{i}", {"f": n}) for i, n in enumerate(counts)]
+
+    steady, slower = side("a", [4000, 4010, 3990]), side("b", [4800, 4790])
+    [event] = pdata_json("diff", *steady, "vs", *slower, "--fail-above", 5, status=4)["events"]
+    assert (event["before"]["runs"], event["after"]["runs"]) == (3, 2)
+    assert event["cost_change"] == pytest.approx(100 * (4795 / 4000 - 1))
+    jumpy = side("c", [2500, 5500, 4000])
+    pdata("diff", *jumpy, "vs", *slower, "--fail-above", 5)
+
+
+def test_any_keys_and_callers(tmp_path):
+    def write(name, in_leaf):
+        recording = Recording(sample_type=CALLCHAIN)
+        for index, symbol in enumerate(["main", "leaf"]):
+            recording.ksymbol(KERNEL_CODE + 64 * index, 64, symbol)
+        main, leaf = KERNEL_CODE + 8, KERNEL_CODE + 72
+        for _ in range(in_leaf):
+            recording.sample(leaf, tid=2, chain=[CONTEXT_KERNEL, leaf, main, main])
+        for _ in range(1000):
+            recording.sample(main, tid=1, chain=[CONTEXT_KERNEL, main])
+        return recording.write(tmp_path / name)
+
+    paths = write("a", 1000), write("b", 2000)
+    changes = {r["symbol"]: r["cost_change"] for r in rows_of(*paths, "--children")}
+    assert changes == {"main": pytest.approx(50), "leaf": pytest.approx(50)}
+    assert [(r["tid"], r["noise"]) for r in rows_of(*paths, "-s", "tid")] == [(2, False), (1, True)]
+    table = list(csv.DictReader(pdata("diff", *paths, "--csv").stdout.splitlines()))
+    assert (table[0]["symbol"], table[0]["after_samples"]) == ("leaf", "2000")

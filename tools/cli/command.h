@@ -9,6 +9,7 @@ enum exit_status {
 	STATUS_FAILED = 1,
 	STATUS_USAGE = 2,   // For an ERROR_USAGE.
 	STATUS_DAMAGED = 3, // The output holds all that could be read.
+	STATUS_REGRESSED = 4, // For diff --fail-above.
 };
 
 // What an option stores, and the type of the member that it stores it in.

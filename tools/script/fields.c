@@ -1,5 +1,6 @@
 #include "tools/script/fields.h"
 
+#include "format/text/words.h"
 #include "samples/branches/branch.h"
 
 #define AS_FIELD_ENTRY(constant, name, needs) {name, needs},
@@ -21,16 +22,31 @@ enum {
 		 PRINT_DATA_PAGE_SIZE | PRINT_CODE_PAGE_SIZE,
 };
 
-static struct pdata_error *find_field(struct span name, uint64_t *ret)
+uint64_t field_bit(struct span name)
 {
-	for (size_t i = 0; i < ARRAY_SIZE(fields); i++) {
-		if (span_is(name, fields[i].name)) {
-			*ret = BIT(i);
+	for (size_t i = 0; i < ARRAY_SIZE(fields); i++)
+		if (span_is(name, fields[i].name))
+			return BIT(i);
+	return PRINT_OTHERS;
+}
+
+void field_choice_deinit(struct field_choice *choice)
+{
+	vector_deinit(&choice->words);
+}
+
+static struct pdata_error *choose_word(struct field_choice *choice, enum event_class kind,
+				       struct span name, bool removes)
+{
+	vector_for_each(word, &choice->words) {
+		if (span_equal(word->name, name)) {
+			word->classes =
+				removes ? word->classes & ~BIT(kind) : word->classes | BIT(kind);
 			return NULL;
 		}
 	}
-	return error_remedy(error_new(ERROR_USAGE, "there is no field '%.*s'", SPAN_ARGS(name)),
-			    "Choose from" SCRIPT_FIELD_NAMES ".");
+	return vector_append(&choice->words,
+			     (struct chosen_word){name, field_bit(name), removes ? 0 : BIT(kind)});
 }
 
 static struct pdata_error *parse_for_class(struct field_choice *choice, enum event_class kind,
@@ -41,16 +57,17 @@ static struct pdata_error *parse_for_class(struct field_choice *choice, enum eve
 	if (!adjusts) {
 		chosen->replaces_defaults = true;
 		chosen->added = chosen->removed = 0;
+		vector_for_each(word, &choice->words)
+			word->classes &= ~BIT(kind);
 	}
-	while (*text) {
-		bool removes = *text == '-';
-		text += removes || *text == '+';
-		size_t size = strcspn(text, ",");
-		uint64_t field = 0;
-		TRY(find_field(span_of(text, size), &field));
+	for_each_word(word, text) {
+		bool removes = span_starts_with(word, span_of_string("-"));
+		struct span name = span_slice(
+			word, removes || span_starts_with(word, span_of_string("+")), word.size);
+		TRY(choose_word(choice, kind, name, removes));
+		uint64_t field = field_bit(name) & ~PRINT_OTHERS;
 		chosen->added = removes ? chosen->added & ~field : chosen->added | field;
 		chosen->removed = removes ? chosen->removed | field : chosen->removed & ~field;
-		text += size + (text[size] == ',');
 	}
 	return NULL;
 }
@@ -77,7 +94,7 @@ bool field_choice_adds(const struct field_choice *choice, uint64_t some)
 	return false;
 }
 
-static enum event_class class_of(const struct event *event)
+enum event_class class_of(const struct event *event)
 {
 	switch (event->attr.type) {
 	case ATTR_TYPE_HARDWARE:
@@ -136,5 +153,17 @@ uint64_t field_choice_for(const struct field_choice *choice, const struct event 
 	enum event_class kind = class_of(event);
 	__auto_type chosen = &choice->by_class[kind];
 	uint64_t defaults = chosen->replaces_defaults ? 0 : default_fields(kind, with_stack);
-	return (defaults | chosen->added) & ~chosen->removed & available_fields(event);
+	uint64_t others = 0;
+	vector_for_each(word, &choice->words)
+		others |= word->classes & BIT(kind) ? word->bit & PRINT_OTHERS : 0;
+	return ((defaults | chosen->added) & ~chosen->removed & available_fields(event)) | others;
+}
+
+uint64_t field_choice_members(const struct field_choice *choice, const struct event *event)
+{
+	__auto_type chosen = &choice->by_class[class_of(event)];
+	uint64_t usual = HEADING | PRINT_PID | PRINT_PERIOD | PLACE | MEMORY | PRINT_TRACE |
+			 PRINT_BPF_OUTPUT | PRINT_BRSTACK;
+	return ((chosen->replaces_defaults ? 0 : usual) | chosen->added) & ~chosen->removed &
+	       available_fields(event);
 }

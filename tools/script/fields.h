@@ -63,13 +63,27 @@ enum event_class {
 	CLASS_COUNT,
 };
 
+// Set where an event prints some of the chosen words that perf has no column for.
+#define PRINT_OTHERS BIT(63)
+
+// A word of -F, which is in some event's list.
+struct chosen_word {
+	struct span name;
+	uint64_t bit;	  // Its PRINT_ bit, or PRINT_OTHERS.
+	unsigned classes; // A bit for each class that has it.
+};
+
 // What -F asked for. Zeroed, it is the defaults.
 struct field_choice {
 	struct {
 		bool replaces_defaults;
 		uint64_t added, removed;
 	} by_class[CLASS_COUNT];
+	VECTOR(struct chosen_word) words; // In the order given.
 };
+
+void field_choice_deinit(struct field_choice *choice);
+enum event_class class_of(const struct event *event);
 
 // "[CLASS:]FIELD,..." or "[CLASS:]+FIELD,-FIELD,...".
 MUST_USE struct pdata_error *field_choice_parse(struct field_choice *choice, const char *text);
@@ -84,3 +98,9 @@ MUST_USE struct pdata_error *field_choice_check(const struct field_choice *choic
 // The PRINT_ bits of an event. 0 means that its samples are left out.
 uint64_t field_choice_for(const struct field_choice *choice, const struct event *event,
 			  bool with_stack);
+
+// The PRINT_ bits of the members that an event's JSON has, if the event samples them.
+uint64_t field_choice_members(const struct field_choice *choice, const struct event *event);
+
+// The PRINT_ bit of a word, or PRINT_OTHERS.
+uint64_t field_bit(struct span name);

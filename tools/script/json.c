@@ -1,21 +1,40 @@
-// A sample as one line of JSON, with every field that its event samples.
+// A sample as one line of JSON, with the fields that its event samples and -F leaves in.
+#include "samples/branches/kind.h"
 #include "tools/output/dump/dumper.h"
 #include "tools/script/printer.h"
 
-static void write_identity(struct json *json, const struct replayed_sample *sample)
+static void write_identity(struct json *json, const struct replayed_sample *sample,
+			   uint64_t members)
 {
 	uint64_t sampled = sample->event->attr.sample_type;
-	json_string(json, "event", sample->event->name);
-	if (sampled & SAMPLE_TID) {
+	if (members & PRINT_EVENT)
+		json_string(json, "event", sample->event->name);
+	if (members & PRINT_COMM && sampled & SAMPLE_TID)
 		json_string(json, "comm", sample->thread->comm);
+	if (members & PRINT_PID)
 		json_signed(json, "pid", sample->fields->pid);
+	if (members & PRINT_TID)
 		json_signed(json, "tid", sample->fields->tid);
-	}
-	if (sampled & SAMPLE_CPU)
+	if (members & PRINT_CPU)
 		json_signed(json, "cpu", sample->fields->cpu);
-	if (sampled & SAMPLE_TIME)
+	if (members & PRINT_TIME)
 		json_id(json, "time", sample->fields->time);
-	json_unsigned(json, "period", sample->period);
+	if (members & PRINT_PERIOD)
+		json_unsigned(json, "period", sample->period);
+	if (members & PRINT_MISC)
+		json_unsigned(json, "misc", sample->record->misc);
+}
+
+// A place's text starts with a comma, which the first member of an object must not have.
+static void write_leaf(struct printer *printer, struct json *json, unsigned form)
+{
+	struct buffer *out = json->out;
+	size_t start = out->size;
+	print_place(printer, out, &printer->sample->leaf, form, false);
+	if (json->needs_comma || out->size == start || out->failed)
+		return;
+	memmove(out->data + start, out->data + start + 1, --out->size - start);
+	json->needs_comma = true;
 }
 
 static void write_code(struct printer *printer, struct json *json)
@@ -23,11 +42,11 @@ static void write_code(struct printer *printer, struct json *json)
 	const struct replayed_sample *sample = printer->sample;
 	const struct event_style *style = &printer->script->styles.items[sample->event->index];
 	unsigned form =
-		PLACE_JSON | PLACE_SYMBOL | (style->fields & PRINT_SRCLINE ? PLACE_SOURCE : 0);
-	if (sample->event->attr.sample_type & SAMPLE_IP) {
+		PLACE_JSON | place_form(style->members) | (style->with_path ? PLACE_PATH : 0);
+	if (style->members & PRINT_IP)
 		json_address(json, "ip", sample->leaf.ip);
-		print_place(printer, json->out, &sample->leaf, form, false);
-	}
+	if (sample->event->attr.sample_type & SAMPLE_IP)
+		write_leaf(printer, json, form);
 	if (!style->with_stack)
 		return;
 	json_open_array(json, "callchain");
@@ -47,21 +66,21 @@ static void write_code(struct printer *printer, struct json *json)
 		json_bool(json, "truncated", true);
 }
 
-static void write_memory(struct json *json, const struct sample *fields, uint64_t sampled)
+static void write_memory(struct json *json, const struct sample *fields, uint64_t members)
 {
-	if (sampled & SAMPLE_ADDR)
+	if (members & PRINT_ADDR)
 		json_address(json, "addr", fields->addr);
-	if (sampled & SAMPLE_PHYS_ADDR)
+	if (members & PRINT_PHYS_ADDR)
 		json_address(json, "phys_addr", fields->phys_addr);
-	if (sampled & SAMPLE_DATA_SRC)
+	if (members & PRINT_DATA_SRC)
 		json_address(json, "data_src", fields->data_src);
-	if (sampled & (SAMPLE_WEIGHT | SAMPLE_WEIGHT_STRUCT))
+	if (members & PRINT_WEIGHT)
 		json_unsigned(json, "weight", sample_weight(fields));
-	if (sampled & SAMPLE_WEIGHT_STRUCT)
+	if (members & PRINT_INS_LAT)
 		json_unsigned(json, "ins_lat", sample_instruction_latency(fields));
-	if (sampled & SAMPLE_DATA_PAGE_SIZE)
+	if (members & PRINT_DATA_PAGE_SIZE)
 		json_unsigned(json, "data_page_size", fields->data_page_size);
-	if (sampled & SAMPLE_CODE_PAGE_SIZE)
+	if (members & PRINT_CODE_PAGE_SIZE)
 		json_unsigned(json, "code_page_size", fields->code_page_size);
 }
 
@@ -123,20 +142,36 @@ void print_sample_json(struct printer *printer, struct buffer *out)
 {
 	const struct replayed_sample *sample = printer->sample;
 	uint64_t sampled = sample->event->attr.sample_type;
-	uint32_t fields = printer->script->styles.items[sample->event->index].fields;
+	uint64_t members = printer->script->styles.items[sample->event->index].members;
 	struct json json = {.out = out};
 	json_open_object(&json, NULL);
-	write_identity(&json, sample);
+	write_identity(&json, sample, members);
 	write_code(printer, &json);
-	write_memory(&json, sample->fields, sampled);
-	if (fields & PRINT_IREGS)
+	write_memory(&json, sample->fields, members);
+	if (members & PRINT_IREGS)
 		write_registers(printer, &json, false);
-	if (fields & PRINT_UREGS)
+	if (members & PRINT_UREGS)
 		write_registers(printer, &json, true);
-	if (sampled & SAMPLE_BRANCH_STACK)
+	if (members & (PRINT_BRSTACK | PRINT_BRSTACKSYM | PRINT_BRSTACKOFF))
 		write_branches(&json, &sample->fields->branches);
-	if (sampled & SAMPLE_RAW)
+	if (members & PRINT_FLAGS) {
+		printer->scratch.size = 0;
+		branch_kind_words(&printer->scratch, sample->branch_kind);
+		json_text(&json, "flags", buffer_span(&printer->scratch));
+	}
+	if (members & (PRINT_TRACE | PRINT_BPF_OUTPUT) && sampled & SAMPLE_RAW)
 		write_payload(printer, &json);
+	script_columns_put(&printer->script->columns, printer->worker, sample, out, &json);
 	json_close_object(&json);
 	json_end_line(&json);
+}
+
+struct pdata_error *print_record_json(const struct script *script, struct buffer *out,
+				      const struct replayed_record *side)
+{
+	AUTO(dumper_deinit)
+	struct dumper dumper = {listing_to(out, true), replay_recording(script->replay),
+				.verbose = true};
+	TRY(error_forgive(dump_record(&dumper, side->record)));
+	return HAND_OVER(dumper.error);
 }

@@ -105,7 +105,7 @@ static void print_branch_kind(struct buffer *out, uint16_t kind)
 	align(out, start, BRANCH_KIND_WIDTH + 1, false);
 }
 
-static unsigned place_form(uint64_t fields)
+unsigned place_form(uint64_t fields)
 {
 	return (fields & PRINT_SYM ? PLACE_SYMBOL : 0) |
 	       (fields & PRINT_SYMOFF ? PLACE_OFFSET : 0) | (fields & PRINT_DSO ? PLACE_DSO : 0) |
@@ -202,6 +202,8 @@ void print_sample(struct printer *printer, struct buffer *out)
 	}
 	if (style->fields & PRINT_EVENT)
 		buffer_put_span(out, buffer_span(&style->label));
+	if (style->fields & PRINT_OTHERS)
+		script_columns_put(&printer->script->columns, printer->worker, sample, out, NULL);
 	if (style->fields & PRINT_FLAGS)
 		print_branch_kind(out, sample->branch_kind);
 	if (style->fields & PRINT_TRACE && values->raw.size)

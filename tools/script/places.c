@@ -8,11 +8,8 @@
 
 // All that is known of a place.
 struct place {
-	struct object *object;
-	const struct symbol *symbol;
-	uint64_t offset, address; // As they are to be shown.
-	const struct source_frame *sources;
-	size_t depth;
+	struct code_lookup lookup; // Its address is as it is to be shown.
+	uint64_t offset;	   // Likewise.
 	bool has_name, full_paths;
 };
 
@@ -27,112 +24,98 @@ static struct place look_up(const struct frame *frame, unsigned form)
 {
 	struct location location = frame_location(frame);
 	bool shows_call = frame->is_return && form & PLACE_UNWOUND && !(form & PLACE_JSON);
-	struct place place = {frame->object, .offset = frame->offset - shows_call};
-	uint64_t address;
-	if (!(form & (PLACE_SYMBOL | PLACE_SOURCE)) || !location_address(&location, &address)) {
-		place.address = place.offset;
-		return place;
+	struct place place = {{location, frame->offset}, frame->offset - shows_call};
+	struct code_lookup *lookup = &place.lookup;
+	if (form & (PLACE_SYMBOL | PLACE_SOURCE | (form & PLACE_JSON ? PLACE_OFFSET : 0)))
+		*lookup = code_look_up(&location,
+				       NAMING_ADDRESSES | (form & PLACE_SOURCE ? NAMING_LINES : 0) |
+					       (form & PLACE_INLINES ? NAMING_INLINES : 0));
+	const struct symbol **symbol = &lookup->location.symbol;
+	place.has_name = *symbol && !symbol_is_unnamed(*symbol);
+	if (!place.has_name && !(form & PLACE_JSON)) { // Readers of perf's text expect [unknown].
+		*symbol = NULL;
+		lookup->inlined_count = 0;
 	}
-	place.symbol = location_symbol(&location);
-	place.has_name = place.symbol && !symbol_is_unnamed(place.symbol);
-	if (!place.has_name && !(form & PLACE_JSON)) // Readers of perf's text expect [unknown].
-		place.symbol = NULL;
-	place.address = address + (frame->is_return && !shows_call);
-	if (place.symbol)
-		place.address = MAX(place.address, place.symbol->address);
-	if (form & PLACE_SOURCE || (form & PLACE_INLINES && place.symbol))
-		place.depth = object_frames(place.object, address, &place.sources);
+	lookup->address -= shows_call;
+	if (*symbol)
+		lookup->address = MAX(lookup->address, (*symbol)->address);
 	return place;
 }
 
-// How many of the source frames are shown as inlined calls.
-static size_t inlined_count(const struct place *place, unsigned form)
+static void write_source(struct buffer *out, const struct place *place,
+			 const struct frame_name *name)
 {
-	return form & PLACE_INLINES && place->depth && place->symbol ? place->depth - 1 : 0;
-}
-
-static const char *function_name(const struct place *place, size_t level, bool is_inlined)
-{
-	if (!is_inlined)
-		return place->symbol ? symbol_display_name(place->object, place->symbol) : NULL;
-	const char *name = place->sources[level].function;
-	return name ? object_display_name(place->object, name) : NULL;
-}
-
-static const struct source_frame *source_at(const struct place *place, size_t level)
-{
-	return level < place->depth && place->sources[level].file ? &place->sources[level] : NULL;
-}
-
-static void write_source(struct buffer *out, const struct place *place, size_t level)
-{
-	const struct source_frame *source = source_at(place, level);
 	buffer_put_string(out, "\n  ");
-	if (source) {
-		text_safe_string(out, place->full_paths ? source->file : basename(source->file));
+	if (name->file) {
+		text_safe_string(out, place->full_paths ? name->file : basename(name->file));
 		buffer_put_byte(out, ':');
-		text_unsigned(out, source->line);
+		text_unsigned(out, name->line);
 	} else {
-		text_safe_string(out, place->object->name);
+		text_safe_string(out, name->dso);
 		buffer_put_byte(out, '[');
-		text_hex(out, place->address);
+		text_hex(out, name->address);
 		buffer_put_byte(out, ']');
 	}
 }
 
 static void write_level(struct buffer *out, const struct place *place, unsigned form, size_t level)
 {
-	bool is_inlined = level < inlined_count(place, form);
+	struct frame_name name = code_name(&place->lookup, level);
 	if (form & PLACE_FRAME) {
 		buffer_put_byte(out, '\t');
 		text_hex_padded(out, place->offset, 16, ' ');
 	}
 	if (form & PLACE_SYMBOL) {
 		buffer_put_byte(out, ' ');
-		text_safe_string(out, function_name(place, level, is_inlined) ?: "[unknown]");
-		if (form & PLACE_OFFSET && place->symbol) {
+		text_safe_string(out, name.function ?: "[unknown]");
+		if (form & PLACE_OFFSET && name.symbol) {
 			buffer_put_byte(out, '+');
-			text_address(out, place->address - place->symbol->address);
+			text_address(out, name.address - name.symbol->address);
 		}
 	}
-	if (form & PLACE_DSO && !is_inlined) {
+	if (form & PLACE_DSO && !name.inlined) {
 		buffer_put_string(out, " (");
-		text_safe_string(out, place->object ? place->object->path : "[unknown]");
+		text_safe_string(out, name.path);
 		buffer_put_byte(out, ')');
 	}
-	if (form & PLACE_SOURCE && place->object)
-		write_source(out, place, level);
-	if (is_inlined)
+	if (form & PLACE_SOURCE && name.object)
+		write_source(out, place, &name);
+	if (name.inlined)
 		buffer_put_string(out, " (inlined)");
 	if (form & PLACE_FRAME)
 		buffer_put_byte(out, '\n');
 }
 
-static void write_source_json(struct json *json, const struct source_frame *source)
+static void write_source_json(struct json *json, const struct frame_name *name)
 {
-	if (!source)
+	if (!name->file)
 		return;
-	json_string(json, "file", source->file);
-	json_unsigned(json, "line", source->line);
+	json_string(json, "file", name->file);
+	json_unsigned(json, "line", name->line);
 }
 
 static void write_json(struct buffer *out, const struct place *place, unsigned form)
 {
 	struct json json = {out, .needs_comma = true};
-	size_t inlined = inlined_count(place, form);
-	json_string(&json, "symbol", function_name(place, inlined, false));
-	if (place->symbol)
-		json_unsigned(&json, "offset", place->address - place->symbol->address);
-	json_string(&json, "dso", place->object ? place->object->name : NULL);
-	json_string(&json, "path", place->object ? place->object->path : NULL);
-	write_source_json(&json, source_at(place, inlined));
+	size_t inlined = place->lookup.inlined_count;
+	struct frame_name name = code_name(&place->lookup, inlined);
+	if (form & PLACE_SYMBOL)
+		json_string(&json, "symbol", name.function);
+	if (form & PLACE_OFFSET && name.symbol)
+		json_unsigned(&json, "offset", name.address - name.symbol->address);
+	if (form & PLACE_DSO)
+		json_string(&json, "dso", name.object ? name.dso : NULL);
+	if (form & PLACE_PATH)
+		json_string(&json, "path", name.object ? name.path : NULL);
+	write_source_json(&json, &name);
 	if (!inlined)
 		return;
 	json_open_array(&json, "inlined");
 	for (size_t level = 0; level < inlined; level++) {
+		name = code_name(&place->lookup, level);
 		json_open_object(&json, NULL);
-		json_string(&json, "symbol", function_name(place, level, true));
-		write_source_json(&json, source_at(place, level));
+		json_string(&json, "symbol", name.function);
+		write_source_json(&json, &name);
 		json_close_object(&json);
 	}
 	json_close_array(&json);
@@ -161,7 +144,7 @@ bool place_texts_print_new(struct place_texts *texts, struct buffer *out, const 
 	if (form & PLACE_JSON)
 		write_json(out, &place, form);
 	else
-		for (size_t level = 0; level <= inlined_count(&place, form); level++)
+		for (size_t level = 0; level <= place.lookup.inlined_count; level++)
 			write_level(out, &place, form, level);
 
 	// Addresses in no object are mostly the debris of a broken stack, and seldom come again.

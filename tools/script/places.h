@@ -13,7 +13,8 @@ enum {
 	PLACE_FRAME = 1 << 5,	// Whole lines of a stack, not what follows an address.
 	PLACE_UNWOUND = 1 << 6, // perf shows a return address that it unwound less one.
 	PLACE_JSON = 1 << 7,	// Members of an open object that has some already.
-	PLACE_FORMS = 1 << 8,
+	PLACE_PATH = 1 << 8,	// In JSON, beside the dso.
+	PLACE_FORMS = 1 << 9,
 };
 
 // Zeroed, it is empty.

@@ -6,20 +6,22 @@
 #include "samples/replay/locator.h"
 #include "samples/tracepoints.h"
 #include "tools/output/payload.h"
-#include "tools/script/fields.h"
+#include "tools/script/columns.h"
 #include "tools/script/places.h"
 #include "tools/script/values.h"
 
 // How one event's samples are printed.
 struct event_style {
 	uint64_t fields;
-	bool with_stack;
+	uint64_t members; // The same for JSON.
+	bool with_stack, with_path;
 	struct buffer label; // Its name, aligned with the others.
 };
 
 struct script {
 	struct replay *replay;
 	VECTOR(struct event_style) styles; // By event.
+	struct script_columns columns;
 	struct payload_types payload_types;
 	enum arch arch;
 	uint64_t time_origin;
@@ -30,6 +32,7 @@ struct script {
 
 struct printer {
 	const struct script *script;
+	unsigned worker;
 	struct place_texts places;
 	struct tracepoints *tracepoints;
 	struct locator locator;
@@ -71,6 +74,7 @@ struct frame printer_locate(struct printer *printer, uint64_t address);
 struct span printer_trace_text(struct printer *printer);
 
 // line.c
+unsigned place_form(uint64_t fields); // From PRINT_ bits to PLACE_ bits.
 void print_heading(struct buffer *out, const struct script *script, const struct event *event,
 		   const char *comm, const struct sample_id *id, const struct record *record);
 void print_sample(struct printer *printer, struct buffer *out);
@@ -92,3 +96,5 @@ MUST_USE struct pdata_error *print_record(const struct script *script, struct bu
 
 // json.c
 void print_sample_json(struct printer *printer, struct buffer *out);
+MUST_USE struct pdata_error *print_record_json(const struct script *script, struct buffer *out,
+					       const struct replayed_record *side);

@@ -15,7 +15,7 @@ enum {
 struct script_settings {
 	struct input_settings input;
 	struct field_choice fields;
-	bool json, nanoseconds, relative_time, delta_time, full_paths;
+	bool json, csv, nanoseconds, relative_time, delta_time, full_paths;
 	bool hide_stacks, inlines, no_inlines;
 	bool show_tasks, show_maps, show_switches, show_lost, show_namespaces, show_cgroups;
 	bool show_bpf, show_pokes;
@@ -36,6 +36,7 @@ static void script_run_deinit(struct script_run *run)
 	vector_for_each(style, &run->script.styles)
 		buffer_deinit(&style->label);
 	vector_deinit(&run->script.styles);
+	script_columns_deinit(&run->script.columns);
 	payload_types_deinit(&run->script.payload_types);
 }
 
@@ -65,7 +66,11 @@ static struct pdata_error *choose_styles(struct script_run *run, const struct re
 		struct event_style *style = &run->script.styles.items[event->index];
 		bool has_stack = event_has_stacks(event) && !settings->hide_stacks;
 		style->fields = field_choice_for(&settings->fields, event, has_stack);
-		style->with_stack = has_stack && (settings->json || style->fields & PRINT_IP);
+		style->members = field_choice_members(&settings->fields, event);
+		style->with_path = style->members & PRINT_DSO &&
+				   !settings->fields.by_class[class_of(event)].replaces_defaults;
+		uint64_t shown = settings->json ? style->members : style->fields;
+		style->with_stack = has_stack && !settings->csv && shown & PRINT_IP;
 		buffer_fill(&style->label, ' ', MIN(width - strlen(event->name), WIDEST_LABEL));
 		text_safe_string(&style->label, event->name);
 		buffer_put_string(&style->label, ": ");
@@ -92,8 +97,15 @@ static struct pdata_error *prepare(struct script_run *run, struct replay *replay
 	TRY(choose_styles(run, recording));
 	TRY(payload_types_load(&script->payload_types, recording));
 	TRY(vector_resize(&run->printers, replay_workers(replay)));
-	vector_for_each(printer, &run->printers)
+	TRY(script_columns_init(&script->columns, &settings->fields,
+				settings->json	? SCRIPT_JSON
+				: settings->csv ? SCRIPT_CSV
+						: SCRIPT_TEXT,
+				replay));
+	vector_for_each(printer, &run->printers) {
+		printer->worker = printer - run->printers.items;
 		TRY(printer_init(printer, script));
+	}
 	return NULL;
 }
 
@@ -108,6 +120,8 @@ static struct pdata_error *visit_sample(void *context, unsigned worker,
 	printer->samples++;
 	if (run->settings->json)
 		print_sample_json(printer, out);
+	else if (run->settings->csv)
+		script_columns_put(&run->script.columns, worker, sample, out, NULL);
 	else
 		print_sample(printer, out);
 	return buffer_check(&printer->scratch);
@@ -117,7 +131,7 @@ static struct pdata_error *visit_record(void *context, unsigned worker,
 					const struct replayed_record *record, struct buffer *out)
 {
 	const struct script_run *run = context;
-	return print_record(&run->script, out, record);
+	return (run->settings->json ? print_record_json : print_record)(&run->script, out, record);
 }
 
 static struct pdata_error *emit(void *context, struct span bytes)
@@ -149,13 +163,23 @@ static struct pdata_error *check(const struct script_settings *settings)
 {
 	if (settings->relative_time && settings->delta_time)
 		return error_new(ERROR_USAGE, "--reltime and --deltatime cannot be combined");
-	if (!settings->json)
+	if (!settings->json && !settings->csv)
 		return NULL;
+	if (settings->json && settings->csv)
+		return error_new(ERROR_USAGE, "--json and --csv cannot be combined");
 	if (settings->relative_time || settings->delta_time)
-		return error_new(ERROR_USAGE, "--json gives times only as they were recorded");
-	if (shown_types(settings) || settings->input.header || settings->input.header_only)
-		return error_remedy(error_new(ERROR_USAGE, "--json lists only samples"),
-				    "`pdata dump --json` lists the rest.");
+		return error_new(ERROR_USAGE,
+				 "--json and --csv give times only as they were recorded");
+	if (settings->input.header || settings->input.header_only)
+		return error_remedy(error_new(ERROR_USAGE, "--json and --csv have no header"),
+				    "Use `pdata dump --header --json`.");
+	if (settings->csv && shown_types(settings))
+		return error_remedy(error_new(ERROR_USAGE, "--csv lists only samples"),
+				    "Use --json.");
+	if (field_choice_adds(&settings->fields, PRINT_INSN | PRINT_INSNLEN | PRINT_DISASM |
+							 PRINT_BRSTACKINSN | PRINT_BRSTACKINSNLEN |
+							 PRINT_BRSTACKDISASM))
+		return error_new(ERROR_USAGE, "instructions are only shown as text");
 	return NULL;
 }
 
@@ -190,8 +214,12 @@ static struct pdata_error *run_script(void *context, struct invocation *invocati
 	}
 	if (always_names && !settings->input.selection.dsos)
 		TRY(replay_preload_names(input.replay, visitor.stacks));
+	field_set_prepare(run.script.columns.fields, &visitor);
 	console_start_pager();
+	if (settings->csv && !console_is_quiet())
+		script_columns_put_titles(&run.script.columns, console_output());
 	TRY(replay_run(input.replay, &visitor));
+	TRY(field_set_check(run.script.columns.fields));
 	TRY(warn_of_caveats(&run));
 	return input_finish(&input, invocation);
 }
@@ -202,12 +230,18 @@ static struct pdata_error *parse_fields(void *group, const char *value)
 	return field_choice_parse(&settings->fields, value);
 }
 
+static void release(void *settings)
+{
+	field_choice_deinit(&((struct script_settings *)settings)->fields);
+}
+
 #define AT(member) offsetof(struct script_settings, member)
 
 static const struct option_spec output_options[] = {
 	{"fields", 'F', OPTION_CUSTOM, 0, "FIELDS",
 	 "Print these fields, or with + and - add to and take from the usual ones", parse_fields},
 	{"json", 0, OPTION_FLAG, AT(json), NULL, "Print one JSON object for each sample"},
+	{"csv", 0, OPTION_FLAG, AT(csv), NULL, "Print one line of CSV for each sample"},
 	{"ns", 0, OPTION_FLAG, AT(nanoseconds), NULL, "Show times to the nanosecond"},
 	{"reltime", 0, OPTION_FLAG, AT(relative_time), NULL, "Count times from the first sample"},
 	{"deltatime", 0, OPTION_FLAG, AT(delta_time), NULL, "Count each time from the one before"},
@@ -242,7 +276,9 @@ const struct command script_command = {
 	.description =
 		"Prints each sample with its thread, time, event, function and stack, in the format "
 		"that flame graph scripts and other readers of perf script expect.\n\n"
-		"The fields of -F are" SCRIPT_FIELD_NAMES ". A list that starts with hw:, sw:, "
+		"-F takes perf's fields, which are" SCRIPT_FIELD_NAMES
+		", and any that is listed below, "
+		"which it prints as name=value. A list that starts with hw:, sw:, "
 		"trace:, raw: or break: is only for events of that kind.",
 	.groups = (const struct option_group[]){INPUT_GROUP(struct script_settings),
 						{"Output", output_options},
@@ -258,5 +294,7 @@ const struct command script_command = {
 					      "pdata script --json --tid 4242 --time 10%/1"},
 					     {0}},
 	.settings_size = sizeof(struct script_settings),
+	.lists_fields = true,
+	.release = release,
 	.run = run_script,
 };

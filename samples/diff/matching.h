@@ -25,5 +25,5 @@ struct matching {
 };
 
 MUST_USE struct pdata_error *matching_build(struct matching *matching,
-					    const struct result profiles[SIDES]);
+					    const struct result *const profiles[SIDES]);
 void matching_deinit(struct matching *matching);

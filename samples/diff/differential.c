@@ -1,10 +1,10 @@
-// The differential flame graph. A frame is as wide as the mean of its two shares, so that what has
-// gone shows as well as what has come, and is coloured by the change.
+// A frame is as wide as the mean of its two shares, so that what has gone shows as well as what has
+// come, and is coloured by the change.
+#include "samples/diff/differential.h"
 
 #include <math.h>
 
 #include "samples/export/flame_svg.h"
-#include "tools/diff/render.h"
 
 enum {
 	GREW,
@@ -22,6 +22,7 @@ static const struct flame_swatch legend[] = {
 #define PALEST 0.25
 
 struct differential {
+	const struct comparison *comparison;
 	struct flame flame;
 	VECTOR(double) p_values; // By node.
 	double threshold;
@@ -40,22 +41,44 @@ static struct pdata_error *add_side(struct flame *flame, const struct comparison
 	const struct matching *matching = &comparison->matching;
 	AUTO(vector_deinit) VECTOR(const char *) events = {0};
 	AUTO(vector_deinit) VECTOR(const char *) names = {0};
-	TRY(vector_resize(&events, comparison->profiles[side].events.count));
+	TRY(vector_resize(&events, comparison->results[side]->events.count));
 	vector_for_each(event, &comparison->events)
 		events.items[event->indexes[side]] = event->name;
 	vector_for_each(match, &matching->of_function[side])
 		TRY(vector_append(&names, matching->matches.items[*match].label));
 	struct flame_options options = {side, .event_names = events.items, .names = names.items};
-	return flame_add(flame, &comparison->profiles[side], &options);
+	return flame_add(flame, comparison->results[side], &options);
 }
 
 static struct share share_of(const struct flame_node *node, const struct flame_node *event,
 			     enum side side)
 {
 	struct share share = {0};
-	measure_add(&share.part, node->total[side]);
-	measure_add(&share.whole, event->total[side]);
+	struct tally part = node->total[side], whole = event->total[side];
+	measure_add(&share.part, (struct tally){part.samples, tally_weight(part, whole)});
+	measure_add(&share.whole, (struct tally){whole.samples, tally_weight(whole, whole)});
 	return share;
+}
+
+// Only a lone pair of events can have different names, and so be judged unlike the others.
+static bool is_by_share(const struct differential *differential)
+{
+	return differential->comparison->events.items[0].by_share;
+}
+
+// A frame's runs are not told apart, so each is taken to scatter as the whole event's runs do.
+static double test_frame(const struct differential *differential, const struct flame_node *node,
+			 const struct flame_node *event)
+{
+	const struct comparison *comparison = differential->comparison;
+	struct share before = share_of(node, event, BEFORE), after = share_of(node, event, AFTER);
+	if (is_by_share(differential))
+		return change_p_value(&before, &after);
+	double scatter = 0;
+	vector_for_each(each, &comparison->events)
+		scatter = fmax(scatter, each->scatter);
+	return cost_p_value(&before, &after, comparison->results[BEFORE]->recordings,
+			    comparison->results[AFTER]->recordings, scatter);
 }
 
 static struct pdata_error *judge_frames(struct differential *differential)
@@ -69,9 +92,7 @@ static struct pdata_error *judge_frames(struct differential *differential)
 		const struct flame_node *node = &flame->nodes.items[index];
 		if (flame->tree.nodes.items[index].parent == TREE_ROOT)
 			event = node;
-		struct share before = share_of(node, event, BEFORE),
-			     after = share_of(node, event, AFTER);
-		differential->p_values.items[index] = change_p_value(&before, &after);
+		differential->p_values.items[index] = test_frame(differential, node, event);
 		TRY(vector_append(&tested, differential->p_values.items[index]));
 	}
 	differential->threshold = significance_threshold(tested.items, tested.count);
@@ -89,6 +110,14 @@ static uint32_t paint(const void *context, uint32_t index, uint32_t event, struc
 	const struct flame_node *nodes = differential->flame.nodes.items;
 	double before = flame_share(&nodes[index], &nodes[event], BEFORE);
 	double after = flame_share(&nodes[index], &nodes[event], AFTER);
+	if (!is_by_share(differential)) { // Both are then parts of a run's total before.
+		const struct result *const *results = differential->comparison->results;
+		const struct tally *totals = nodes[event].total;
+		after *= (double)tally_weight(totals[AFTER], totals[AFTER]) /
+			 results[AFTER]->recordings /
+			 (double)tally_weight(totals[BEFORE], totals[BEFORE]) *
+			 results[BEFORE]->recordings;
+	}
 	bool is_noise = differential->p_values.items[index] > differential->threshold;
 	buffer_printf(out, "%.2f%% to %.2f%%, %+.2f%%%s", 100 * before, 100 * after,
 		      100 * (after - before), is_noise ? ", noise" : "");
@@ -101,14 +130,14 @@ static uint32_t paint(const void *context, uint32_t index, uint32_t event, struc
 
 struct pdata_error *comparison_svg(const struct comparison *comparison, struct outlet *outlet)
 {
-	AUTO(differential_deinit) struct differential differential = {0};
+	AUTO(differential_deinit) struct differential differential = {comparison};
 	for (enum side side = BEFORE; side < SIDES; side++)
 		TRY(add_side(&differential.flame, comparison, side));
 	TRY(flame_finish(&differential.flame));
 	TRY(judge_frames(&differential));
 
 	AUTO(buffer_deinit) struct buffer title = {0};
-	buffer_printf(&title, "From %s to %s", comparison->paths[BEFORE], comparison->paths[AFTER]);
+	buffer_printf(&title, "From %s to %s", comparison->names[BEFORE], comparison->names[AFTER]);
 	struct flame_painter painter = {buffer_string(&title), legend, &differential, width_of,
 					paint};
 	TRY(buffer_check(&title));

@@ -1,4 +1,4 @@
-#include "tools/diff/matching.h"
+#include "samples/diff/matching.h"
 
 #include "samples/export/names.h"
 
@@ -148,19 +148,20 @@ static struct pdata_error *add_functions(struct matcher *matcher, enum side side
 	return NULL;
 }
 
-struct pdata_error *matching_build(struct matching *matching, const struct result profiles[SIDES])
+struct pdata_error *matching_build(struct matching *matching,
+				   const struct result *const profiles[SIDES])
 {
 	AUTO(matcher_deinit) struct matcher matcher = {.matching = matching};
 	uint32_t index;
 	for (enum side side = BEFORE; side < SIDES; side++) {
-		vector_for_each(function, &profiles[side].functions)
+		vector_for_each(function, &profiles[side]->functions)
 			TRY(interner_add(&matcher.dsos[side], span_of_string(function->dso),
 					 &index));
-		vector_for_each(mapping, &profiles[side].mappings)
+		vector_for_each(mapping, &profiles[side]->mappings)
 			TRY(interner_add(&matcher.build_ids[side],
 					 span_of_string(mapping->build_id), &index));
 	}
 	for (enum side side = BEFORE; side < SIDES; side++)
-		TRY(add_functions(&matcher, side, &profiles[side]));
+		TRY(add_functions(&matcher, side, profiles[side]));
 	return NULL;
 }
