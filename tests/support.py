@@ -39,11 +39,16 @@ def pdata_json_lines(*arguments, **options):
     return [json.loads(line) for line in lines if line]
 
 
+def lack(reason):
+    """Skip a test for want of something. In CI nothing may be wanting, so there it fails."""
+    (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
+
+
 def need(program):
     """The path of a program. Without it the test is skipped, but fails in CI."""
     path = shutil.which(program) or shutil.which(program, path="/usr/sbin:/sbin")
     if not path:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{program} is not installed")
+        lack(f"{program} is not installed")
     return path
 
 
@@ -54,7 +59,7 @@ def perf(*arguments, **options):
 def shared(name):
     """A recording from outside the project, such as "corpus/quipper-hybrid.data"."""
     if not (SHARED / name).exists():
-        pytest.skip(f"the outside recordings are not in {SHARED}")
+        lack(f"{name} is not among the outside recordings in {SHARED}")
     return SHARED / name
 
 
@@ -64,6 +69,7 @@ def manifest(*folders):
     for folder in folders or ("corpus", "guest-recordings"):
         listing = SHARED / folder / "manifest.json"
         if not listing.exists():
+            assert not os.environ.get("CI"), f"{listing} is missing"
             skip = pytest.mark.skip(reason=f"the outside recordings are not in {SHARED}")
             return [pytest.param(None, marks=skip)]
         for entry in json.loads(listing.read_text())["files"]:

@@ -167,6 +167,8 @@ static struct pdata_error *search_objects(struct search *search, struct objects 
 static int compare_matches(const void *left, const void *right)
 {
 	const struct function *a = left, *b = right;
+	if (!a->hits.count != !b->hits.count)
+		return a->hits.count ? -1 : 1;
 	if (object_is_kernel_generated(a->object) != object_is_kernel_generated(b->object))
 		return object_is_kernel_generated(a->object) ? -1 : 1;
 	int order = object_is_kernel_generated(a->object)
@@ -192,6 +194,36 @@ struct pdata_error *wanted_find(const struct wanted *query, struct replay *repla
 			TRY(vector_append(&matches->all, *function));
 	}
 	return NULL;
+}
+
+struct pdata_error *wanted_find_inlined(const struct wanted *query, const struct profile *profile,
+					const struct functions *sampled, struct matches *matches)
+{
+	AUTO(table_deinit) struct table found = {0}; // By symbol.
+	enum fit best = FIT_LOOSE;
+	vector_for_each(location, &profile->locations) {
+		if (!location->object || !is_listed(query, location->object))
+			continue;
+		struct code_lookup lookup = code_look_up(location, NAMING_INLINES);
+		for (size_t level = 0; level < lookup.inlined_count; level++) {
+			struct frame_name name = code_name(&lookup, level);
+			enum fit fit = pattern_fit_function(query->name, &name);
+			if (fit > best) {
+				best = fit;
+				matches->all.count = 0;
+				table_deinit(&found);
+			}
+			if (fit < best || table_find(&found, (uintptr_t)name.symbol))
+				continue;
+			const struct function *hot = functions_find(sampled, name.symbol);
+			TRY(table_set(&found, (uintptr_t)name.symbol, true));
+			TRY(vector_append(&matches->all,
+					  hot ? *hot
+					      : (struct function){name.object, name.symbol}));
+		}
+	}
+	vector_sort(&matches->all, function_compare);
+	return objects_check(replay_objects(profile->replay));
 }
 
 // A name is near if it is a slip of the fingers away, or holds what was typed.

@@ -74,7 +74,7 @@ void name_lists_deinit(struct name_lists *lists)
 	arena_deinit(&lists->arena);
 }
 
-static enum fit function_fit(const char *pattern, const struct frame_name *name)
+enum fit pattern_fit_function(const char *pattern, const struct frame_name *name)
 {
 	if (!name->function)
 		return strcmp(pattern, "[unknown]") == 0 ? FIT_EXACT : FIT_NONE;
@@ -88,7 +88,8 @@ static enum fit function_fit(const char *pattern, const struct frame_name *name)
 void name_lists_learn(struct name_lists *lists, const struct frame_name *name)
 {
 	vector_for_each(pattern, &lists->functions)
-		if (pattern->best != FIT_EXACT && function_fit(pattern->text, name) == FIT_EXACT &&
+		if (pattern->best != FIT_EXACT &&
+		    pattern_fit_function(pattern->text, name) == FIT_EXACT &&
 		    list_takes_object(lists->objects, name->dso, name->path))
 			pattern->best = FIT_EXACT;
 }
@@ -98,7 +99,7 @@ bool name_lists_take(const struct name_lists *lists, const struct frame_name *na
 	if (!list_takes_object(lists->objects, name->dso, name->path))
 		return false;
 	vector_for_each(pattern, &lists->functions)
-		if (function_fit(pattern->text, name) >= pattern->best)
+		if (pattern_fit_function(pattern->text, name) >= pattern->best)
 			return true;
 	return !lists->functions.count;
 }

@@ -11,6 +11,8 @@ enum fit {
 };
 
 enum fit pattern_fit(const char *pattern, const char *name);
+// The better of its demangled and its mangled name's.
+enum fit pattern_fit_function(const char *pattern, const struct frame_name *name);
 
 // Whether a list of patterns names an object: by its short name or its path, with * and ?.
 // A NULL list names every object.

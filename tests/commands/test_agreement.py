@@ -6,7 +6,6 @@ Every difference must be of a kind that is shown, by something other than pdata,
 import ctypes
 import functools
 import re
-import shutil
 import sys
 from collections import Counter, namedtuple
 from itertools import compress
@@ -32,6 +31,9 @@ const rows = Array.from({length: 50000}, (_, i) => ({key: "x" + i * 7919 % 5003}
 JSON.parse(JSON.stringify(rows.sort((a, b) => a.key < b.key ? -1 : 1)));
 fib(31);
 """
+
+# The share of the samples that each kind of difference may excuse, where that is more than 2%.
+MOST_EXCUSED = {("dwarf", "perf stops early"): 0.5}
 
 Frame = namedtuple("Frame", "offset name distance path")
 
@@ -62,8 +64,6 @@ WORKLOADS = {
 
 @pytest.fixture(scope="module", params=WORKLOADS)
 def workload(request, tmp_path_factory):
-    if request.param == "rust" and not shutil.which("rustc"):
-        pytest.skip("rustc is not installed")
     return WORKLOADS[request.param](tmp_path_factory.mktemp("workload"))
 
 
@@ -167,6 +167,8 @@ def test_names_and_stacks_agree_with_perf(workload, method, tmp_path):
     print(f"{len(ours)} samples; leaves {dict(leaves)}; stacks {dict(whole)}")
     untraced = {kind: count for kind, count in whole.items() if kind and "untraced" in kind}
     assert sum(untraced.values()) <= 1 + len(ours) // 1000, untraced
+    for kind, count in whole.items():
+        assert not kind or count <= 3 + MOST_EXCUSED.get((method, kind), 0.02) * len(ours), kind
 
 
 def folded(samples):

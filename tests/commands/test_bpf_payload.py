@@ -81,3 +81,15 @@ def test_perfs_payloads_are_the_bytes_that_perf_prints(machine):
     row = r"000[08]: (?:\w\w )+"
     theirs = re.findall(row, printed)
     assert theirs and re.findall(row, pdata("script", path).stdout)[: len(theirs)] == theirs
+
+
+@pytest.mark.parametrize("order", "<>")
+def test_members_are_fields_of_the_query_engine(tmp_path, order):
+    payload, btf, type_id = typed(tmp_path, order)
+    path = record_payloads(tmp_path / "a", [payload] * 2, order, event_section(btf, type_id))
+    expected = {name: FIELDS[name] for name in ("ktime", "small", "flag", "state", "ratio")}
+    expected |= {"evt.comm": "a\x1bb", "grid[0][1]": -1, "inner.delta": "-5", "unnamed": "9"}
+    assert pdata_json_lines("script", path, "-F", ",".join(expected)) == [expected] * 2
+    words = ["-F", "state,sum(wide)", "--where", "inner.where == 0x1000 && ratio < 0.6"]
+    [row] = pdata_json_lines("report", path, *words)[0]["events"][0]["rows"]
+    assert (row["state"], row["sum(wide)"]) == ("BUSY", 140000)

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 from machine_code import MAP_BASE, objdump, recording_of, text_section, write_elf
-from support import need, pdata_json, run
+from support import lack, need, pdata_json, run
 
 LIBRARIES = {
     "x86_64": ["/usr/x86_64-linux-gnu/lib", "/lib/x86_64-linux-gnu"],
@@ -22,7 +22,7 @@ def glibc(arch):
     for folder in LIBRARIES[arch]:
         if (Path(folder) / "libc.so.6").exists():
             return Path(folder) / "libc.so.6"
-    pytest.skip(f"glibc for {arch} is not installed")
+    lack(f"glibc for {arch} is not installed")
 
 
 def disassemble(folder, arch, code, *options, address=0x1000, thumb=False):

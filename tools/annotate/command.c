@@ -64,6 +64,30 @@ static struct pdata_error *choose_hottest(struct annotate *annotate)
 	return NULL;
 }
 
+// A function without samples of its own may have run as a part of others.
+static struct pdata_error *choose_by_name(struct annotate *annotate)
+{
+	const struct wanted *query = &annotate->settings->query;
+	struct replay *replay = annotate->input.replay;
+	struct matches *matches = &annotate->matches;
+	TRY(wanted_find(query, replay, &annotate->sampled, matches));
+	if (matches->all.count && (matches->all.items->hits.count ||
+				   object_is_kernel_generated(matches->all.items->object)))
+		return NULL;
+	matches->all.count = 0;
+	functions_deinit(&annotate->sampled);
+	profile_deinit(&annotate->profile);
+	TRY(profile_build(&annotate->profile, replay,
+			  &(struct profile_options){.stacks = true, .merge_threads = true}));
+	TRY(functions_gather(&annotate->sampled, &annotate->profile, NULL));
+	TRY(wanted_find_inlined(query, &annotate->profile, &annotate->sampled, matches));
+	if (!matches->all.count)
+		return wanted_find(query, replay, &annotate->sampled, matches);
+	console_note("%s was inlined, so this shows the function%s that it is part of", query->name,
+		     plural(matches->all.count));
+	return NULL;
+}
+
 // What other objects lack matters only if the answer is about all of them, or there is none.
 static struct pdata_error *choose_functions(struct annotate *annotate)
 {
@@ -71,15 +95,14 @@ static struct pdata_error *choose_functions(struct annotate *annotate)
 	struct replay *replay = annotate->input.replay;
 	bool is_narrow = query->name || query->dsos;
 	TRY(count_samples(annotate, query));
-	TRY(query->name ? wanted_find(query, replay, &annotate->sampled, &annotate->matches)
-			: choose_hottest(annotate));
+	TRY(query->name ? choose_by_name(annotate) : choose_hottest(annotate));
 	if (is_narrow && annotate->matches.all.count) {
 		uint64_t samples = 0;
 		vector_for_each(total, &annotate->sampled.totals)
 			samples += total->samples;
 		return caveats_add_replay(&annotate->caveats, replay, samples);
 	}
-	if (is_narrow)
+	if (is_narrow && !query->name)
 		TRY(count_samples(annotate, &(struct wanted){0}));
 	return caveats_add_profile(&annotate->caveats, &annotate->profile);
 }

@@ -7,8 +7,8 @@
 enum exit_status {
 	STATUS_DONE = 0,
 	STATUS_FAILED = 1,
-	STATUS_USAGE = 2,   // For an ERROR_USAGE.
-	STATUS_DAMAGED = 3, // The output holds all that could be read.
+	STATUS_USAGE = 2,     // For an ERROR_USAGE.
+	STATUS_DAMAGED = 3,   // The output holds all that could be read.
 	STATUS_REGRESSED = 4, // For diff --fail-above.
 };
 
