@@ -18,6 +18,9 @@
 	F(report) \
 	F(annotate) \
 	F(diff) \
+	F(sched) \
+	F(trace) \
+	F(lock) \
 	F(export) \
 	F(archive) \
 	F(verify) \

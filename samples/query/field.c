@@ -2,10 +2,15 @@
 
 #include "format/base/path.h"
 #include "samples/query/common_fields.h"
+#include "samples/waits/fields.h"
 
 const struct field_table field_tables[] = {
 	{"Fields of a sample", sample_fields},
 	{"Fields of its code", code_fields},
+	{"Fields of a wait", wait_fields},
+	{"Fields of a turn on a CPU, in sched", turn_fields},
+	{"Fields of a system call, in trace", syscall_fields},
+	{"Fields of a wait for a lock, in lock", lock_fields},
 	{0},
 };
 

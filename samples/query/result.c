@@ -260,6 +260,7 @@ static struct pdata_error *add_event(struct result *result, const struct event *
 	struct named_event event = {
 		.name = from->name,
 		.leader = result->events.count,
+		.is_derived = from->is_derived,
 		.is_clock = attr->type == ATTR_TYPE_SOFTWARE && attr->config <= SOFTWARE_TASK_CLOCK,
 	};
 	TRY(own(result, &event.name));

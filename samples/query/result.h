@@ -71,6 +71,7 @@ struct named_stack {
 struct named_event {
 	const char *name;
 	bool is_clock;	 // Its periods are nanoseconds.
+	bool is_derived; // A stage makes its samples.
 	bool has_stacks; // It samples call chains.
 	uint32_t leader; // Of its group, or its own index.
 	uint64_t samples, period;
@@ -144,6 +145,12 @@ MUST_USE struct pdata_error *result_add_profile(struct result *result,
 // Set `ret` to the frames of one location, innermost first.
 MUST_USE struct pdata_error *result_name(struct result *result, const struct location *location,
 					 index_vector *ret);
+
+// The recorded events then only feed the stages, unless they have samples.
+static inline bool result_has_derived_events(const struct result *result)
+{
+	return result->events.count && vector_last(&result->events)->is_derived;
+}
 
 // NULL if there is none.
 const struct named_event *result_event(const struct result *result, const char *name);

@@ -195,6 +195,12 @@ const struct thread *replay_thread(const struct replay *replay, int32_t tid, uin
 	return tasks_thread(&replay->shared.machine.tasks, tid, moment, &lasts);
 }
 
+const struct thread *replay_thread_at_last(const struct replay *replay, int32_t tid,
+					   uint64_t moment)
+{
+	return tasks_thread_at_last(&replay->shared.machine.tasks, tid, moment);
+}
+
 static struct pdata_error *start_batcher(const struct replay *replay, const struct visitor *visitor,
 					 struct batcher *batcher)
 {

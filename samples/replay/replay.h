@@ -118,6 +118,9 @@ struct frame replay_locate(struct replay *replay, int32_t pid, enum cpu_mode mod
 			   uint64_t moment);
 // A thread under the name that it had at a moment, or NULL if no record tells of it.
 const struct thread *replay_thread(const struct replay *replay, int32_t tid, uint64_t moment);
+// The same thread under the name that it ended with.
+const struct thread *replay_thread_at_last(const struct replay *replay, int32_t tid,
+					   uint64_t moment);
 
 // The next selected sample in time order, or NULL at the end; borrowed until the next call.
 MUST_USE struct pdata_error *replay_next(struct replay *replay, const struct replayed_sample **ret);

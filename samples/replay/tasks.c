@@ -9,6 +9,7 @@ enum {
 struct thread_name {
 	struct thread thread;
 	bool made_up;
+	bool by_fork;
 	char text[];
 };
 
@@ -154,6 +155,8 @@ struct pdata_error *tasks_fork(struct tasks *tasks, const struct task_record *fo
 	bool has_name = parent && !parent->made_up && parent->thread.pid == fork->ppid;
 	struct span comm = span_of_string(has_name ? parent->text : NULL);
 	TRY(add_name(tasks, fork->pid, fork->tid, has_name ? &comm : NULL, moment));
+	struct thread_history *child = history_find(&tasks->threads, fork->tid);
+	vector_last(&child->namings)->name->by_fork = true;
 
 	if (fork->pid == fork->ppid || fork->pid != fork->tid)
 		return NULL;
@@ -252,6 +255,15 @@ const struct thread *tasks_thread(const struct tasks *tasks, int32_t tid, uint64
 {
 	const struct thread_history *history = history_find(&tasks->threads, tid);
 	size_t rank = history ? timeline_rank(&history->namings, moment, lasts) : 0;
+	return rank ? &history->namings.items[rank - 1].name->thread : NULL;
+}
+
+const struct thread *tasks_thread_at_last(const struct tasks *tasks, int32_t tid, uint64_t moment)
+{
+	const struct thread_history *history = history_find(&tasks->threads, tid);
+	size_t rank = history ? vector_rank(&history->namings, from, moment) : 0;
+	while (rank && rank < history->namings.count && !history->namings.items[rank].name->by_fork)
+		rank++;
 	return rank ? &history->namings.items[rank - 1].name->thread : NULL;
 }
 

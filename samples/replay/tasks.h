@@ -27,6 +27,9 @@ MUST_USE struct pdata_error *tasks_map(struct tasks *tasks, int32_t pid, struct 
 // Drop all that ended before a moment, which will not be asked about again.
 MUST_USE struct pdata_error *tasks_forget(struct tasks *tasks, uint64_t moment);
 
+// See replay_thread_at_last().
+const struct thread *tasks_thread_at_last(const struct tasks *tasks, int32_t tid, uint64_t moment);
+
 // Both narrow *lasts to the moments that have the same answer.
 
 // NULL if unknown.

@@ -14,10 +14,10 @@ static struct pdata_error *add_wait_stage(struct replay *replay,
 	if (options->off_cpu || options->wall || options->wakers)
 		return off_cpu_stage_add(replay, options->wall, options->wakers);
 	if (options->turns)
-		return turn_stage_add(replay, options->wakeups);
+		return turn_stage_add(replay, options);
 	if (options->syscalls)
-		return syscall_stage_add(replay);
-	return options->locks ? lock_stage_add(replay) : NULL;
+		return syscall_stage_add(replay, options);
+	return options->locks ? lock_stage_add(replay, options) : NULL;
 }
 
 struct pdata_error *stages_add(struct replay *replay, const struct stage_options *options)

@@ -3,12 +3,23 @@
 
 #include "format/base/error.h"
 
+enum turn_samples {
+	TURNS_NONE,
+	TURNS_ALONE,
+	TURNS_AND_WAKEUPS, // Each wakeup is a sample too.
+	TURNS_AND_DELAYS,  // A wait for a CPU is a sample of its own, and no part of the next turn.
+};
+
 // Zeroed, it asks for none.
 struct stage_options {
 	bool branches;	     // A sample for each branch.
 	bool branch_history; // Stacks that tell the last branches.
 	// See samples/waits/stages.h. `wakers` implies `off_cpu`, unless `wall` is set.
-	bool off_cpu, wall, wakers, turns, wakeups, syscalls, locks;
+	bool off_cpu, wall, wakers, syscalls, locks;
+	enum turn_samples turns;
+	// Those last three are to be added up: a thread has its last name all its life, what is
+	// left of that life at the end is a turn too, and a call that never ended is no sample.
+	bool summary;
 };
 
 struct replay;

@@ -1,7 +1,7 @@
 // Waits for kernel locks, from lock:contention_begin and lock:contention_end.
 #include <fnmatch.h>
 
-#include "samples/query/profile.h"
+#include "samples/query/naming.h"
 #include "samples/waits/pairing.h"
 #include "samples/waits/stages.h"
 
@@ -216,12 +216,13 @@ static void destroy_stage(struct stage *stage)
 	pairing_destroy(stage);
 }
 
-struct pdata_error *lock_stage_add(struct replay *replay)
+struct pdata_error *lock_stage_add(struct replay *replay, const struct stage_options *options)
 {
 	static const struct pairing_rules rules = {sizeof(struct waiter), 0, take, finish, release};
 	struct pairing *pairing;
 	TRY(pairing_add(replay, &rules, (struct stage){.destroy = destroy_stage},
 			sizeof(struct locks), "lock", &pairing));
+	pairing->is_for_summary = options->summary;
 	pairing->needs_stacks = true;
 	if (choose_event(pairing, "contention_begin", MARK_BEGIN) &&
 	    choose_event(pairing, "contention_end", MARK_END))

@@ -55,13 +55,19 @@ struct pdata_error *pairing_lacks(const struct pairing *pairing, const char *wha
 			    "Record with `pdata %s -- COMMAND`, or with -p PID or -a.", command);
 }
 
+static const struct thread *name_of(const struct pairing *pairing, int32_t tid)
+{
+	return (pairing->is_for_summary ? replay_thread_at_last
+					: replay_thread)(pairing->stage.replay, tid, pairing->now);
+}
+
 struct pdata_error *pairing_add_track(struct pairing *pairing, int32_t tid, int32_t cpu,
 				      struct track **ret)
 {
 	*ret = pairing_find_track(pairing, tid, cpu);
 	if (*ret || tid < 0)
 		return NULL;
-	const struct thread *thread = replay_thread(pairing->stage.replay, tid, pairing->now);
+	const struct thread *thread = name_of(pairing, tid);
 	if (!thread)
 		return NULL;
 	AUTO_FREE struct track *track = calloc(1, pairing->rules->track_size);
@@ -149,9 +155,8 @@ static struct pdata_error *end_namesake(struct pairing *pairing, const struct ma
 static void rename_track(struct pairing *pairing, const struct mark *mark)
 {
 	struct track *track = pairing_find_track(pairing, mark->tid, mark->cpu);
-	if (track)
-		track->thread = replay_thread(pairing->stage.replay, mark->tid, mark->time)
-					?: track->thread;
+	if (track && !pairing->is_for_summary)
+		track->thread = name_of(pairing, mark->tid) ?: track->thread;
 }
 
 static struct pdata_error *flush(struct pairing *pairing)
@@ -222,7 +227,8 @@ struct pdata_error *pairing_run(struct stage *stage, const struct visitor *visit
 {
 	struct pairing *pairing = CONTAINER_OF(stage, struct pairing, stage);
 	forget_run(pairing);
-	memset(stage_losses(stage)->unaccounted, 0, sizeof(stage_losses(stage)->unaccounted));
+	struct losses *losses = stage_losses(stage);
+	memset(losses->unaccounted, 0, sizeof(losses->unaccounted));
 	pairing->visitor = visitor;
 	TRY(gaps_find(stage, &pairing->gaps));
 	struct mark_reading reading = {
@@ -235,6 +241,10 @@ struct pdata_error *pairing_run(struct stage *stage, const struct visitor *visit
 		.take = take_mark,
 	};
 	TRY(marks_read(stage->replay, &reading));
+	if (!visitor->stacks) { // The rules look only at the innermost frames.
+		losses->truncated_stacks = 0;
+		memset(losses->truncations, 0, sizeof(losses->truncations));
+	}
 	return finish_tracks(pairing);
 }
 

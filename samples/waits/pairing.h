@@ -44,6 +44,7 @@ struct pairing {
 	const struct event *event;
 	struct tracepoints *tracepoints;
 	VECTOR(struct mark_recipe) recipes; // By recorded event.
+	bool is_for_summary;		    // See struct stage_options.
 	bool needs_stacks;		    // Even if the visitor does not.
 
 	const struct visitor *visitor;

@@ -54,7 +54,7 @@ static struct pdata_error *advance(struct schedule *schedule, struct life *life,
 	const struct pairing *pairing = &schedule->pairing;
 	struct phase phase = {fits ? life->phase : PHASE_UNACCOUNTED, .until = pairing->now,
 			      .wake = wake};
-	if (!phase.kind && life->since)
+	if (!phase.kind && life->phase)
 		phase.doubt =
 			pairing_is_sure_since(pairing, life->since) ? DOUBT_UNPAIRED : DOUBT_LOST;
 	TRY(end_phase(schedule, life, phase));
@@ -73,10 +73,10 @@ static struct pdata_error *switch_in(struct schedule *schedule, struct life *lif
 	// No wakeup came after it blocked, so it was the one that came just before.
 	if (life->phase == PHASE_BLOCKED && (life->woken_early || life->is_new))
 		life->phase = PHASE_RUNNABLE;
-	TRY(advance(schedule, life, life->phase != PHASE_RUNNING, NULL));
-	life->phase = PHASE_RUNNING;
 	life->migrated = life->has_run && life->track.cpu != cpu;
 	life->track.cpu = cpu;
+	TRY(advance(schedule, life, life->phase != PHASE_RUNNING, NULL));
+	life->phase = PHASE_RUNNING;
 	life->stack.frames.count = 0;
 	life->has_run = true;
 	life->is_new = life->woken_early = life->awaits_in = life->awaits_out = false;
@@ -129,7 +129,9 @@ static struct pdata_error *find_named(struct schedule *schedule, int32_t id, int
 	struct track *track = pairing_find_track(&schedule->pairing, id, cpu);
 	if (unlikely(!track) && schedule->is_cpu_wide)
 		TRY(pairing_add_track(&schedule->pairing, id, cpu, &track));
-	*ret = (struct life *)track;
+	// A thread's own events end at its exit, though others may name it a few times more.
+	if (track && (schedule->is_cpu_wide || !((struct life *)track)->is_gone))
+		*ret = (struct life *)track;
 	return NULL;
 }
 
@@ -147,6 +149,8 @@ static struct pdata_error *take_switch(struct schedule *schedule, const struct m
 	int32_t prev = (int32_t)mark->values[SWITCH_PREV_PID];
 	if (unlikely(mark->tid >= 0 && mark->tid != prev))
 		TRY(table_set(&schedule->local_ids, (uint32_t)prev, (uint32_t)mark->tid));
+	if (schedule->has_records)
+		TRY(table_set(&schedule->traced_cpus, (uint32_t)mark->cpu, true));
 	struct life *life;
 	TRY(mark->tid < 0 ? find_named(schedule, prev, mark->cpu, &life)
 			  : find_own(schedule, mark, &life));
@@ -175,6 +179,14 @@ static struct pdata_error *take_switch_record(struct schedule *schedule, const s
 	life->awaits_in = life->awaits_out = false;
 	if (is_echo)
 		return NULL;
+	// sched_switch is turned on and off one CPU after another, and is off on this one.
+	if (schedule->is_cpu_wide && schedule->has_tracepoint &&
+	    (is_out || !table_find(&schedule->traced_cpus, (uint32_t)mark->cpu))) {
+		TRY(end_phase(schedule, life, (struct phase){.until = schedule->pairing.now}));
+		life->phase = PHASE_UNACCOUNTED;
+		life->stack.frames.count = 0;
+		return NULL;
+	}
 	if (!is_out)
 		return switch_in(schedule, life, mark->cpu);
 	return switch_out(schedule, life, mark,
@@ -390,11 +402,14 @@ struct pdata_error *schedule_run(struct stage *stage, const struct visitor *visi
 	// The first switch record will tell better.
 	schedule->is_cpu_wide = schedule->has_tracepoint && !schedule->has_records;
 	table_deinit(&schedule->local_ids);
+	table_deinit(&schedule->traced_cpus);
 	return pairing_run(stage, visitor);
 }
 
 void schedule_destroy(struct stage *stage)
 {
-	table_deinit(&((struct schedule *)stage)->local_ids);
+	struct schedule *schedule = (struct schedule *)stage;
+	table_deinit(&schedule->local_ids);
+	table_deinit(&schedule->traced_cpus);
 	pairing_destroy(stage);
 }

@@ -80,6 +80,7 @@ struct schedule {
 	// In a pid namespace, payloads have other ids than samples. These are the latter, by the
 	// former.
 	struct table local_ids;
+	struct table traced_cpus; // Those that have had a sched_switch, if there are records too.
 };
 
 // Choose the events to follow, after pairing_add(). False if the recording has none that will do.

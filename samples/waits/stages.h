@@ -11,12 +11,16 @@
 // With `wakers`, a blocked stack goes on past its state with the stack that woke it, upside down.
 MUST_USE struct pdata_error *off_cpu_stage_add(struct replay *replay, bool wall, bool wakers);
 
-// The event "turn": a sample each time that a thread, or a CPU's idle thread, leaves the CPU, and
-// one for what is left of its life after that. With `wakeups`, also one for each wakeup.
-MUST_USE struct pdata_error *turn_stage_add(struct replay *replay, bool wakeups);
+// The following take the `summary` of the options, and this one its `turns`.
+
+// The event "turn": a sample each time that a thread, or a CPU's idle thread, leaves the CPU.
+MUST_USE struct pdata_error *turn_stage_add(struct replay *replay,
+					    const struct stage_options *options);
 
 // The event "syscall": a sample for each, at its end.
-MUST_USE struct pdata_error *syscall_stage_add(struct replay *replay);
+MUST_USE struct pdata_error *syscall_stage_add(struct replay *replay,
+					       const struct stage_options *options);
 
 // The event "lock": a sample for each wait for a kernel lock, at its end.
-MUST_USE struct pdata_error *lock_stage_add(struct replay *replay);
+MUST_USE struct pdata_error *lock_stage_add(struct replay *replay,
+					    const struct stage_options *options);

@@ -87,10 +87,11 @@ static struct pdata_error *give(struct pairing *pairing, struct caller *caller, 
 	caller->wait.kind = WAIT_SYSCALL;
 	caller->wait.is_timed = is_timed;
 	const struct kept_stack *stack = &caller->stack;
-	TRY(pairing_give(pairing, &caller->track, &caller->wait,
-			 &(struct outcome){pairing->now, time, time, stack->frames.items,
-					   call->has_begin ? stack->frames.count : 0,
-					   stack->truncated}));
+	if (call->has_end || !pairing->is_for_summary)
+		TRY(pairing_give(pairing, &caller->track, &caller->wait,
+				 &(struct outcome){pairing->now, time, time, stack->frames.items,
+						   call->has_begin ? stack->frames.count : 0,
+						   stack->truncated}));
 	call->has_begin = call->has_end = false;
 	call->error = NULL;
 	return NULL;
@@ -241,13 +242,14 @@ static void destroy_stage(struct stage *stage)
 	pairing_destroy(stage);
 }
 
-struct pdata_error *syscall_stage_add(struct replay *replay)
+struct pdata_error *syscall_stage_add(struct replay *replay, const struct stage_options *options)
 {
 	static const struct pairing_rules rules = {sizeof(struct caller), BIT(RECORD_MMAP2), take,
 						   finish, release};
 	struct pairing *pairing;
 	TRY(pairing_add(replay, &rules, (struct stage){run_stage, destroy_stage},
 			sizeof(struct syscalls), "syscall", &pairing));
+	pairing->is_for_summary = options->summary;
 	((struct syscalls *)pairing)->arch = recording_arch(replay_recording(replay));
 	if (choose_events(pairing, "raw_syscalls") || choose_events(pairing, "syscalls"))
 		return NULL;

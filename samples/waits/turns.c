@@ -4,13 +4,23 @@
 
 struct turns {
 	struct schedule schedule;
-	bool wakeups;
+	enum turn_samples samples;
 };
 
 struct turning_life {
 	struct life life;
 	struct turn turn; // So far.
 };
+
+static struct pdata_error *give_delay(struct schedule *schedule, const struct life *life,
+				      const struct phase *phase)
+{
+	uint64_t time = phase->until - phase->from;
+	struct wait wait = {WAIT_TURN, true, .waker = life->waker,
+			    .turn = {.has_delay = true, .delay = time}};
+	return pairing_give(&schedule->pairing, &life->track, &wait,
+			    &(struct outcome){phase->until, time, time});
+}
 
 static struct pdata_error *take_phase(struct schedule *schedule, struct life *life,
 				      const struct phase *phase)
@@ -23,9 +33,10 @@ static struct pdata_error *take_phase(struct schedule *schedule, struct life *li
 	} else if (!life->track.tid) {
 		// The idle thread does not wait.
 	} else if (phase->kind == PHASE_RUNNABLE) {
+		if (((struct turns *)schedule)->samples == TURNS_AND_DELAYS)
+			return give_delay(schedule, life, phase);
 		turn->has_delay = true;
 		turn->delay += time;
-		turn->delay_start = phase->from;
 	} else if (phase->kind == PHASE_BLOCKED) {
 		turn->has_blocked = true;
 		turn->blocked += time;
@@ -53,8 +64,9 @@ static struct pdata_error *take_leave(struct schedule *schedule, struct life *li
 		wait.state = life->state;
 		outcome.frames = life->stack.frames.items;
 		outcome.frame_count = life->stack.frames.count;
-	} else if (!turn->has_runtime && !turn->has_blocked && !turn->has_delay &&
-		   !turn->unaccounted) {
+	} else if (!turn->has_runtime &&
+		   !(schedule->pairing.is_for_summary &&
+		     (turn->has_blocked || turn->has_delay || turn->unaccounted))) {
 		return NULL;
 	}
 	return pairing_give(&schedule->pairing, &life->track, &wait, &outcome);
@@ -63,7 +75,7 @@ static struct pdata_error *take_leave(struct schedule *schedule, struct life *li
 static struct pdata_error *take_wake(struct schedule *schedule, const struct mark *mark,
 				     const struct life *woken)
 {
-	if (!((struct turns *)schedule)->wakeups || !woken)
+	if (((struct turns *)schedule)->samples != TURNS_AND_WAKEUPS || !woken)
 		return NULL;
 	struct pairing *pairing = &schedule->pairing;
 	struct track waker = {replay_thread(pairing->stage.replay, mark->tid, mark->time),
@@ -81,13 +93,14 @@ static const struct schedule_rules rules = {
 	.wake = take_wake,
 };
 
-struct pdata_error *turn_stage_add(struct replay *replay, bool wakeups)
+struct pdata_error *turn_stage_add(struct replay *replay, const struct stage_options *options)
 {
 	struct pairing *pairing;
 	TRY(pairing_add(replay, &rules.pairing, (struct stage){schedule_run, schedule_destroy},
 			sizeof(struct turns), "turn", &pairing));
 	struct turns *self = (struct turns *)pairing;
-	self->wakeups = wakeups;
+	self->samples = options->turns;
+	pairing->is_for_summary = options->summary;
 	if (!schedule_choose_events(&self->schedule, &rules) || self->schedule.ends_at_samples)
 		return pairing_lacks(pairing, "the moments when threads left a CPU and came back",
 				     "sched record");

@@ -33,7 +33,6 @@ struct waker {
 struct turn {
 	bool has_blocked, has_delay, has_runtime;
 	uint64_t blocked, delay, runtime, unaccounted;
-	uint64_t delay_start;
 	bool is_ended;	 // By a switch, and not by the end of the recording.
 	bool is_parting; // The thread's last, and the kernel had already taken its id away.
 	bool migrated;	 // It ran on another CPU the turn before.

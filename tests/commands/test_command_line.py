@@ -10,8 +10,8 @@ from containers import features
 from support import PDATA, ROOT, need, pdata, run
 
 COMMANDS = (
-    "capture record list top dump script report annotate diff export "
-    "archive verify repair convert extract evlist buildid-list"
+    "capture record list top dump evlist buildid-list script report annotate diff sched trace lock "
+    "export archive verify repair convert extract"
 ).split()
 
 

@@ -10,6 +10,7 @@ from documents import LIVE, PAGES, shown_commands
 from support import PDATA, ROOT, pdata, run
 
 FIXTURE = ROOT / "tests/fixtures/bpf.data"
+WAITS = re.compile(r"pdata (sched|trace|lock)|--(off-cpu|wall|wakers)")
 # What the examples name, and what the fixture has in its place.
 STAND_INS = {
     "my_function": "mix",
@@ -27,6 +28,9 @@ def test_commands_run(source, tmp_path):
     (tmp_path / "tests").symlink_to(ROOT / "tests")
     for name in INPUTS.split():
         shutil.copy(FIXTURE, tmp_path / name)
+    shutil.copytree(tmp_path, tmp_path / "waits", symlinks=True)
+    for name in INPUTS.split():
+        shutil.copy(FIXTURE.with_name("waits.data"), tmp_path / "waits" / name)
     for fixture in FIXTURE.parent.glob("*.data"):
         shutil.copy(fixture, tmp_path)
     path = {**os.environ, "PATH": f"{Path(PDATA).parent}:{os.environ['PATH']}"}
@@ -35,7 +39,8 @@ def test_commands_run(source, tmp_path):
             command = re.sub(rf" {name}\b", f" {stand_in}", command)
         needs_more = command.startswith(LIVE) or " --binary " in command
         ending = " --help" if needs_more else " <perf.data"
-        run("sh", "-c", command.split(" -- ")[0] + ending, cwd=tmp_path, env=path, text=False)
+        folder = tmp_path / "waits" if WAITS.search(command) else tmp_path
+        run("sh", "-c", command.split(" -- ")[0] + ending, cwd=folder, env=path, text=False)
 
 
 def test_readme_shows_real_output():

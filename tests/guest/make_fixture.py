@@ -3,6 +3,7 @@
 
 make_fixture.py bpf        bpf.data: a system-wide capture with call chains, of a program with a
                            subprogram, fentry and fexit programs, and two XDP programs
+make_fixture.py waits      waits.data: the switches, system calls and lock waits of waiter.c
 make_fixture.py format N   format-N/: every kind of section and both forms
 """
 
@@ -29,6 +30,12 @@ until [ -e /tmp/loaded ]; do sleep 0.5; done
 sleep 2 # For the trampoline that the fexit program replaced to go.
 pdata capture -a -g -e cpu-clock -F 499 -z -o made.data -- \\
     sh -c 'touch /tmp/go; until [ -e /tmp/ran ]; do sleep 0.5; done'
+"""
+WAITS_JOB = """
+until [ -b /dev/nvme0n1 ]; do sleep 0.1; done
+pdata capture --off-cpu -a -e cpu-clock -F 99 -e lock:contention_begin -e lock:contention_end \\
+    -e 'raw_syscalls:*' --filter 'comm ~ "w*" || comm == "sleeper"' -o made.data -- \\
+    waiter /dev/nvme0n1
 """
 FORMAT_JOB = """
 pdata capture --call-graph dwarf,4096 -e syscalls:sys_enter_write --filter 'count == 1' \\
@@ -97,6 +104,9 @@ def own_code_only(pipe: bytes) -> Iterator[bytes]:
 
 def strip(recording: Path) -> None:
     recording.write_bytes(b"".join(own_code_only(pdata("convert", recording, "-o", "-"))))
+    # The checksums are still those of the whole.
+    pdata("repair", recording, "-o", recording.with_suffix(".mended"))
+    recording.with_suffix(".mended").replace(recording)
 
 
 def capture(folder: Path, job: str, program: str) -> Path:
@@ -121,6 +131,9 @@ def main() -> None:
             case ["bpf"]:
                 made = capture(Path(temporary), BPF_JOB, "bpf_workload")
                 pdata("convert", made, "-z", "-o", FIXTURES / "bpf.data")
+            case ["waits"]:
+                made = capture(Path(temporary), WAITS_JOB, "waiter")
+                pdata("convert", made, "-z", "-o", FIXTURES / "waits.data")
             case ["format", version]:
                 make_format(Path(temporary), FIXTURES / f"format-{version}")
             case _:

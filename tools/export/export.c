@@ -59,7 +59,7 @@ struct job {
 	struct page page;
 	struct caveats caveats;
 	struct buffer warnings, title, selection;
-	uint64_t start;
+	uint64_t start, first_time;
 	struct outlet outlet;
 };
 
@@ -160,6 +160,9 @@ static struct pdata_error *add_recording(struct job *job, const struct input_set
 	if (!job->format->write && job->paths.count == 1)
 		job->named.query.slices = job->page.slices =
 			page_slices(replay_sample_count(input.replay));
+	replay_time_range(input.replay, &job->first_time, &(uint64_t){0});
+	if (job->named.query.slices == FIREFOX_SLICES && input.recording->derived_events)
+		job->named.query.keys = FIREFOX_TIMELINE_KEYS;
 	TRY(result_plan(&job->named, input.replay, &plan));
 	plan.options.merge_functions &= job->format->write != NULL; // The page annotates code.
 	TRY(profile_build(&profile, input.replay, &plan.options));
@@ -176,9 +179,12 @@ static struct pdata_error *add_recording(struct job *job, const struct input_set
 static struct pdata_error *write_result(struct job *job)
 {
 	caveats_describe(&job->caveats, &job->warnings);
-	struct export_source source = {&job->named, buffer_string(&job->title),
-				       buffer_string(&job->selection), buffer_span(&job->warnings),
-				       job->start};
+	struct export_source source = {&job->named,
+				       buffer_string(&job->title),
+				       buffer_string(&job->selection),
+				       buffer_span(&job->warnings),
+				       job->start,
+				       job->first_time};
 	TRY(buffer_check(&job->warnings));
 	TRY(buffer_check(&job->title));
 	TRY(buffer_check(&job->selection));

@@ -89,7 +89,8 @@ static struct pdata_error *write_events(const struct report_settings *settings,
 	size_t tables = 0, lines = 0;
 	vector_for_each(event, &result->events) {
 		if (is_done.items[event - result->events.items] ||
-		    (!event->samples && !settings->json))
+		    (!event->samples &&
+		     (!settings->json || event->is_derived != result_has_derived_events(result))))
 			continue;
 		TRY(turn_to_event(&report, event));
 		TRY(write_event(&report, settings, json, !tables++));

@@ -284,6 +284,7 @@ const struct command script_command = {
 						{"Output", output_options},
 						{"Other records to show", record_options},
 						SELECTION_GROUP(struct script_settings),
+						WAIT_GROUP(struct script_settings),
 						LOOKUP_GROUP(struct script_settings),
 						PREAMBLE_GROUP(struct script_settings),
 						{0}},
