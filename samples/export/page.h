@@ -25,7 +25,7 @@ struct page_place {
 
 struct page_row {
 	uint32_t node, event, thread, slice;
-	uint32_t is_waiting; // Its period is time off the CPU.
+	uint32_t side; // Of a comparison.
 	struct tally tally;
 };
 
@@ -39,6 +39,15 @@ struct page_thread {
 	uint32_t name;
 	int32_t pid, tid; // -1 in a merged profile.
 };
+
+// Why a function has no name.
+struct page_shortfall {
+	uint32_t function;
+	struct shortfall shortfall;
+};
+
+struct caveats;
+struct comparison;
 
 // Zero it and set the first two members.
 struct page {
@@ -57,24 +66,33 @@ struct page {
 	VECTOR(enum page_listed) listed; // By body.
 	struct buffer listings;		 // A line for each listed body, hottest first.
 	struct buffer facts;		 // JSON objects, separated by commas.
-	struct buffer shortfalls;	 // The same.
+	VECTOR(struct page_shortfall) shortfalls;
+	struct interner strings;
 	bool is_pruned;
+
+	// In a comparison, the functions of the later side are numbered after those of the earlier.
+	bool is_comparison;
+	uint32_t side, first_function;
+	const struct comparison *comparison;
 };
 
 void page_deinit(struct page *page);
 
-// Into how many parts to divide the time of a recording with so many samples.
-uint32_t page_slices(uint64_t samples);
-
-MUST_USE struct pdata_error *page_add(struct page *page, const struct profile *profile);
+// Count a replay's samples as the query of `named` says, and take them in.
+MUST_USE struct pdata_error *page_add(struct page *page, struct replay *replay,
+				      struct caveats *caveats);
 MUST_USE struct pdata_error *page_write(struct page *page, const struct export_source *source,
 					struct outlet *outlet);
 
-// The parts of those two.
+// For a comparison, call this before each side's recordings, in place of setting `named`. The
+// side's result gets their samples too. Then give the page the comparison of the two results.
+void page_turn_to_side(struct page *page, struct result *result);
+MUST_USE struct pdata_error *page_compare(struct page *page, const struct comparison *comparison);
+
+// The parts of those.
+uint32_t page_match_of(const struct page *page, uint32_t function);
+void page_put_comparison(struct json *json, const struct page *page);
 MUST_USE struct pdata_error *page_add_facts(struct page *page, const struct recording *recording);
-// Why an object, or NULL, has no name for what the function stands for.
-MUST_USE struct pdata_error *page_add_shortfall(struct page *page, uint32_t function,
-						struct object *object);
 MUST_USE struct pdata_error *page_add_listing(struct page *page, uint32_t body,
 					      const struct annotation *annotation);
 // In a tree too large for a page, shorten the rarest stacks to their two ends.

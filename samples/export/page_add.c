@@ -4,6 +4,7 @@
 #include <xxhash.h>
 
 #include "samples/export/page.h"
+#include "samples/query/caveats.h"
 
 // Of the listings of all recordings together, before compression.
 #define LISTINGS_SIZE MIB(16)
@@ -22,11 +23,12 @@ void page_deinit(struct page *page)
 	vector_deinit(&page->listed);
 	buffer_deinit(&page->listings);
 	buffer_deinit(&page->facts);
-	buffer_deinit(&page->shortfalls);
+	vector_deinit(&page->shortfalls);
+	interner_deinit(&page->strings);
 }
 
 // Each slice that a stack is seen in takes room, so only the longest recordings get coarse ones.
-uint32_t page_slices(uint64_t samples)
+static uint32_t slices_for(uint64_t samples)
 {
 	return samples <= 1000000 ? 1000000 : samples <= 3000000 ? 10000 : 1000;
 }
@@ -102,7 +104,14 @@ static struct pdata_error *explain_site(struct intake *intake, struct object *ob
 	if (table_find(&intake->explained, key))
 		return NULL;
 	TRY(table_set(&intake->explained, key, 0));
-	return page_add_shortfall(intake->page, site->function, object);
+	struct page_shortfall added = {site->function, unnamed_shortfall(object)};
+	const char **texts[] = {&added.shortfall.cause, &added.shortfall.remedy};
+	for (size_t i = 0; i < ARRAY_SIZE(texts) && *texts[i]; i++) {
+		*texts[i] = interner_string(&intake->page->strings, span_of_string(*texts[i]));
+		if (!*texts[i])
+			return error_no_memory();
+	}
+	return vector_append(&intake->page->shortfalls, added);
 }
 
 static struct pdata_error *add_site(struct intake *intake, const struct location *location)
@@ -111,7 +120,8 @@ static struct pdata_error *add_site(struct intake *intake, const struct location
 	TRY(result_name(page->named, location, &intake->frames));
 	const struct named_frame *frames = page->named->frames.items;
 	struct site site = {intake->places.count, intake->frames.count,
-			    frames[*vector_last(&intake->frames)].function, -1};
+			    page->first_function + frames[*vector_last(&intake->frames)].function,
+			    -1};
 
 	struct page_place place = {.body = BODY_UNKNOWN};
 	const struct symbol *symbol = location_symbol(location);
@@ -125,7 +135,7 @@ static struct pdata_error *add_site(struct intake *intake, const struct location
 		TRY(explain_site(intake, location->object, &site));
 	vector_for_each(frame, &intake->frames) {
 		uint32_t index;
-		place.function = frames[*frame].function;
+		place.function = page->first_function + frames[*frame].function;
 		TRY(interner_add(&page->places, span_of(&place, sizeof(place)), &index));
 		TRY(vector_append(&intake->places, index));
 	}
@@ -155,10 +165,12 @@ static struct pdata_error *enter_thread(struct page *page, const struct thread *
 	TRY(interner_add(&page->thread_names, span_of_string(from->comm), &thread.name));
 	TRY(interner_add(&page->threads, span_of(&thread, sizeof(thread)), &row->thread));
 
+	row->node = TREE_ROOT;
+	if (page->is_comparison) // The names of threads change with that of a program.
+		return NULL;
 	struct page_place place = {thread.name, BODY_THREAD};
 	uint32_t index;
 	TRY(interner_add(&page->places, span_of(&place, sizeof(place)), &index));
-	row->node = TREE_ROOT;
 	return stack_tree_descend(&page->tree, index, &row->node);
 }
 
@@ -186,7 +198,9 @@ static struct pdata_error *add_stack(struct intake *intake, const struct profile
 static struct pdata_error *add_row(struct intake *intake, const struct profile_row *from)
 {
 	struct page *page = intake->page;
-	struct page_row row = {.event = intake->events.items[from->event], .slice = from->slice};
+	struct page_row row = {.event = intake->events.items[from->event],
+			       .slice = from->slice,
+			       .side = page->side};
 	TRY(enter_thread(page, from->thread, &row));
 	TRY(add_stack(intake, from, &row.node));
 
@@ -235,7 +249,7 @@ static struct pdata_error *add_listings(struct intake *intake)
 	return NULL;
 }
 
-struct pdata_error *page_add(struct page *page, const struct profile *profile)
+static struct pdata_error *add_profile(struct page *page, const struct profile *profile)
 {
 	AUTO(intake_deinit) struct intake intake = {.page = page, .profile = profile};
 	const struct recording *recording = replay_recording(profile->replay);
@@ -254,4 +268,19 @@ struct pdata_error *page_add(struct page *page, const struct profile *profile)
 	page->duration = add_saturating(page->duration, last - first);
 	page->recordings++;
 	return objects_check(replay_objects(profile->replay));
+}
+
+struct pdata_error *page_add(struct page *page, struct replay *replay, struct caveats *caveats)
+{
+	AUTO(query_plan_deinit) struct query_plan plan = {0};
+	AUTO(profile_deinit) struct profile profile = {0};
+	TRY(result_plan(page->named, replay, &plan));
+	if (page->recordings_due == 1)
+		plan.options.slices = page->slices = slices_for(replay_sample_count(replay));
+	plan.options.merge_functions = false; // The page annotates code.
+	TRY(profile_build(&profile, replay, &plan.options));
+	if (page->is_comparison)
+		TRY(result_add_profile(page->named, &profile));
+	TRY(add_profile(page, &profile));
+	return caveats_add_profile(caveats, &profile);
 }

@@ -1,11 +1,10 @@
-// What the page says about where and how a recording was made, and why it lacks names.
+// What the page says about where and how a recording was made.
 
 #include <inttypes.h>
 #include <time.h>
 
 #include "format/text/text.h"
 #include "samples/export/page.h"
-#include "samples/query/caveats.h"
 
 #define RECORDINGS_DESCRIBED 20
 
@@ -77,16 +76,4 @@ struct pdata_error *page_add_facts(struct page *page, const struct recording *re
 	json_close_object(&json);
 	TRY(buffer_check(&text));
 	return buffer_check(&page->facts);
-}
-
-struct pdata_error *page_add_shortfall(struct page *page, uint32_t function, struct object *object)
-{
-	struct shortfall shortfall = unnamed_shortfall(object);
-	struct json json = {.out = &page->shortfalls, .needs_comma = page->shortfalls.size > 0};
-	json_open_object(&json, NULL);
-	json_unsigned(&json, "func", function);
-	json_string(&json, "cause", shortfall.cause);
-	json_string(&json, "remedy", shortfall.remedy);
-	json_close_object(&json);
-	return buffer_check(&page->shortfalls);
 }

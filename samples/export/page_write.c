@@ -1,7 +1,9 @@
 // Packs the page's data and puts it into the built-in HTML.
 
+#include "samples/diff/comparison.h"
 #include "samples/export/names.h"
 #include "samples/export/page.h"
+#include "samples/waits/labels.h"
 
 // Compressed data, which base64 makes a third larger. Listings get what the profile leaves.
 #define DATA_SIZE 7000000
@@ -24,9 +26,6 @@ static void put_overview(struct json *json, const struct page *page,
 	json_unsigned(json, "recordingCount", page->recordings);
 	json_unsigned(json, "duration", page->duration);
 	json_unsigned(json, "slices", page->duration ? page->slices : 0);
-	json_open_array(json, "shortfalls");
-	buffer_put_span(json->out, buffer_span(&page->shortfalls));
-	json_close_array(json);
 
 	json_open_array(json, "warnings");
 	for_each_warning(warning, source->warnings)
@@ -68,8 +67,19 @@ static void put_function(struct json *json, const char *name, const char *dso, c
 	json_open_object(json, NULL);
 	json_string(json, "name", name);
 	json_string(json, "dso", dso);
-	json_string(json, "kind", kind);
+	json_string(json, "kind", label_is_wait(dso, name) ? "waiting" : kind);
 	json_close_object(json);
+}
+
+static size_t real_function_count(const struct page *page)
+{
+	return page->comparison ? page->comparison->matching.matches.count
+				: page->named->functions.count;
+}
+
+static size_t written_function(const struct page *page, uint32_t function)
+{
+	return page->comparison ? page_match_of(page, function) : function;
 }
 
 // After the real functions come the names of threads, then what stands for the rare calls.
@@ -77,12 +87,26 @@ static struct pdata_error *put_functions(struct json *json, const struct page *p
 {
 	AUTO(buffer_deinit) struct buffer scratch = {0};
 	json_open_array(json, "functions");
-	vector_for_each(function, &page->named->functions)
-		put_function(json, function_label(function, &scratch), function->dso,
-			     code_kind_word(function->kind));
+	if (page->comparison)
+		vector_for_each(match, &page->comparison->matching.matches)
+			put_function(json, match->label, match->dso, code_kind_word(match->kind));
+	else
+		vector_for_each(function, &page->named->functions)
+			put_function(json, function_label(function, &scratch), function->dso,
+				     code_kind_word(function->kind));
 	for (size_t i = 0; i < page->thread_names.keys.count; i++)
 		put_function(json, interner_key(&page->thread_names, i), "", "thread");
 	put_function(json, RARE_CALLS, "", "other");
+	json_close_array(json);
+
+	json_open_array(json, "shortfalls");
+	vector_for_each(each, &page->shortfalls) {
+		json_open_object(json, NULL);
+		json_unsigned(json, "func", written_function(page, each->function));
+		json_string(json, "cause", each->shortfall.cause);
+		json_string(json, "remedy", each->shortfall.remedy);
+		json_close_object(json);
+	}
 	json_close_array(json);
 	return buffer_check(&scratch);
 }
@@ -90,10 +114,10 @@ static struct pdata_error *put_functions(struct json *json, const struct page *p
 static size_t function_of(const struct page *page, const struct page_place *place)
 {
 	if (place->body == BODY_THREAD)
-		return page->named->functions.count + place->function;
+		return real_function_count(page) + place->function;
 	if (place->body == BODY_RARE)
-		return page->named->functions.count + page->thread_names.keys.count;
-	return place->function;
+		return real_function_count(page) + page->thread_names.keys.count;
+	return written_function(page, place->function);
 }
 
 // An array of `value` for each i below `count`. Columns compress far better than rows.
@@ -162,7 +186,6 @@ static void put_rows(struct json *json, struct page *page)
 	PUT_COLUMN(json, "slice", count,
 		   (int64_t)rows[i].slice -
 			   (i && rows[i].node == rows[i - 1].node ? rows[i - 1].slice : 0));
-	PUT_COLUMN(json, "waiting", count, rows[i].is_waiting);
 	PUT_COLUMN(json, "samples", count, rows[i].tally.samples);
 	PUT_COLUMN(json, "period", count, MIN(rows[i].tally.period, INT64_MAX));
 	json_close_object(json);
@@ -180,6 +203,8 @@ static struct pdata_error *pack_profile(struct page *page, const struct export_s
 	put_places(&json, page);
 	TRY(put_nodes(&json, page));
 	put_rows(&json, page);
+	if (page->comparison)
+		page_put_comparison(&json, page);
 	json_close_object(&json);
 	return gzip_take(gzip, &text, true);
 }

@@ -27,7 +27,7 @@ struct pdata_error *labels_create(struct replay *replay, struct labels **ret)
 {
 	static const struct object_source source = {.symbol = find_label,
 						    .destroy = destroy_labels};
-	struct object_identity identity = {OBJECT_ANONYMOUS, span_of_string("[scheduler]")};
+	struct object_identity identity = {OBJECT_ANONYMOUS, span_of_string(LABELS_OBJECT)};
 	struct object *object;
 	TRY(objects_intern(replay_objects(replay), &identity, -1, &object));
 	*ret = calloc(1, sizeof(**ret));

@@ -4,6 +4,15 @@
 
 #include "samples/replay/replay.h"
 
+#define LABELS_OBJECT "[scheduler]"
+#define RUNNING_LABEL "[running, not sampled]"
+
+// Whether a function, by the names that it is shown with, stands for time off the CPU.
+static inline bool label_is_wait(const char *dso, const char *name)
+{
+	return strcmp(dso, LABELS_OBJECT) == 0 && strcmp(name, RUNNING_LABEL) != 0;
+}
+
 struct labels;
 
 // The replay's objects own the labels. A replay has one set, and one thread at a time may use it.

@@ -16,7 +16,7 @@ static const struct {
 	[PHASE_UNACCOUNTED] = {0, "[unaccounted]"},
 	[PHASE_BLOCKED] = {0, "[blocked]"},
 	[PHASE_RUNNABLE] = {0, "[waiting for a CPU]"},
-	[PHASE_RUNNING] = {0, "[running, not sampled]"},
+	[PHASE_RUNNING] = {0, RUNNING_LABEL},
 	{'S', "[blocked: sleeping]"},
 	{'D', "[blocked: uninterruptible]"},
 	{'I', "[blocked: idle]"},

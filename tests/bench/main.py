@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Callable
 
 from tests.bench import agreement
+from tests.bench.browsing import time_browser
 from tests.bench.measure import PDATA, Cost, measure, output
 from tests.bench.workloads import Workloads, jit_map
 
@@ -49,7 +50,7 @@ SCALES: dict[str, Callable[[Workloads], tuple[Path, Path]]] = {
     "processes": lambda workloads: (workloads.chains(), workloads.processes()),
     "jit": lambda workloads: (workloads.chains(), workloads.jit()),
 }
-ROWS = [*JOBS, "start", *SCALES, "huge", "overhead"]
+ROWS = [*JOBS, "start", *SCALES, "huge", "browser", "overhead"]
 
 
 def print_row(*cells: object) -> None:
@@ -173,6 +174,8 @@ def main() -> None:
         jit_map().unlink(missing_ok=True)
     if "huge" in rows:
         read_huge(workloads)
+    if "browser" in rows:
+        time_browser(workloads.repeated(3))
     if "overhead" in rows:
         overhead(workloads)
 

@@ -1,14 +1,16 @@
 """The HTML page, used in headless Chromium and Firefox as a person would use it."""
 
+import platform
 import random
 
 import pytest
 import scenes
 from browser import Chromium, Firefox
 from builder import CALLCHAIN, CONTEXT_KERNEL, Recording
-from scenes import BPF_NAME, KERNEL_CODE
+from scenes import BPF_NAME, KERNEL_CODE, SECOND
 from sections import OBJECT, WHOLE_FILE, code, function, object_section
 from support import ROOT, pdata, pdata_json
+from waiting import SCHEDULER, Waits
 
 TRAMPOLINE_RECORDING = ROOT / "tests" / "fixtures" / "bpf.data"
 pytestmark = pytest.mark.uninstrumented
@@ -49,8 +51,8 @@ def show(browser, tmp_path):
     """Opens an export. No test may cause a console message, or a request for anything else."""
     path = tmp_path / "page.html"
 
-    def open_export(*arguments, address="", status=0):
-        pdata("export", "-o", path, *arguments, status=status)
+    def open_export(*arguments, address="", status=0, command="export"):
+        pdata(command, "-o", path, *arguments, status=status)
         browser.open(path.as_uri() + address)
         return browser
 
@@ -274,7 +276,7 @@ def test_lanes_stay_sharp(show, tmp_path):
     recording = Recording()
     times = [0, *range(5001, 5021, 2), 10000]
     for millisecond in times:
-        recording.sample(0x1000, 1, scenes.SECOND + millisecond * 10**6, period=10**6)
+        recording.sample(0x1000, 1, SECOND + millisecond * 10**6, period=10**6)
     page = show(recording.write(tmp_path / "a"))
     page.drag("#timeline", 0.48, 0.52)
     page.drag("#lane-strip", 0.4, 0.6)
@@ -437,6 +439,58 @@ def test_merged_recordings(show, made_up):
     page = show(made_up, made_up)
     assert own_samples(page) == {"parse": 100, "encode": 100, BPF_NAME: 50}
     assert page.each("#timeline", "e.hidden") == page.each("#body", "e.hidden") == [True]
+
+
+def test_wall_time(show, tmp_path):
+    """t1 runs until 2 ms, sleeps until 8 ms, and has its CPU back at 10 ms."""
+    recording, millisecond = Waits([*SCHEDULER, "cpu-clock"]), 10**6
+    recording.switch(SECOND, 2, 1, stack=[0x2000])
+    recording.put("cpu-clock", SECOND + millisecond, 1, stack=[0x1000], period=millisecond)
+    recording.switch(SECOND + 2 * millisecond, 1, 2, stack=[0x1000])
+    recording.wake(SECOND + 8 * millisecond, 2, 1)
+    recording.switch(SECOND + 10 * millisecond, 2, 1, stack=[0x2000])
+    path = recording.write(tmp_path / "a")
+    page = show("--off-cpu", "--tid", 1, path)
+    assert page.each("#amount") == ["2 samples, 8 ms of off-CPU time"]
+    rows = [(row[0], row[3]) for row in page.each("#function-rows tr", CELLS)]
+    assert rows[:2] == [("75.00%", "[blocked: sleeping]"), ("25.00%", "[waiting for a CPU]")]
+
+    page = show("--wall", "--tid", 1, path)
+    assert page.each("#amount")[0].endswith("10 ms of wall time")
+    assert {"waiting", "user"} <= set(page.each("#lane-pictures path", "e.classList[0]"))
+    lane = page.box("#lane-strip")
+    at = f"{lane['x'] + lane['width'] / 2}, {lane['y'] + 8}"
+    assert page.evaluate(f"document.elementFromPoint({at}).classList[0]") == "waiting"
+
+
+def runs_of(program, path, **counts):
+    recording = Recording(arch=platform.machine(), sample_type=CALLCHAIN)
+    program.map_into(recording, 10, path.name)
+    for name, count in counts.items():
+        for _ in range(count):
+            recording.sample(program.hot(name), 10, chain=program.chain(name), period=1000)
+    return recording.write(path)
+
+
+@pytest.mark.parametrize("option, change", [([], "cost_change"), (["--shares"], "change")])
+def test_a_comparison_has_the_figures_of_diff(show, program, tmp_path, option, change):
+    before = runs_of(program, tmp_path / "old", parse=500, encode=200, flush=300)
+    after = runs_of(program, tmp_path / "new", parse=510, encode=600)
+    arguments = [*option, before, "vs", after, after]
+    page = show(*arguments, command="diff")
+    [event] = pdata_json("diff", *arguments)["events"]
+    expected = {row["symbol"]: (f"{row[change]:+.2f}%", row["noise"]) for row in event["rows"]}
+    rows = page.each("#function-rows tr", f"[...{CELLS}, !!e.querySelector('.noise')]")
+    assert {row[3]: (row[2], row[5]) for row in rows if row[3] != "main"} == expected
+    assert page.each(".frame.grew:not([aria-level='1'], [aria-level='2'])") == ["encode"]
+    assert "flush" in page.each(".frame.shrank")
+
+    assert page.each("#code-facts")[0].startswith("1,200 self samples")
+    page.click("#before")
+    assert page.each("#code-facts")[0].startswith("200 self samples")
+    page.click(".frame", "flush")
+    assert page.each("#function-rows tr", CELLS)[0][:4] == ["30.00%", "0.00%", "-30.00%", "flush"]
+    assert [row[0] for row in code_rows(page) if row[0]] == ["100.00%"]
 
 
 def test_no_samples(show, tmp_path):

@@ -292,6 +292,8 @@ static const struct option_spec showing_options[] = {
 	 "Show source lines, as is the default"},
 	{"no-source", 0, OPTION_FLAG, SETTING(annotation.no_source), NULL,
 	 "Leave out source lines"},
+	{"tui", 0, OPTION_IGNORED,
+	 .help = "Accepted, as in perf; a terminal gets the browser anyway"},
 	{"json", 0, OPTION_FLAG, SETTING(json), NULL, "Print JSON"},
 	{"stdio2", 0, OPTION_FLAG, SETTING(stdio2), NULL, "The same as --stdio"},
 	{0},

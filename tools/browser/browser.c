@@ -202,18 +202,37 @@ static void put_trail(struct buffer *out, const struct browser *browser)
 			put_step(out, "", symbol_display_name(stop->object, stop->symbol));
 }
 
-static void take_last_line(struct area *area, struct buffer *text)
+static void take_last_line(struct area *area, struct span text)
 {
 	area->height -= MIN(area->height, 1);
-	terminal_put((struct area){area->row + area->height, 0, 1, area->width}, 0,
-		     buffer_span(text), LOOK_PLAIN);
-	text->size = 0;
+	terminal_put((struct area){area->row + area->height, 0, 1, area->width}, 0, text,
+		     LOOK_PLAIN);
+}
+
+// On two lines at most, parted at a space.
+static void draw_command(struct area *area, const struct browser *browser)
+{
+	AUTO(buffer_deinit) struct buffer command = {0};
+	AUTO(buffer_deinit) struct buffer line = {0};
+	put_command(&command, browser);
+	size_t room = area->width - MIN(area->width, strlen("$ "));
+	const uint8_t *space = command.size > room ? memrchr(command.data, ' ', room + 1) : NULL;
+	size_t first = space ? (size_t)(space - command.data) : command.size;
+	for (int is_second = first < command.size; is_second >= 0; is_second--) {
+		line.size = 0;
+		console_style(&line, STYLE_DIM);
+		buffer_put_string(&line, is_second ? "  " : "$ ");
+		text_fitted(&line,
+			    span_slice(buffer_span(&command), is_second ? first + 1 : 0,
+				       is_second ? command.size : first),
+			    room, false);
+		take_last_line(area, buffer_span(&line));
+	}
 }
 
 struct pdata_error *browser_draw(struct browser *browser)
 {
 	AUTO(buffer_deinit) struct buffer line = {0};
-	AUTO(buffer_deinit) struct buffer command = {0};
 	struct area area = terminal_area();
 	bool is_roomy = area.height >= ROOMY_HEIGHT;
 	terminal_clear();
@@ -230,16 +249,12 @@ struct pdata_error *browser_draw(struct browser *browser)
 		dialog_put_hints(&line, &browser->dialog, area.width);
 	else
 		buffer_put_string(&line, browser->screen->hints);
-	take_last_line(&area, &line);
+	take_last_line(&area, buffer_span(&line));
 	if (dialog_covers_screen(&browser->dialog)) {
 		TRY(dialog_draw(&browser->dialog, area));
 	} else {
-		put_command(&command, browser);
-		console_style(&line, STYLE_DIM);
-		buffer_put_string(&line, "$ ");
-		text_fitted(&line, buffer_span(&command), area.width - MIN(area.width, 2), false);
 		if (is_roomy)
-			take_last_line(&area, &line);
+			draw_command(&area, browser);
 		TRY(browser->screen->draw(browser, area));
 	}
 	terminal_show();

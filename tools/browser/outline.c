@@ -149,7 +149,7 @@ static struct pdata_error *update(struct browser *browser)
 		if (mark_of(browser, &outline->lines.items[i]) == outline->cursor_mark)
 			cursor = i;
 	outline->scroll.cursor = cursor;
-	outline->scroll.top = cursor < outline->scroll.height ? 0 : cursor - above;
+	outline->scroll.top = cursor < outline->scroll.height ? 0 : cursor - MIN(cursor, above);
 	return NULL;
 }
 

@@ -33,6 +33,7 @@ bool scroll_press(struct scroll *scroll, int key, size_t count)
 		return false;
 	}
 	scroll->cursor = MIN(scroll->cursor, count - MIN(count, 1));
+	scroll->top = MIN(scroll->top, scroll->cursor);
 	return true;
 }
 
@@ -40,8 +41,10 @@ size_t scroll_fit(struct scroll *scroll, size_t count, unsigned height)
 {
 	scroll->height = height;
 	scroll->cursor = MIN(scroll->cursor, count - MIN(count, 1));
-	if (scroll->top == SIZE_MAX)
-		scroll->top = scroll->cursor < height ? 0 : scroll->cursor - height / 2;
+	if (scroll->has_jumped &&
+	    (scroll->cursor < scroll->top || scroll->cursor >= scroll->top + height))
+		scroll->top = scroll->cursor - MIN(scroll->cursor, height / 2);
+	scroll->has_jumped = false;
 	scroll->top = MIN(scroll->top, MIN(scroll->cursor, count - MIN(count, height)));
 	if (scroll->cursor >= scroll->top + height)
 		scroll->top = scroll->cursor + 1 - MAX(height, 1);
@@ -51,8 +54,7 @@ size_t scroll_fit(struct scroll *scroll, size_t count, unsigned height)
 void scroll_jump(struct scroll *scroll, size_t line)
 {
 	scroll->cursor = line;
-	if (line < scroll->top || line - scroll->top >= scroll->height)
-		scroll->top = SIZE_MAX; // For scroll_fit() to settle.
+	scroll->has_jumped = true;
 }
 
 void scroll_put(const struct scroll *scroll, struct area area, size_t line, struct span text)

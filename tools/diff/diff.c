@@ -1,7 +1,7 @@
 // pdata diff: what changed between two recordings.
 
 #include "samples/diff/differential.h"
-#include "samples/export/formats.h"
+#include "samples/export/page.h"
 #include "tools/cli/input.h"
 #include "tools/diff/render.h"
 #include "tools/output/console.h"
@@ -13,6 +13,7 @@ enum diff_format {
 	DIFF_JSON,
 	DIFF_SVG,
 	DIFF_CSV,
+	DIFF_HTML,
 };
 
 struct diff_settings {
@@ -35,6 +36,8 @@ struct job {
 	const char *pair[SIDES];
 	struct runs sides[SIDES];
 	struct caveats caveats;
+	struct page page;
+	struct buffer warnings; // For the page.
 };
 
 static void job_deinit(struct job *job)
@@ -44,6 +47,8 @@ static void job_deinit(struct job *job)
 		result_deinit(&job->sides[side].result);
 	}
 	caveats_deinit(&job->caveats);
+	page_deinit(&job->page);
+	buffer_deinit(&job->warnings);
 }
 
 static enum diff_format format_of(const struct diff_settings *settings)
@@ -54,9 +59,16 @@ static enum diff_format format_of(const struct diff_settings *settings)
 		return settings->format;
 	if (has_extension(settings->output, ".svg"))
 		return DIFF_SVG;
+	if (has_extension(settings->output, ".html") || has_extension(settings->output, ".htm"))
+		return DIFF_HTML;
 	if (has_extension(settings->output, ".csv"))
 		return DIFF_CSV;
 	return has_extension(settings->output, ".json") ? DIFF_JSON : DIFF_TEXT;
+}
+
+static bool has_flame_graph(const struct diff_settings *settings)
+{
+	return format_of(settings) == DIFF_SVG || format_of(settings) == DIFF_HTML;
 }
 
 static struct pdata_error *check(const struct diff_settings *settings)
@@ -66,13 +78,9 @@ static struct pdata_error *check(const struct diff_settings *settings)
 	if (settings->by_share && settings->fail_above >= 0)
 		return error_new(ERROR_USAGE,
 				 "--fail-above judges costs, so it cannot go with --shares");
-	if (format_of(settings) == DIFF_SVG && (settings->keys || settings->children))
+	if (has_flame_graph(settings) && (settings->keys || settings->children))
 		return error_new(ERROR_USAGE,
 				 "--sort and --children are for tables, not flame graphs");
-	if (format_of(settings) == DIFF_TEXT && settings->format == DIFF_UNSET &&
-	    has_extension(settings->output, ".html"))
-		return error_new(ERROR_USAGE,
-				 "diff writes no page; name a .svg, .json or .csv file");
 	return NULL;
 }
 
@@ -101,20 +109,25 @@ static struct pdata_error *choose_paths(const struct diff_settings *settings,
 }
 
 static struct pdata_error *read_side(const struct diff_settings *settings,
-				     struct invocation *invocation, struct runs *runs,
-				     struct caveats *caveats)
+				     struct invocation *invocation, struct job *job,
+				     struct runs *runs)
 {
-	bool stacks = settings->children || format_of(settings) == DIFF_SVG;
+	bool stacks = settings->children || has_flame_graph(settings);
+	bool is_page = format_of(settings) == DIFF_HTML;
 	// Rows by address tell more of how the periods vary than rows by function do.
 	runs->result.query = (struct query){settings->keys ?: "dso,symbol", .stacks = stacks,
-					    .by_recording = true, .addresses = !stacks,
+					    .by_recording = true, .addresses = !stacks || is_page,
 					    .short_names = settings->short_names};
+	if (is_page)
+		page_turn_to_side(&job->page, &runs->result);
 	struct input_settings each = settings->input;
 	for (size_t i = 0; i < runs->count; i++) {
 		AUTO(input_deinit) struct input input = {0};
 		each.path = runs->paths[i];
 		TRY(input_open_replay(&input, &each));
-		TRY(result_add(&runs->result, input.replay, caveats));
+		TRY(is_page ? page_add(&job->page, input.replay, &job->caveats)
+			    : result_add(&runs->result, input.replay, &job->caveats));
+		warnings_add_damage(&job->warnings, input.reader);
 		TRY(input_finish(&input, invocation));
 	}
 	buffer_put_string(&runs->name, runs->paths[0]);
@@ -159,9 +172,24 @@ static struct pdata_error *judge(struct job *job, double percent, struct invocat
 	return buffer_check(&name);
 }
 
+static struct pdata_error *write_page(const struct diff_settings *settings, struct job *job,
+				      const struct comparison *comparison, struct outlet *outlet)
+{
+	AUTO(buffer_deinit) struct buffer title = {0};
+	buffer_printf(&title, "From %s to %s", comparison->names[BEFORE], comparison->names[AFTER]);
+	selection_describe(&settings->input.selection, &title);
+	buffer_put_span(&job->warnings, buffer_span(&comparison->warnings));
+	caveats_describe(&job->caveats, &job->warnings);
+	struct export_source source = {.title = buffer_string(&title),
+				       .warnings = buffer_span(&job->warnings)};
+	TRY(buffer_check(&title));
+	TRY(buffer_check(&job->warnings));
+	TRY(page_compare(&job->page, comparison));
+	return page_write(&job->page, &source, outlet);
+}
+
 static struct pdata_error *write_result(const struct diff_settings *settings,
-					const struct comparison *comparison,
-					struct caveats *caveats)
+					const struct comparison *comparison, struct job *job)
 {
 	enum diff_format format = format_of(settings);
 	if (format == DIFF_TEXT && strcmp(settings->output, "-") == 0) {
@@ -173,8 +201,10 @@ static struct pdata_error *write_result(const struct diff_settings *settings,
 	TRY(outlet_open(&outlet, settings->output, false));
 	if (format == DIFF_SVG)
 		TRY(comparison_svg(comparison, &outlet));
+	else if (format == DIFF_HTML)
+		TRY(write_page(settings, job, comparison, &outlet));
 	else if (format == DIFF_JSON)
-		comparison_json(&outlet.out, comparison, caveats);
+		comparison_json(&outlet.out, comparison, &job->caveats);
 	else if (format == DIFF_CSV)
 		comparison_csv(&outlet.out, comparison);
 	else
@@ -188,13 +218,14 @@ static struct pdata_error *run(void *context, struct invocation *invocation)
 	AUTO(job_deinit) struct job job = {0};
 	TRY(check(settings));
 	TRY(choose_paths(settings, invocation, &job));
+	job.page.recordings_due = job.sides[BEFORE].count + job.sides[AFTER].count;
 	for (enum side side = BEFORE; side < SIDES; side++)
 		for (size_t i = 0; i < job.sides[side].count; i++)
 			TRY(input_protect(
 				&(struct input_settings){.path = job.sides[side].paths[i]},
 				settings->output));
 	for (enum side side = BEFORE; side < SIDES; side++)
-		TRY(read_side(settings, invocation, &job.sides[side], &job.caveats));
+		TRY(read_side(settings, invocation, &job, &job.sides[side]));
 	TRY(caveats_warn(&job.caveats));
 
 	AUTO(comparison_deinit) struct comparison comparison = comparison_of(&job);
@@ -204,7 +235,7 @@ static struct pdata_error *run(void *context, struct invocation *invocation)
 	for_each_warning(warning, buffer_span(&comparison.warnings))
 		console_warn("%s", warning);
 	TRY(error);
-	TRY(write_result(settings, &comparison, &job.caveats));
+	TRY(write_result(settings, &comparison, &job));
 	return settings->fail_above >= 0 ? judge(&job, settings->fail_above, invocation) : NULL;
 }
 
@@ -212,9 +243,9 @@ static struct pdata_error *run(void *context, struct invocation *invocation)
 
 static const struct option_spec options[] = {
 	{"output", 'o', OPTION_PATH, SETTING(output), "FILE",
-	 "Write here instead of to standard output; .svg, .json and .csv tell the format"},
-	{"format", 0, OPTION_CHOICE, SETTING(format), "text|json|svg|csv",
-	 "A table, JSON, a differential flame graph or CSV"},
+	 "Write here instead of to standard output; .html, .svg, .json and .csv tell the format"},
+	{"format", 0, OPTION_CHOICE, SETTING(format), "text|json|svg|csv|html",
+	 "A table, JSON, a differential flame graph, CSV or a web page"},
 	{"json", 0, OPTION_FLAG, SETTING(json), NULL, "The same as --format json"},
 	{"csv", 0, OPTION_FLAG, SETTING(csv), NULL, "The same as --format csv"},
 	{"percent-limit", 0, OPTION_REAL, SETTING(percent_limit), "PERCENT",
@@ -264,6 +295,8 @@ const struct command diff_command = {
 			{"What got slower", "pdata diff good.data bad.data"},
 			{"A gate for CI", "pdata diff --fail-above 5 old-*.data vs new-*.data"},
 			{"A differential flame graph", "pdata diff good.data bad.data -o diff.svg"},
+			{"A page with a graph, a table and code",
+			 "pdata diff good.data bad.data -o diff.html"},
 			{0},
 		},
 	.settings_size = sizeof(struct diff_settings),

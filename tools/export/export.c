@@ -128,17 +128,6 @@ static void plan(struct job *job, const struct export_settings *settings,
 		buffer_put_span(&job->title, buffer_span(&job->selection));
 }
 
-static void note_damage(struct buffer *warnings, const struct reader *reader)
-{
-	const struct faults *faults = reader_faults(reader);
-	if (!faults->kept.count)
-		return;
-	buffer_put_string(warnings, "a recording is damaged; this is all that could be read");
-	vector_for_each(fault, &faults->kept)
-		buffer_printf(warnings, "\n%s", fault->message);
-	buffer_put_byte(warnings, '\0');
-}
-
 static void note_start(uint64_t *earliest, const struct input *input)
 {
 	struct clock_data_feature clock;
@@ -154,24 +143,13 @@ static struct pdata_error *add_recording(struct job *job, const struct input_set
 					 struct invocation *invocation)
 {
 	AUTO(input_deinit) struct input input = {0};
-	AUTO(profile_deinit) struct profile profile = {0};
 	TRY(input_open_replay(&input, settings));
-	AUTO(query_plan_deinit) struct query_plan plan = {0};
-	if (!job->format->write && job->paths.count == 1)
-		job->named.query.slices = job->page.slices =
-			page_slices(replay_sample_count(input.replay));
 	replay_time_range(input.replay, &job->first_time, &(uint64_t){0});
 	if (job->named.query.slices == FIREFOX_SLICES && input.recording->derived_events)
 		job->named.query.keys = FIREFOX_TIMELINE_KEYS;
-	TRY(result_plan(&job->named, input.replay, &plan));
-	plan.options.merge_functions &= job->format->write != NULL; // The page annotates code.
-	TRY(profile_build(&profile, input.replay, &plan.options));
-	if (job->format->write)
-		TRY(result_add_profile(&job->named, &profile));
-	else
-		TRY(page_add(&job->page, &profile));
-	TRY(caveats_add_profile(&job->caveats, &profile));
-	note_damage(&job->warnings, input.reader);
+	TRY(job->format->write ? result_add(&job->named, input.replay, &job->caveats)
+			       : page_add(&job->page, input.replay, &job->caveats));
+	warnings_add_damage(&job->warnings, input.reader);
 	note_start(&job->start, &input);
 	return input_finish(&input, invocation);
 }

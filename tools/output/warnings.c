@@ -29,3 +29,14 @@ void caveats_print(struct caveats *caveats, const char *heading, struct buffer *
 		buffer_put_byte(out, '\n');
 	}
 }
+
+void warnings_add_damage(struct buffer *warnings, const struct reader *reader)
+{
+	const struct faults *faults = reader_faults(reader);
+	if (!faults->kept.count)
+		return;
+	buffer_put_string(warnings, "a recording is damaged; this is all that could be read");
+	vector_for_each(fault, &faults->kept)
+		buffer_printf(warnings, "\n%s", fault->message);
+	buffer_put_byte(warnings, '\0');
+}

@@ -325,6 +325,8 @@ static const struct option_spec table_options[] = {
 	{"show-total-period", 0, OPTION_FLAG, AT(with_periods), NULL, "Add a column of periods"},
 	{"field-separator", 't', OPTION_TEXT, AT(separator), "TEXT",
 	 "Put this between columns, in place of padding"},
+	{"tui", 0, OPTION_IGNORED,
+	 .help = "Accepted, as in perf; a terminal gets the browser anyway"},
 	{"json", 0, OPTION_FLAG, AT(json), NULL, "Print the report as JSON"},
 	{"csv", 0, OPTION_FLAG, AT(csv), NULL, "Print the report as CSV"},
 	{"stats", 0, OPTION_FLAG, AT(stats), NULL, "Run pdata dump --stats instead"},

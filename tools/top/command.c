@@ -284,6 +284,8 @@ static const struct option_spec showing_options[] = {
 	 "Hide user functions"},
 	{"disassembler-style", 'M', OPTION_CHOICE, SETTING(syntax), "att|intel",
 	 "The syntax for x86"},
+	{"tui", 0, OPTION_IGNORED,
+	 .help = "Accepted, as in perf; a terminal gets the browser anyway"},
 	{"entries", 'E', OPTION_NUMBER, SETTING(entries), "N",
 	 "Rows in a printed table: 20 by default, and 0 for all"},
 	{"iterations", 0, OPTION_NUMBER, SETTING(iterations), "N",

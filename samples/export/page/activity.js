@@ -32,14 +32,13 @@ export class Activity {
 
   /** @param {number} row */
   add(row) {
-    const { rows, rowNode, func, functions } = this.profile;
-    const kind = rows.waiting[row] ? "waiting" : functions[func[rowNode[row]]].kind;
+    const { rows, rowNode, func, functions, waits } = this.profile;
+    const kind = waits[rowNode[row]] ? "waiting" : functions[func[rowNode[row]]].kind;
     const layer = this.layers[Math.max(0, STACKED_KINDS.indexOf(kind))];
-    // A clock's sample stands for the time that led up to it, and a wait for the time that follows.
+    // A clock's sample stands for the time that led up to it.
     const length = this.isClock ? rows.period[row] / rows.samples[row] : 0;
     const width = Math.max(length * this.columnsPerNanosecond, this.columnsPerSlice);
-    const at = (rows.slice[row] - this.from) * this.columnsPerSlice;
-    const left = rows.waiting[row] ? at : at + this.columnsPerSlice - width;
+    const left = (rows.slice[row] + 1 - this.from) * this.columnsPerSlice - width;
     const right = Math.min(left + width, this.columns);
     for (let column = Math.max(0, Math.floor(left)); column < right; column++) {
       const overlap = Math.min(column + 1, right) - Math.max(column, left);

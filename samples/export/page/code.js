@@ -53,8 +53,10 @@ function whyNoName({ profile, func }) {
  * @param {number | undefined} body
  * @param {Listing | undefined} listing
  */
-function whyNoCode({ func }, body, listing) {
+function whyNoCode({ profile, func }, body, listing) {
   if (func < 0) return ["No samples are selected."];
+  if (profile.functions[func].kind === "waiting")
+    return ["This is a thread's state, not code. Its callers are where the thread left the CPU."];
   if (body === undefined || listing?.instructions.length) return [];
   if (listing)
     return [`No code: ${listing.cause ?? "the function is empty"}.`, listing.remedy ?? ""];
@@ -112,7 +114,7 @@ export class CodePanel {
     const options = bodies.map((each) => {
       const where = listingOf(each.body);
       const label = where ? `${where.name} at ${where.address}` : "left out";
-      const share = formatShare(each.period, selection.whole.period);
+      const share = formatShare(each.period, selection.whole);
       return new Option(`${share}  ${label}`, String(each.body), false, each.body === body);
     });
     fill(this.bodies, options);

@@ -34,10 +34,8 @@ function shadeOf(func) {
  */
 function changeOf(frame, selection, baseline) {
   const [before, after] = [baseline.shareOf(frame.before.period), selection.shareOf(frame.period)];
-  const mean = (before + after) / 2;
-  const variance = mean * (1 - mean) * (1 / baseline.whole.samples + 1 / selection.whole.samples);
-  const isClear =
-    Math.abs(after - before) > Math.max(LEAST_ERRORS * Math.sqrt(Math.abs(variance)), 1e-9);
+  const variance = before ** 2 / (frame.before.samples || 1) + after ** 2 / (frame.samples || 1);
+  const isClear = Math.abs(after - before) > LEAST_ERRORS * Math.sqrt(variance);
   const verdict = !isClear ? "noise" : after > before ? "grew" : "shrank";
   const text = `${formatShare(before, 1)} → ${formatShare(after, 1)} (${formatChange(after - before)})`;
   return { verdict, strength: Math.abs(after - before) / (Math.max(before, after) || 1), text };

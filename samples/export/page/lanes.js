@@ -27,8 +27,8 @@ function rowsByThread({ profile, view, isInZoom, selection }) {
   for (let row = 0; row < rowNode.length; row++) {
     if (rows.event[row] !== view.event || !isShown[rows.thread[row]]) continue;
     const length = (slicesPerPeriod * rows.period[row]) / rows.samples[row];
-    const start = rows.slice[row] - (rows.waiting[row] ? 0 : length);
-    if (start >= view.to || start + length < view.from || !isInZoom(rowNode[row])) continue;
+    const end = rows.slice[row];
+    if (end - length >= view.to || end < view.from || !isInZoom(rowNode[row])) continue;
     lanes[rows.thread[row]].period += rows.period[row];
     lanes[rows.thread[row]].rows.push(row);
   }

@@ -3,12 +3,12 @@
 import { find } from "./dom.js";
 
 /**
- * @typedef {"user" | "kernel" | "jit" | "bpf" | "thread" | "other"} Kind
+ * @typedef {"user" | "kernel" | "jit" | "bpf" | "waiting" | "thread" | "other"} Kind
  * @typedef {{name: string, dso: string, kind: Kind}} Func
  * @typedef {{name: string, isClock: boolean, samples: number, period: number}} SampledEvent
  * @typedef {{comm: string, pid: number, tid: number}} Thread The ids are -1 in a merged profile.
  *
- * @typedef {"step" | "event" | "thread" | "slice" | "waiting" | "samples" | "period"} RowColumn
+ * @typedef {"step" | "event" | "thread" | "slice" | "samples" | "period"} RowColumn
  *
  * @typedef {object} Stored Long tables are stored by column.
  * @property {string} title
@@ -28,17 +28,20 @@ import { find } from "./dom.js";
  *   A node's parent is `up` levels above the node before it.
  * @property {Record<RowColumn, number[]>} rows
  *   A row's node is `step` past that of the row before it. Where `step` is 0, `slice` too counts
- *   from the row before, until it is loaded. `waiting` is 1 for time off the CPU.
+ *   from the row before, until it is loaded.
  * @property {Comparison} [comparison] In a page of two recordings.
  *
  * @typedef {object} Comparison
- * @property {number[]} side By row: 0 for the earlier recording and 1 for the later.
- * @property {number[][]} changed By event: the functions whose change is more than noise.
+ * @property {number[]} side By row: 0 for the earlier side and 1 for the later.
+ * @property {{byShare: boolean, wholes: number[], changed: number[]}[]} events `wholes` has the
+ *   period that each side's percentages are of, and `changed` the functions whose change is more
+ *   than noise.
  *
  * @typedef {object} Links
  * @property {Int32Array} parent By node.
  * @property {Int32Array} end By node: the first that follows and is not below it.
  * @property {Int32Array} func By node; -1 at the root.
+ * @property {Uint8Array} waits By node: 1 if its stack is time off the CPU.
  * @property {Int32Array} rowNode
  *
  * @typedef {Stored & Links} Profile
@@ -75,11 +78,12 @@ function unpack(id) {
 }
 
 /** @param {Stored} stored */
-function linkNodes({ nodes, places }) {
+function linkNodes({ nodes, places, functions }) {
   const count = nodes.up.length;
   const parent = new Int32Array(count).fill(-1);
   const end = new Int32Array(count).fill(count);
   const func = new Int32Array(count).fill(-1);
+  const waits = new Uint8Array(count);
   for (let node = 1; node < count; node++) {
     let above = node - 1;
     for (let up = nodes.up[node]; up > 0; up--) {
@@ -88,8 +92,9 @@ function linkNodes({ nodes, places }) {
     }
     parent[node] = above;
     func[node] = places.func[nodes.place[node]];
+    waits[node] = waits[above] | Number(functions[func[node]].kind === "waiting");
   }
-  return { parent, end, func };
+  return { parent, end, func, waits };
 }
 
 /** @returns {Promise<Profile>} */

@@ -76,12 +76,22 @@ function selectSamples(profile, view) {
   }
   const isInZoom = (/** @type {number} */ node) => reach[node] >= links;
 
-  /** @param {(row: number) => boolean} isTaken */
-  const select = (isTaken) => new Selection(profile, profile.events[view.event], isTaken, isInZoom);
-  if (!comparison) return { selection: select(isChosen), baseline: undefined, links, isInZoom };
-  const [baseline, selection] = [0, 1].map((side) =>
-    select((row) => comparison.side[row] === side && isChosen(row)),
-  );
+  const isSelected = (/** @type {number} */ row) => isChosen(row) && isInZoom(rowNode[row]);
+  const event = profile.events[view.event];
+  if (!comparison) {
+    return {
+      selection: new Selection(profile, event, isSelected),
+      baseline: undefined,
+      links,
+      isInZoom,
+    };
+  }
+  // Here shares are not of the zoom, or the frame that is zoomed to could never be seen to grow.
+  const [baseline, selection] = comparison.events[view.event].wholes.map((whole, side) => {
+    const isOfSide = (/** @type {number} */ row) =>
+      comparison.side[row] === side && isSelected(row);
+    return new Selection(profile, event, isOfSide, whole);
+  });
   return { selection, baseline, links, isInZoom };
 }
 

@@ -14,17 +14,13 @@ export class Selection {
    * @param {Profile} profile
    * @param {SampledEvent} event
    * @param {(row: number) => boolean} isChosen
-   * @param {(node: number) => boolean} isInZoom
+   * @param {number} [whole] What shares are of, if not of the selection itself.
    */
-  constructor(profile, event, isChosen, isInZoom) {
+  constructor(profile, event, isChosen, whole) {
     const { rows, rowNode, parent } = profile;
     const self = zeroWeights(parent.length);
-    const unzoomed = { samples: 0, period: 0 };
     for (let row = 0; row < rowNode.length; row++) {
       if (!isChosen(row)) continue;
-      unzoomed.samples += rows.samples[row];
-      unzoomed.period += rows.period[row];
-      if (!isInZoom(rowNode[row])) continue;
       self.samples[rowNode[row]] += rows.samples[row];
       self.period[rowNode[row]] += rows.period[row];
     }
@@ -41,17 +37,14 @@ export class Selection {
     this.total = total;
     this.samples = total.samples[0];
     this.period = total.period[0];
-    /**
-     * What shares are of. In a comparison they are not of the zoom, or the frame that is zoomed to
-     * could never be seen to grow.
-     */
-    this.whole = profile.comparison ? unzoomed : { samples: this.samples, period: this.period };
+    /** The period that shares are of. */
+    this.whole = whole ?? this.period;
     this.functions = this.sumBy(profile.functions.length, (node) => profile.func[node]);
   }
 
   /** @param {number} period */
   shareOf(period) {
-    return period / (this.whole.period || 1);
+    return period / (this.whole || 1);
   }
 
   /**

@@ -29,12 +29,13 @@ function makeWarning(message) {
 export function showSummary(profile) {
   const { title, recordings, recordingCount, events, duration, warnings, comparison } = profile;
   document.body.classList.toggle("comparison", !!comparison);
-  document.body.classList.toggle("waits", profile.rows.waiting.includes(1));
+  document.body.classList.toggle("waits", profile.waits.includes(1));
   const [first] = recordings;
   const isMerged = recordingCount > 1;
   const samples = events.reduce((sum, event) => sum + event.samples, 0);
   const headline = [
-    formatPlural(samples, "sample") + (duration ? ` over ${formatTime(duration)}` : ""),
+    formatPlural(samples, "sample") +
+      (duration && !comparison ? ` over ${formatTime(duration)}` : ""),
     ...(isMerged ? [] : [first.Host, first.Kernel, first.Architecture, first.Command]),
   ];
   document.title = `${title} – pdata`;

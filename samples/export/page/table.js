@@ -31,7 +31,7 @@ function shareColumn(side, which) {
     compare: (a, b) => period[b] - period[a],
     /** @type {Column["makeCell"]} */
     makeCell: (func) => {
-      const share = formatShare(period[func], side.whole.period);
+      const share = formatShare(period[func], side.whole);
       const cell = make("td", "number bar", share);
       cell.style.setProperty("--share", share);
       return cell;
@@ -77,11 +77,11 @@ function profileColumns({ selection }) {
  * @returns {Column[]}
  */
 function comparisonColumns(scene, baseline) {
-  const real = new Set(scene.profile.comparison?.changed[scene.view.event]);
+  const real = new Set(scene.profile.comparison?.events[scene.view.event].changed);
   const isNoise = (/** @type {number} */ func) => !scene.links && !real.has(func);
   const size = (/** @type {number} */ func) =>
     Math.abs(heatOf(scene, func)) - Number(isNoise(func));
-  const hint = "The function's own share";
+  const hint = "In the function itself";
   return [
     { key: "before", title: "Before", hint, ...shareColumn(baseline, "self") },
     { key: "self", title: "After", hint, ...shareColumn(scene.selection, "self") },

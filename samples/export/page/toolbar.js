@@ -71,7 +71,7 @@ function describeMatches({ profile, selection, baseline, matches }) {
   const sides = baseline ? [baseline, selection] : [selection];
   const totals = sides.map(matchedIn);
   if (!totals.some((total) => total.samples[0])) return "No match";
-  const shares = totals.map((total, i) => formatShare(total.period[0], sides[i].whole.period));
+  const shares = totals.map((total, i) => formatShare(total.period[0], sides[i].whole));
   return `${shares.join(" → ")} matched${matches.isPattern ? " as a regular expression" : ""}`;
 }
 

@@ -39,12 +39,15 @@ export function choicesOf({ profile, view }) {
 }
 
 /** @param {Scene} scene */
-function describeSelection({ selection, baseline }) {
+function describeSelection({ profile, view, selection, baseline }) {
   const { samples, period, event } = selection;
   const amount = `${formatPlural(samples, "sample")}, ${formatPeriod(period, event)}`;
   if (baseline) {
     const before = `${formatPlural(baseline.samples, "sample")}, ${formatPeriod(baseline.period, event)}`;
-    return `Before: ${before}. After: ${amount}.`;
+    const meaning = profile.comparison?.events[view.event].byShare
+      ? "Percentages are each side's shares."
+      : "Percentages are costs: parts of the total before, for one run.";
+    return `Before: ${before}. After: ${amount}. ${meaning}`;
   }
   return samples < event.samples
     ? `${amount}: ${formatShare(period, event.period)} of all`
