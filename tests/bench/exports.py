@@ -45,7 +45,7 @@ def open_page(recording: Path, folder: Path) -> None:
 
 
 def main() -> None:
-    recording = Workloads(Path(tempfile.gettempdir()) / "pdata-bench", False).chains()
+    recording = Workloads(Path(tempfile.gettempdir()) / "pdata-bench").chains()
     print(f"{recording.name}: {sample_count(recording):,} samples")
     race_folded(recording)
     with tempfile.TemporaryDirectory() as folder:

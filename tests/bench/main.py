@@ -140,7 +140,6 @@ def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="make bench BENCH=", description=__doc__)
     parser.add_argument("rows", nargs="*", help=f"any of {', '.join(ROWS)}; all by default")
     parser.add_argument("--alone", action="store_true", help="run no peer")
-    parser.add_argument("--kernel", action="store_true", help="sample the kernel too")
     default = Path(tempfile.gettempdir()) / "pdata-bench"
     parser.add_argument("--folder", type=Path, default=default, help="where recordings are kept")
     arguments = parser.parse_args()
@@ -152,7 +151,7 @@ def parse_arguments() -> argparse.Namespace:
 def main() -> None:
     arguments = parse_arguments()
     rows = set(arguments.rows or ROWS)
-    workloads = Workloads(arguments.folder.resolve(), arguments.kernel)
+    workloads = Workloads(arguments.folder.resolve())
     if rows & {*JOBS, "start"}:
         print(output("perf --version").strip())
         for path in workloads.chains(), workloads.dwarf():

@@ -1,11 +1,12 @@
 #!/bin/sh
 # The benchmark's workload: gcc, Python, Node, zstd and a small C program, in turn.
-# usage: mix.sh SECONDS, in a folder that holds hot and unit.cc
+# usage: mix.sh CPU-SECONDS, in a folder that holds hot and unit.cc
 set -eu
-end=$(($(date +%s%N) + $1 * 1000000000))
+ticks=$(($1 * $(getconf CLK_TCK)))
 
 step() {
-	[ "$(date +%s%N)" -lt $end ] || exit 0
+	# The user and system time of the children so far.
+	[ "$(awk '{ print $16 + $17 }' /proc/$$/stat)" -lt $ticks ] || exit 0
 	"$@"
 }
 

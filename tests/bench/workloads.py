@@ -1,6 +1,7 @@
 """The recordings that the benchmark reads. Each is made when it is first needed, and kept."""
 
 import itertools
+import os
 import random
 import shutil
 import struct
@@ -15,13 +16,15 @@ SAMPLE, FIRST_USER_TYPE = 9, 64
 JIT_PID = 4194305  # Past the largest that Linux gives out.
 
 
+def may_sample_kernel() -> bool:
+    return os.geteuid() == 0 or int(Path("/proc/sys/kernel/perf_event_paranoid").read_text()) < 2
+
+
 class Workloads:
-    def __init__(self, folder: Path, with_kernel: bool):
+    def __init__(self, folder: Path):
         self.folder = folder
-        self.event = "-e cpu-clock" if with_kernel else "-e cpu-clock:u"
-        self.perf_record = f"perf record -q -N {self.event}"
-        if not with_kernel:
-            self.perf_record += " --no-bpf-event"
+        self.event = "-e cpu-clock" if may_sample_kernel() else "-e cpu-clock:u"
+        self.perf_record = f"perf record -q -N --no-bpf-event {self.event}"
         folder.mkdir(parents=True, exist_ok=True)
         for name in "mix.sh", "unit.cc":
             shutil.copy(SOURCES / name, folder)
@@ -43,7 +46,7 @@ class Workloads:
         return self.keep(name, lambda to: output(f"{command} -o {to} {arguments}"))
 
     def chains(self) -> Path:
-        return self.record("fp.data", "-F 25000 -g ./mix.sh 28")
+        return self.record("fp.data", "-F 25000 -g ./mix.sh 84")
 
     def dwarf(self) -> Path:
         return self.record("dwarf.data", "-F 999 --call-graph dwarf ./mix.sh 18")

@@ -25,6 +25,8 @@ SHOWN = shown_commands()
 @pytest.mark.parametrize("source", [source for source in SHOWN if SHOWN[source]])
 def test_commands_run(source, tmp_path):
     (tmp_path / "hosts").mkdir()
+    for side in "old", "new":
+        (tmp_path / side).symlink_to("hosts")
     (tmp_path / "tests").symlink_to(ROOT / "tests")
     for name in INPUTS.split():
         shutil.copy(FIXTURE, tmp_path / name)
@@ -43,13 +45,24 @@ def test_commands_run(source, tmp_path):
         run("sh", "-c", command.split(" -- ")[0] + ending, cwd=folder, env=path, text=False)
 
 
-def test_readme_shows_real_output():
-    command, *shown = re.search(r"```console\n\$ (.*?)```", PAGES[0].read_text(), re.S)[1].split(
-        "\n"
+TRANSCRIPTS = [
+    pytest.param(text, id=page.name)
+    for page in PAGES
+    for text in re.findall(
+        r"```console\n\$ (pdata [^\n]* tests/fixtures/.*?)```", page.read_text(), re.S
     )
-    printed = run("sh", "-c", command.replace("pdata", PDATA, 1), cwd=ROOT).stdout.split("\n")
-    assert len(shown) > 10
-    assert [line for line in shown if line not in printed and line.strip() != "..."] == []
+]
+
+
+@pytest.mark.parametrize("transcript", TRANSCRIPTS)
+def test_the_output_shown_is_real(transcript):
+    path = {**os.environ, "PATH": f"{Path(PDATA).parent}:{os.environ['PATH']}", "LC_ALL": "C.UTF-8"}
+    for part in transcript.split("\n$ "):
+        command, *shown = (line.rstrip() for line in part.split("\n"))
+        done = run("sh", "-c", command, cwd=ROOT, env=path)
+        printed = [line.rstrip() for line in (done.stdout + done.stderr).split("\n")]
+        assert len(shown) > 1
+        assert [line for line in shown if line not in printed and line.strip() != "..."] == []
 
 
 @pytest.mark.parametrize("page", [*PAGES, ROOT / "SPEC.md"], ids=lambda page: page.name)

@@ -344,3 +344,12 @@ def test_outside_recordings_have_the_totals_of_report(entry):
     profiles = json.loads(result.stdout)["profiles"]
     found = {each["name"]: sum(each["weights"]) for each in profiles if each["weights"]}
     assert found == {e["name"]: e["period"] or e["samples"] for e in events if e["samples"]}
+
+
+def test_a_pprof_profile_of_very_many_events_has_them_as_labels(tmp_path):
+    recording = Recording(events=[f"e{n}" for n in range(70)])
+    for n in range(70):
+        recording.sample(0x1000, event=n, period=n + 1)
+    pdata("export", recording.write(tmp_path / "a"), "-o", tmp_path / "a.pb.gz")
+    words = ["tool", "pprof", "-top", "-symbolize=none", "-tagfocus=event=^e9$"]
+    assert "accounting for 10, " in run(need("go"), *words, tmp_path / "a.pb.gz").stdout

@@ -224,9 +224,9 @@ def test_the_sections_of_an_extracted_file(tmp_path, pieces):
     assert run("readelf", "-SW", tmp_path / "out/code/jit-0.elf").stdout.count(" .text ") == 60000
 
 
-def test_the_events_of_a_pprof_profile(tmp_path):
-    crowded(events, 4098).write(tmp_path / "in")
-    assert "limit of 4096 events" in refusal("export in --format pprof -o out", tmp_path)
+def test_the_events_of_one_table(tmp_path):
+    crowded(events, 66).write(tmp_path / "in")
+    assert "may join 64 events" in refusal("report in --group", tmp_path)
 
 
 def test_generations(tmp_path):

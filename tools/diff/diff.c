@@ -293,7 +293,7 @@ const struct command diff_command = {
 	.examples =
 		(const struct example[]){
 			{"What got slower", "pdata diff good.data bad.data"},
-			{"A gate for CI", "pdata diff --fail-above 5 old-*.data vs new-*.data"},
+			{"A gate for CI", "pdata diff --fail-above 5 old/*.data vs new/*.data"},
 			{"A differential flame graph", "pdata diff good.data bad.data -o diff.svg"},
 			{"A page with a graph, a table and code",
 			 "pdata diff good.data bad.data -o diff.html"},
