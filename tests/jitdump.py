@@ -44,14 +44,14 @@ def reusing_dump(order="<"):
     return dump
 
 
-def jit_recording(samples=((0x3F, 1), (0x40, 2), (0xE0, 3)), monotonic=False):
+def jit_recording(samples=((0x3F, 1), (0x40, 2), (0xE0, 3)), monotonic=False, folder="/gone"):
     recording = Recording(tail=bytes(44) + struct.pack("<i", 1))
     if monotonic:
         name, attr, sample_type = recording.events[0]
         flags = struct.pack("<Q", 1 << 18 | 1 << 25)
         recording.events[0] = (name, attr[:40] + flags + attr[48:], sample_type)
     recording.mmap(PID, CODE, 1 << 30, "//anon")
-    recording.mmap(PID, 0x1000, 0x1000, f"/gone/jit-{PID}.dump")
+    recording.mmap(PID, 0x1000, 0x1000, f"{folder}/jit-{PID}.dump")
     for offset, time in samples:
         recording.sample(CODE + offset, pid=PID, time=time)
     return recording

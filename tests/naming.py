@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 
-from builder import Recording
+from builder import CALLCHAIN, CONTEXT_USER, Recording
 from support import need, pdata, perf, run
 
 BASE = 0x55550000_0000
@@ -28,15 +28,16 @@ def file_offset(path, address):
     raise AssertionError(f"{path} does not load {address:#x}")
 
 
-def recording_of(path, addresses, recorded_as=None, arch="x86_64", **map_options):
+def recording_of(path, addresses, recorded_as=None, arch="x86_64", chains=False, **map_options):
     """One sample at each address of a program, mapped whole."""
-    recording = Recording(arch=arch)
+    recording = Recording(arch=arch, sample_type=CALLCHAIN * chains)
     if "build_id" not in map_options:
         map_options["build_id"] = build_id(path)
     recording.mmap(1, BASE, 1 << 30, recorded_as or path, **map_options)
     shift = file_offset(path, addresses[0]) - addresses[0]
     for time, address in enumerate(addresses, 1):
-        recording.sample(BASE + address + shift, time=time)
+        ip = BASE + address + shift
+        recording.sample(ip, time=time, chain=[CONTEXT_USER, ip])
     return recording
 
 
@@ -69,3 +70,12 @@ def leaf_stacks(path, *flags):
     """The distinct stacks of the samples in leaf(), with their counts."""
     text = pdata("script", "-i", path, "-F", "ip,sym", "--no-inline", *flags).stdout
     return Counter(stack for stack in parse_stacks(text) if stack[0] == "leaf")
+
+
+def names_everywhere(recording, folder, *flags):
+    """The same, once it is known that an archive gives them unaided."""
+    found = names(recording, folder, *flags)
+    pdata("archive", folder / "names.data", "-o", folder / "names.archive", *flags)
+    text = pdata("script", "-i", folder / "names.archive", "--file-only", "-F", "ip,sym").stdout
+    assert [line.split(None, 1)[1].strip() for line in text.splitlines()] == found
+    return found

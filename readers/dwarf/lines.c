@@ -8,6 +8,7 @@
 
 #include "format/base/table.h"
 #include "readers/dwarf/sections.h"
+#include "readers/dwarf/split_unit.h"
 #include "readers/symbols/sort.h"
 
 enum {
@@ -56,11 +57,17 @@ struct unit {
 	Dwarf_Die die;
 	enum reach indexed;
 	range_vector function_ranges;
+	bool awaits_split;	  // It is a skeleton, and its other half has not been sought.
+	struct split_unit *split; // That half, if it was found.
+	bool states_no_range;
 };
 
 struct dwarf_lines {
 	Dwarf *dwarf, *supplement;
-	bool has_code_at_zero;
+	struct elf_file *file;
+	struct split_files split_files;
+	struct pdata_error *lack; // Why the first split unit is missing, until that is asked.
+	bool has_code_at_zero, knows_unstated_ranges;
 	VECTOR(struct unit) units;
 	VECTOR(struct function) functions;
 	VECTOR(struct inlined_call) calls;
@@ -75,8 +82,12 @@ void dwarf_lines_close(struct dwarf_lines *lines)
 		return;
 	dwarf_end(lines->dwarf);
 	dwarf_end(lines->supplement);
-	vector_for_each(unit, &lines->units)
+	vector_for_each(unit, &lines->units) {
 		vector_deinit(&unit->function_ranges);
+		split_unit_close(unit->split);
+	}
+	split_files_deinit(&lines->split_files);
+	error_destroy(lines->lack);
 	vector_deinit(&lines->units);
 	vector_deinit(&lines->functions);
 	vector_deinit(&lines->calls);
@@ -90,13 +101,25 @@ void dwarf_lines_close(struct dwarf_lines *lines)
 DEFINE_GUARD(lines_guard, struct dwarf_lines, dwarf_lines_close)
 
 // Linkers leave the ranges of discarded code at address 0 or 1.
-static struct pdata_error *add_ranges(const struct dwarf_lines *lines, Dwarf_Die *die, size_t owner,
-				      range_vector *ranges)
+static struct pdata_error *add_range(const struct dwarf_lines *lines, struct range range,
+				     range_vector *ranges)
 {
+	bool is_real = range.start < range.end && (range.start > 1 || lines->has_code_at_zero);
+	return is_real ? vector_append(ranges, range) : NULL;
+}
+
+static struct pdata_error *add_ranges(const struct dwarf_lines *lines, const struct unit *unit,
+				      Dwarf_Die *die, size_t owner, range_vector *ranges)
+{
+	if (unit->split) {
+		for (struct split_ranges each = split_unit_ranges(unit->split, die);
+		     split_ranges_next(&each);)
+			TRY(add_range(lines, (struct range){each.start, each.end, owner}, ranges));
+		return NULL;
+	}
 	Dwarf_Addr base, start, end;
 	for (ptrdiff_t at = 0; (at = dwarf_ranges(die, at, &base, &start, &end)) > 0;)
-		if (start < end && (start > 1 || lines->has_code_at_zero))
-			TRY(vector_append(ranges, (struct range){start, end, owner}));
+		TRY(add_range(lines, (struct range){start, end, owner}, ranges));
 	return NULL;
 }
 
@@ -113,12 +136,51 @@ static const struct range *find_range(const range_vector *ranges, uint64_t addre
 static struct pdata_error *index_units(struct dwarf_lines *lines)
 {
 	struct unit unit = {0};
+	uint8_t type;
 	for (Dwarf_CU *cu = NULL;
-	     dwarf_get_units(lines->dwarf, cu, &cu, NULL, NULL, &unit.die, NULL) == 0;) {
+	     dwarf_get_units(lines->dwarf, cu, &cu, NULL, &type, &unit.die, NULL) == 0;) {
 		if (!unit.die.addr)
 			continue;
+		unit.awaits_split = type == DW_UT_skeleton;
+		unit.states_no_range = type == DW_UT_compile &&
+				       !dwarf_hasattr(&unit.die, DW_AT_low_pc) &&
+				       !dwarf_hasattr(&unit.die, DW_AT_ranges);
 		TRY(vector_append(&lines->units, unit));
-		TRY(add_ranges(lines, &unit.die, lines->units.count - 1, &lines->unit_ranges));
+		TRY(add_ranges(lines, &unit, &unit.die, lines->units.count - 1,
+			       &lines->unit_ranges));
+	}
+	return vector_sort_by_address(&lines->unit_ranges);
+}
+
+// The last row of a unit that states no range, and the address at which its table ends.
+static Dwarf_Line *last_row(struct unit *unit, Dwarf_Addr *first, Dwarf_Addr *end)
+{
+	Dwarf_Lines *rows;
+	size_t count;
+	if (!unit->states_no_range || dwarf_getsrclines(&unit->die, &rows, &count) || count < 2 ||
+	    dwarf_lineaddr(dwarf_onesrcline(rows, 0), first) ||
+	    dwarf_lineaddr(dwarf_onesrcline(rows, count - 1), end))
+		return NULL;
+	// libdw sorts a table's end before a row of the same address.
+	Dwarf_Addr before;
+	Dwarf_Line *last = dwarf_onesrcline(rows, count - 1),
+		   *other = dwarf_onesrcline(rows, count - 2);
+	return dwarf_lineaddr(other, &before) == 0 && before == *end ? last : other;
+}
+
+// Such a unit covers what its lines do. `perf inject --jit` writes one, for a file's one function,
+// and ends the table where the last line starts.
+static struct pdata_error *index_unstated_ranges(struct dwarf_lines *lines)
+{
+	lines->knows_unstated_ranges = true;
+	const struct elf_section *text = elf_section_named(lines->file, ".text");
+	for (size_t i = 0; i < lines->units.count; i++) {
+		Dwarf_Addr first, end, last_start;
+		if (dwarf_lineaddr(last_row(&lines->units.items[i], &first, &end), &last_start))
+			continue;
+		if (last_start == end && text && lines->units.count == 1)
+			end = MAX(end, text->address + text->size);
+		TRY(add_range(lines, (struct range){first, end, i}, &lines->unit_ranges));
 	}
 	return vector_sort_by_address(&lines->unit_ranges);
 }
@@ -149,11 +211,14 @@ static struct pdata_error *begin(struct elf_file *file, Dwarf **ret)
 }
 
 struct pdata_error *dwarf_lines_open(struct elf_file *file, struct elf_file *supplement,
+				     const char *binary_path, const char *symfs,
 				     struct dwarf_lines **ret)
 {
 	AUTO(lines_guard) struct dwarf_lines *lines = calloc(1, sizeof(*lines));
 	if (!lines)
 		return error_no_memory();
+	lines->file = file;
+	lines->split_files = (struct split_files){file->path, binary_path, symfs};
 	lines->has_code_at_zero = file->type == ET_REL;
 	TRY(begin(file, &lines->dwarf));
 	if (supplement)
@@ -198,7 +263,7 @@ static struct pdata_error *index_functions(struct dwarf_lines *lines, struct uni
 		if (tag == DW_TAG_subprogram &&
 		    (dwarf_hasattr(&child, DW_AT_low_pc) || dwarf_hasattr(&child, DW_AT_ranges))) {
 			TRY(vector_append(&lines->functions, (struct function){child}));
-			TRY(add_ranges(lines, &child, lines->functions.count - 1,
+			TRY(add_ranges(lines, unit, &child, lines->functions.count - 1,
 				       &unit->function_ranges));
 		}
 		if (depth < LIMIT_DWARF_NESTING && may_hold_functions(tag, unit->indexed))
@@ -216,7 +281,8 @@ static struct pdata_error *find_function(struct dwarf_lines *lines, struct unit 
 	       unit->indexed != REACH_ALL) {
 		unit->indexed++;
 		unit->function_ranges.count = 0;
-		TRY(index_functions(lines, unit, &unit->die, 0));
+		TRY(index_functions(lines, unit,
+				    unit->split ? split_unit_root(unit->split) : &unit->die, 0));
 		TRY(vector_sort_by_address(&unit->function_ranges));
 	}
 	*ret = range ? &lines->functions.items[range->owner] : NULL;
@@ -224,8 +290,8 @@ static struct pdata_error *find_function(struct dwarf_lines *lines, struct unit 
 }
 
 // NOLINTNEXTLINE(misc-no-recursion): the depth is limited.
-static struct pdata_error *index_calls(struct dwarf_lines *lines, Dwarf_Die *parent, size_t caller,
-				       unsigned depth)
+static struct pdata_error *index_calls(struct dwarf_lines *lines, const struct unit *unit,
+				       Dwarf_Die *parent, size_t caller, unsigned depth)
 {
 	if (depth == LIMIT_DWARF_NESTING)
 		return NULL;
@@ -234,11 +300,11 @@ static struct pdata_error *index_calls(struct dwarf_lines *lines, Dwarf_Die *par
 		if (tag == DW_TAG_inlined_subroutine) {
 			size_t call = lines->calls.count;
 			TRY(vector_append(&lines->calls, (struct inlined_call){child, caller}));
-			TRY(add_ranges(lines, &child, call, &lines->call_ranges));
-			TRY(index_calls(lines, &child, call, depth + 1));
+			TRY(add_ranges(lines, unit, &child, call, &lines->call_ranges));
+			TRY(index_calls(lines, unit, &child, call, depth + 1));
 		} else if (tag == DW_TAG_lexical_block || tag == DW_TAG_try_block ||
 			   tag == DW_TAG_catch_block) {
-			TRY(index_calls(lines, &child, caller, depth + 1));
+			TRY(index_calls(lines, unit, &child, caller, depth + 1));
 		}
 	}
 	return NULL;
@@ -279,7 +345,7 @@ static struct pdata_error *find_innermost_call(struct dwarf_lines *lines, struct
 		return NULL;
 	if (!function->is_indexed) {
 		function->first_range = lines->call_ranges.count;
-		TRY(index_calls(lines, &function->die, NO_CALLER, 0));
+		TRY(index_calls(lines, unit, &function->die, NO_CALLER, 0));
 		function->end_range = lines->call_ranges.count;
 		function->declaration = read_declaration(&function->die);
 		function->is_indexed = true;
@@ -331,6 +397,10 @@ static struct pdata_error *find_position(struct dwarf_lines *lines, struct unit 
 					 uint64_t address, struct source_frame *ret)
 {
 	Dwarf_Line *row = dwarf_getsrc_die(&unit->die, address);
+	Dwarf_Addr first, end;
+	Dwarf_Line *last = row ? NULL : last_row(unit, &first, &end);
+	if (last && address >= end)
+		row = last;
 	int line, column;
 	if (!row || dwarf_lineno(row, &line) || dwarf_linecol(row, &column))
 		return NULL;
@@ -340,13 +410,36 @@ static struct pdata_error *find_position(struct dwarf_lines *lines, struct unit 
 	return whole_path(lines, unit, dwarf_linesrc(row, NULL, NULL), &ret->file);
 }
 
+// Without it, the skeleton still has the lines.
+static struct pdata_error *join_split(struct dwarf_lines *lines, struct unit *unit)
+{
+	unit->awaits_split = false;
+	struct pdata_error *error =
+		split_unit_open(&lines->split_files, lines->file, &unit->die, &unit->split);
+	if (!error || error->code == ERROR_NO_MEMORY || lines->lack)
+		return error_forgive(error);
+	lines->lack = error;
+	return NULL;
+}
+
+struct pdata_error *dwarf_lines_take_lack(struct dwarf_lines *lines)
+{
+	return HAND_OVER(lines->lack);
+}
+
 static struct pdata_error *find_frames(struct dwarf_lines *lines, uint64_t address,
 				       const struct source_frame **ret, size_t *count)
 {
 	const struct range *range = find_range(&lines->unit_ranges, address);
+	if (!range && !lines->knows_unstated_ranges) {
+		TRY(index_unstated_ranges(lines));
+		range = find_range(&lines->unit_ranges, address);
+	}
 	if (!range)
 		return NULL;
 	struct unit *unit = &lines->units.items[range->owner];
+	if (unit->awaits_split)
+		TRY(join_split(lines, unit));
 	struct source_frame position = {0};
 	TRY(find_position(lines, unit, address, &position));
 	if (!position.file)
@@ -389,6 +482,7 @@ struct pdata_error *dwarf_lines_find(struct dwarf_lines *lines, uint64_t address
 #else
 
 struct pdata_error *dwarf_lines_open(struct elf_file *file, struct elf_file *supplement,
+				     const char *binary_path, const char *symfs,
 				     struct dwarf_lines **ret)
 {
 	return error_remedy(
@@ -398,6 +492,11 @@ struct pdata_error *dwarf_lines_open(struct elf_file *file, struct elf_file *sup
 
 void dwarf_lines_close(struct dwarf_lines *lines)
 {
+}
+
+struct pdata_error *dwarf_lines_take_lack(struct dwarf_lines *lines)
+{
+	return NULL;
 }
 
 struct pdata_error *dwarf_lines_find(struct dwarf_lines *lines, uint64_t address,

@@ -10,6 +10,8 @@
 enum {
 	LIMIT_MANGLED_SIZE = 1 << 14,
 	LIMIT_DEMANGLED_SIZE = 1 << 16,
+	LIMIT_D_SIZE = 2048,
+	LIMIT_D_COST = 32,
 };
 
 #if HAVE_IBERTY
@@ -57,7 +59,51 @@ static bool demangle_native(const char *name, struct buffer *out)
 	return true;
 }
 
+// Whether the back reference after a 'Q' leads to a name, which is copied and not parsed again.
+static bool refers_to_identifier(const char *name, size_t at)
+{
+	size_t distance = 0;
+	const char *digit = name + at + 1;
+	for (; *digit >= 'A' && *digit <= 'Z' && distance <= at; digit++)
+		distance = (distance + (*digit - 'A')) * 26;
+	if (*digit < 'a' || *digit > 'z' || (distance += *digit - 'a') > at)
+		return true; // It is no reference at all.
+	return name[at - distance] >= '0' && name[at - distance] <= '9';
+}
+
+// libiberty cannot be stopped here either. Each letter that may start a function's type can double
+// its work, and so can two references to types.
+static bool is_cheap_d(const char *name, size_t length)
+{
+	unsigned cost = 0;
+	for (size_t at = 0; at < length; at++) {
+		bool may_start_function = strchr("FUWVRY", name[at]);
+		cost += may_start_function ? 2 : name[at] == 'Q' && !refers_to_identifier(name, at);
+	}
+	return length < LIMIT_D_SIZE && cost <= LIMIT_D_COST;
+}
+
+static bool demangle_d(const char *name, struct buffer *out)
+{
+	char stem[LIMIT_D_SIZE];
+	size_t length = strcspn(name, "@+.");
+	if (!is_cheap_d(name, length))
+		return false;
+	memcpy(stem, name, length);
+	stem[length] = '\0';
+	AUTO_FREE char *text = dlang_demangle(stem, DMGL_NO_OPTS);
+	if (!text || strlen(text) > LIMIT_DEMANGLED_SIZE)
+		return false;
+	buffer_printf(out, "%s%s", text, name + length);
+	return true;
+}
+
 #else
+
+static bool demangle_d(const char *name, struct buffer *out)
+{
+	return false;
+}
 
 static bool demangle_native(const char *name, struct buffer *out)
 {
@@ -126,6 +172,8 @@ bool demangle(const char *name, struct buffer *out)
 	bool done = false;
 	if (name[0] == '_' && name[1] && strchr("ZRG", name[1]))
 		done = demangle_native(name, out);
+	else if (name[0] == '_' && name[1] == 'D')
+		done = demangle_d(name, out);
 	else if (name[0] == 'L')
 		done = demangle_java(name, out);
 	else if (strncmp(name, "caml", 4) == 0 && name[4] >= 'A' && name[4] <= 'Z')

@@ -3,6 +3,10 @@
 #include "readers/symbols/saved_text.h"
 #include "readers/symbols/sort.h"
 
+enum {
+	WRITTEN_BLOCK = 1024,
+};
+
 // Names lie in the text, so the later of two lines has the higher `name`.
 struct line {
 	uint64_t start, end;
@@ -82,6 +86,9 @@ struct pdata_error *jit_map_parse(struct jit_map *map)
 	AUTO(vector_deinit) line_vector lines = {0};
 	size_t at = 0;
 	for (char *text; (text = saved_text_line(&map->text, &at));) {
+		// A process that is killed leaves whole blocks, and so perhaps half a name.
+		if (at > map->text.size && map->text.size % WRITTEN_BLOCK == 0)
+			break;
 		uint64_t start, size;
 		if (saved_text_hex(&text, &start) && saved_text_hex(&text, &size) && *text)
 			TRY(vector_append(&lines,

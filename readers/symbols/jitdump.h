@@ -1,43 +1,47 @@
 // The jit-PID.dump in which a process logs the code that it generates, with times and lines.
+// Only names and extents are kept in memory; the rest is read for the code that needs it.
 #pragma once
 
 #include "format/arch.h"
-#include "format/base/buffer.h"
-#include "format/base/vector.h"
-#include "readers/symbols/symbol.h"
-
-struct jit_code {
-	struct symbol symbol;
-	uint64_t from, until; // From its load until other code took any of its addresses.
-	bool is_reused;	      // Other code had some of its addresses, before or after.
-	struct span bytes;
-	struct span lines;    // A debug info record, less its header.
-	uint64_t lines_base;  // What the addresses in `lines` count from.
-	struct span eh_frame; // Laid out as if it followed the code, at a multiple of 8.
-};
+#include "format/base/arena.h"
+#include "format/base/interner.h"
+#include "readers/symbols/code_history.h"
 
 struct jitdump {
-	struct buffer bytes;
+	// The caller fills these in, and keeps the file open.
+	int fd;
+	const char *path;
+	uint64_t next_record; // Where to read on from, or 0 for the start.
+
 	enum byte_order order;
 	enum arch arch;
 	bool is_v8;
-	bool counts_cycles;	      // Its times come from the processor, not CLOCK_MONOTONIC.
-	VECTOR(struct jit_code) code; // By address, then by time.
+	bool counts_cycles; // Its times come from the processor, not CLOCK_MONOTONIC.
+	struct code_history history;
+	struct interner files;
+	struct arena arena; // Holds the names, and all that the functions below give.
 };
 
-// Parse `bytes`, which the caller has filled in. A process may be killed while it writes, so
-// reading ends quietly at a record that is not whole.
-MUST_USE struct pdata_error *jitdump_parse(struct jitdump *dump);
+// A process may be killed while it writes, so reading ends quietly at a record that is not whole.
+MUST_USE struct pdata_error *jitdump_read(struct jitdump *dump);
 void jitdump_deinit(struct jitdump *dump);
 
-// The last code that was put at this address at this very time, or NULL.
-const struct jit_code *jitdump_find_load(const struct jitdump *dump, uint64_t address,
-					 uint64_t time);
+// Each of these gives nothing if the dump lacks it. One thread at a time may call them.
 
+MUST_USE struct pdata_error *jitdump_read_bytes(struct jitdump *dump, const struct jit_code *code,
+						struct span *ret);
+// It is laid out as if it followed the code, at a multiple of 8.
+MUST_USE struct pdata_error *jitdump_read_eh_frame(struct jitdump *dump,
+						   const struct jit_code *code, struct span *ret);
+
+// The position of the code from an offset on. Its file is NULL where it is not known.
 struct jit_line {
-	struct span file;
-	uint32_t line; // 0 if it is not known.
+	uint64_t offset;
+	struct source_frame position;
 };
 
-struct jit_line jitdump_line(const struct jitdump *dump, const struct jit_code *code,
-			     uint64_t address);
+typedef VECTOR(struct jit_line) jit_line_vector;
+
+// Append them by offset.
+MUST_USE struct pdata_error *jitdump_read_lines(struct jitdump *dump, const struct jit_code *code,
+						jit_line_vector *ret);

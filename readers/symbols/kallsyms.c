@@ -63,15 +63,42 @@ static struct pdata_error *add_line(struct kernel_symbols *symbols,
 	}
 }
 
-// Nothing follows the last function to say where it ends. Like perf, allow it the next page.
-static struct pdata_error *finish(struct kernel_symbols *symbols)
+// Nothing follows the last function to say where it ends. Like perf, allow it the next page, unless
+// the functions that were cut off may lie there.
+static struct pdata_error *finish(const struct kallsyms *kallsyms, struct kernel_symbols *symbols)
 {
 	TRY(symbol_table_finish(&symbols->functions));
+	symbols->is_cut = kallsyms->is_cut;
 	if (symbols->functions.entries.count) {
 		struct symbol *last = &vector_last(&symbols->functions.entries)->symbol;
 		last->size = MIN(last->size, PAGE + -last->address % PAGE);
+		if (kallsyms->is_cut && last->address == kallsyms->last_address)
+			last->size = kallsyms->cut_at > last->address
+					     ? MIN(last->size, kallsyms->cut_at - last->address)
+					     : 1;
 	}
 	return symbol_table_finish(&symbols->variables);
+}
+
+// Of a last line without a line end. Its name is whole if a module's bracket follows, or if it
+// marks an end of the kernel. A line that belongs among earlier ones shows that the list was
+// rearranged, which a copy that stopped early is not.
+static bool may_be_cut(const struct kallsyms *kallsyms, char *text, uint64_t *address)
+{
+	static const char *const endings[] = {"]", " _etext", " _einittext", " _edata", " _end"};
+	size_t length = strlen(text);
+	for (size_t i = 0; i < ARRAY_SIZE(endings); i++)
+		if (length >= strlen(endings[i]) &&
+		    strcmp(text + length - strlen(endings[i]), endings[i]) == 0)
+			return false;
+	if (!saved_text_hex(&text, address))
+		return length && strspn(text, "0123456789abcdefABCDEFxX") == length;
+	bool has_lower = false, has_higher = false;
+	vector_for_each(entry, &kallsyms->core.functions.entries) {
+		has_lower |= entry->symbol.address < *address;
+		has_higher |= entry->symbol.address > *address;
+	}
+	return !has_lower || !has_higher;
 }
 
 struct pdata_error *kallsyms_parse(struct kallsyms *kallsyms)
@@ -83,8 +110,13 @@ struct pdata_error *kallsyms_parse(struct kallsyms *kallsyms)
 	size_t at = 0;
 	for (char *text; (text = saved_text_line(&kallsyms->text, &at));) {
 		struct kallsyms_line line;
+		kallsyms->is_cut =
+			at > kallsyms->text.size && may_be_cut(kallsyms, text, &kallsyms->cut_at);
+		if (kallsyms->is_cut)
+			break;
 		if (!parse_line(text, &line))
 			continue;
+		kallsyms->last_address = line.address;
 		has_symbols = true;
 		has_addresses |= line.address && line.type != 'A' && line.type != 'a';
 		if (line.module)
@@ -100,7 +132,7 @@ struct pdata_error *kallsyms_parse(struct kallsyms *kallsyms)
 		return error_remedy(
 			error_new(ERROR_FORMAT, "all its addresses are zero: the kernel hid them"),
 			"Copy /proc/kallsyms again as root, with kernel.kptr_restrict below 2.");
-	return finish(&kallsyms->core);
+	return finish(kallsyms, &kallsyms->core);
 }
 
 bool kallsyms_find(const struct kallsyms *kallsyms, const char *name, uint64_t *ret)
@@ -128,5 +160,5 @@ struct pdata_error *kallsyms_module(const struct kallsyms *kallsyms, struct span
 	vector_for_each(line, &kallsyms->module_lines)
 		if (is_module(line->module, name))
 			TRY(add_line(ret, line));
-	return finish(ret);
+	return finish(kallsyms, ret);
 }

@@ -1,27 +1,26 @@
 #include "readers/symbols/saved_text.h"
 
+#include <errno.h>
+#include <iconv.h>
+
 #include "readers/unwrap.h"
 
-static void put_utf8(uint32_t code, struct buffer *out)
+static struct pdata_error *decode_utf16(struct buffer *text, struct buffer *out)
 {
-	static const uint8_t leads[] = {0x00, 0xc0, 0xe0, 0xf0};
-	unsigned more = (code >= 0x80) + (code >= 0x800) + (code >= 0x10000);
-	buffer_put_byte(out, leads[more] | code >> 6 * more);
-	while (more--)
-		buffer_put_byte(out, 0x80 | (code >> 6 * more & 0x3f));
-}
-
-static void put_utf16(struct span text, enum byte_order order, struct buffer *out)
-{
-	for (size_t at = 0; at + 2 <= text.size; at += 2) {
-		uint32_t code = load_u16(text.data + at, order);
-		if ((code & 0xfc00) == 0xd800 && at + 4 <= text.size) {
-			at += 2;
-			code = 0x10000 +
-			       ((code & 0x3ff) << 10 | (load_u16(text.data + at, order) & 0x3ff));
-		}
-		put_utf8(code, out);
-	}
+	char *from = (char *)text->data, *to = (char *)buffer_reserve(out, text->size / 2 * 3);
+	if (!to)
+		return error_no_memory();
+	iconv_t converter = iconv_open("UTF-8", "UTF-16");
+	if ((intptr_t)converter == -1)
+		return errno == ENOMEM ? error_no_memory()
+				       : error_system(errno, "cannot decode UTF-16");
+	size_t left = text->size, room = text->size / 2 * 3;
+	// EINVAL says only that the last character was cut.
+	bool is_bad = iconv(converter, &from, &left, &to, &room) == (size_t)-1 && errno != EINVAL;
+	iconv_close(converter);
+	out->size = (uint8_t *)to - out->data;
+	return is_bad ? error_new(ERROR_FORMAT, "offset %#zx: not valid UTF-16", text->size - left)
+		      : NULL;
 }
 
 static void replace(struct buffer *text, struct buffer *with)
@@ -38,9 +37,9 @@ struct pdata_error *saved_text_decode(struct buffer *text)
 		TRY(unwrap_all(buffer_span(text), LIMIT_SYMBOL_FILE_SIZE, &decoded));
 		replace(text, &decoded);
 	}
-	bool is_big = span_starts_with(buffer_span(text), span_of_string("\xfe\xff"));
-	if (is_big || span_starts_with(buffer_span(text), span_of_string("\xff\xfe"))) {
-		put_utf16(buffer_span(text), is_big ? ORDER_BIG : ORDER_LITTLE, &decoded);
+	if (span_starts_with(buffer_span(text), span_of_string("\xfe\xff")) ||
+	    span_starts_with(buffer_span(text), span_of_string("\xff\xfe"))) {
+		TRY(decode_utf16(text, &decoded));
 		replace(text, &decoded);
 	}
 	if (span_starts_with(buffer_span(text), span_of_string("\xef\xbb\xbf")))

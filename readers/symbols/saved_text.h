@@ -8,7 +8,8 @@
 // Turn a file's bytes, in place, into UTF-8 that is followed by a NUL.
 MUST_USE struct pdata_error *saved_text_decode(struct buffer *text);
 
-// Cut the next line out of decoded text, less its outer blanks; NULL at the end. *at starts as 0.
+// Cut the next line out of decoded text, less its outer blanks; NULL at the end. *at starts as 0,
+// and passes the text's size if the line had no end.
 char *saved_text_line(struct buffer *text, size_t *at);
 
 // Step over a hexadecimal number, with or without "0x", and the blanks that must follow it.

@@ -14,6 +14,7 @@ struct address_space *address_space_create(struct snapshot inherited)
 	if (inherited.space) {
 		inherited.space->references++;
 		space->generation = inherited.space->generation + 1;
+		space->program = inherited.space->program;
 	}
 	space->inherited = inherited;
 	space->references = 1;
@@ -100,6 +101,7 @@ struct pdata_error *address_space_compact(const struct address_space *space,
 	struct address_space *compact = address_space_create(space->inherited);
 	if (!compact)
 		return error_no_memory();
+	compact->program = space->program;
 	vector_for_each(region, &visible)
 		TRY(address_space_add(compact, *region, 0));
 	*ret = HAND_OVER(compact);
@@ -124,7 +126,7 @@ static bool fills_gap(const struct region *region, uint64_t address, struct regi
 		return false;
 	}
 	*gap = (struct region){MAX(gap->start, region->start), MIN(gap->end, region->end),
-			       region->bias, region->object};
+			       region->bias, region->object, region->rival};
 	return true;
 }
 

@@ -11,14 +11,6 @@ enum {
 	LIMIT_GENERATIONS = 256,
 };
 
-// Addresses from start to just before end, whose offsets in the object are address + bias.
-struct region {
-	uint64_t start, end, bias;
-	struct object *object;
-};
-
-typedef VECTOR(struct region) region_vector;
-
 struct map {
 	struct region region;
 	uint64_t from;
@@ -37,6 +29,7 @@ struct address_space {
 	VECTOR(region_vector) nodes;
 	struct snapshot inherited; // Shows wherever no map of its own does.
 	size_t generation;	   // How many spaces lie under it.
+	struct object *program;	   // The first file that was mapped.
 	size_t references;
 };
 

@@ -11,7 +11,9 @@ struct pdata_error *replay_open_live(const struct recording *recording,
 	AUTO(replay_guard) struct replay *replay = calloc(1, sizeof(*replay));
 	if (!replay)
 		return error_no_memory();
-	TRY(replay_set_up(replay, recording, options, 1));
+	struct replay_options live = *options;
+	live.objects.follows_jit = true;
+	TRY(replay_set_up(replay, recording, &live, 1));
 	TRY(replay_select(replay, &options->selection));
 	*ret = HAND_OVER(replay);
 	return NULL;

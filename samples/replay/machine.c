@@ -16,7 +16,10 @@ struct pdata_error *machine_init(struct machine *machine, const struct recording
 	machine->modules = address_space_create((struct snapshot){0});
 	if (!machine->modules)
 		return error_no_memory();
-	TRY(objects_create(recording, options, &machine->objects));
+	struct object_options with_maps = *options;
+	with_maps.list_maps = tasks_list_maps;
+	with_maps.maps_context = &machine->tasks;
+	TRY(objects_create(recording, &with_maps, &machine->objects));
 	TRY(generated_code_create(recording, machine->objects, &machine->generated));
 	TRY(tasks_note(&machine->tasks, 0, 0));
 	return tasks_note(&machine->tasks, -1, -1);

@@ -2,6 +2,8 @@
 
 #include <stdio.h>
 
+#include "samples/replay/moved_text.h"
+
 enum {
 	COMPACT_AFTER_MAPS = 1024,
 };
@@ -178,7 +180,19 @@ struct pdata_error *tasks_map(struct tasks *tasks, int32_t pid, struct region re
 		TRY(tasks_note(tasks, pid, pid));
 		TRY(add_image(tasks, pid, whole(NULL), false, 0));
 	}
-	return address_space_add(latest_space(tasks, pid), region, moment);
+	return moved_text_add_map(latest_space(tasks, pid), region, moment);
+}
+
+struct pdata_error *tasks_list_maps(void *tasks, int32_t pid, region_vector *ret)
+{
+	const struct process_history *history =
+		history_find(&((const struct tasks *)tasks)->processes, pid);
+	if (!history)
+		return NULL;
+	vector_for_each(image, &history->images)
+		vector_for_each(map, &image->space->maps)
+			TRY(vector_append(ret, map->region));
+	return NULL;
 }
 
 static void forget_namings(struct thread_history *history, uint64_t moment)

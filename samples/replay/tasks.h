@@ -24,6 +24,9 @@ void tasks_exit(struct tasks *tasks, int32_t tid, uint64_t moment);
 MUST_USE struct pdata_error *tasks_map(struct tasks *tasks, int32_t pid, struct region region,
 				       uint64_t moment);
 
+// As object_options.list_maps.
+MUST_USE struct pdata_error *tasks_list_maps(void *tasks, int32_t pid, region_vector *ret);
+
 // Drop all that ended before a moment, which will not be asked about again.
 MUST_USE struct pdata_error *tasks_forget(struct tasks *tasks, uint64_t moment);
 

@@ -1,5 +1,7 @@
 #include "samples/replay/view.h"
 
+#include "samples/replay/moved_text.h"
+
 void view_init(struct view *view, const struct machine *machine, int32_t pid, int32_t tid,
 	       uint64_t moment)
 {
@@ -22,6 +24,8 @@ static struct region find_region(struct view *view, bool in_kernel, uint64_t add
 				  : snapshot_find(view->maps.current, address);
 	if (!found.object)
 		return found;
+	if (unlikely(found.rival))
+		found = moved_text_settle(found, address);
 	for (; at; at--)
 		recent[at] = recent[at - 1];
 	recent[0] = found;

@@ -375,7 +375,8 @@ static struct pdata_error *load_lines(struct elf_source *source)
 	struct elf_file *supplement = search_supplement(source->owner, file);
 	if (supplement)
 		TRY(keep(source, supplement));
-	return dwarf_lines_open(file, supplement, &source->lines);
+	return dwarf_lines_open(file, supplement, source->owner->object.path,
+				source->owner->set->options.symfs, &source->lines);
 }
 
 static size_t answer_frames(void *state, uint64_t address, const struct source_frame **ret)
@@ -384,10 +385,14 @@ static size_t answer_frames(void *state, uint64_t address, const struct source_f
 	if (is_first_try(source, PART_LINES))
 		state_succeeds(source->owner, load_lines(source));
 	size_t count = 0;
-	if (source->lines)
-		state_succeeds(
-			source->owner,
-			dwarf_lines_find(source->lines, address - source->shift, ret, &count));
+	if (!source->lines)
+		return 0;
+	struct object_state *owner = source->owner;
+	state_succeeds(owner,
+		       dwarf_lines_find(source->lines, address - source->shift, ret, &count));
+	AUTO(error_guard) struct pdata_error *lack = dwarf_lines_take_lack(source->lines);
+	if (lack && !owner->missing_inlines.cause)
+		owner->missing_inlines = state_keep_shortfall(owner, lack);
 	return count;
 }
 

@@ -3,29 +3,12 @@
 // Code that had its addresses to itself belongs to the process's one object. Code that shared them
 // with other code, at other times, is a version: an object of its own, found by time.
 
-#include "readers/symbols/jitdump.h"
-#include "readers/symbols/sort.h"
 #include "samples/embed/embedded.h"
-#include "samples/replay/address_space.h"
-#include "samples/symbols/state.h"
+#include "samples/symbols/jit_log.h"
 
 enum {
 	CLOCK_ID_MONOTONIC = 1,
 };
-
-struct jit_versions {
-	jit_version_vector all;		 // By time.
-	struct object *_Atomic *objects; // Of each, once it has been asked for.
-	struct address_space *space;	 // A map for each, whose bias is its index.
-};
-
-void jit_versions_destroy(struct jit_versions *versions)
-{
-	if (!versions)
-		return;
-	vector_deinit(&versions->all);
-	address_space_release(versions->space);
-}
 
 static bool shares_clock(const struct recording *recording, const struct jitdump *dump)
 {
@@ -36,82 +19,111 @@ static bool shares_clock(const struct recording *recording, const struct jitdump
 	return false;
 }
 
-static struct pdata_error *list_dump_versions(struct object_state *state, jit_version_vector *ret)
+static struct pdata_error *load_embedded(struct object_state *state, struct jit_log **ret)
 {
-	const struct jitdump *dump = jit_load_dump(state);
-	if (!dump)
+	AUTO(vector_deinit) jit_version_vector versions = {0};
+	TRY(embedded_list_versions(state->set->embedded, state->object.identity.pid, &versions));
+	if (!versions.count)
 		return NULL;
-	vector_for_each(code, &dump->code) {
-		if (!code->is_reused || code->from >= code->until)
-			continue;
-		if (!shares_clock(state->set->recording, dump))
+	TRY(jit_log_create(state, ret));
+	(*ret)->is_embedded = true;
+	struct code_history *history = &(*ret)->dump.history;
+	vector_for_each(each, &versions)
+		if (each->from < each->until)
+			TRY(vector_append(&history->code,
+					  (struct jit_code){{each->start, each->size},
+							    each->from,
+							    each->until,
+							    .is_reused = true}));
+	return code_history_finish(history);
+}
+
+static struct pdata_error *make_room(struct jit_log *log)
+{
+	if (!log->versions)
+		log->versions = arena_array(&log->dump.arena, log->dump.history.code.count,
+					    sizeof(*log->versions));
+	return log->versions ? NULL : error_no_memory();
+}
+
+static struct pdata_error *load_versions(struct object_state *state)
+{
+	struct jit_log *log = NULL;
+	TRY(load_embedded(state, &log));
+	if (!log) {
+		log = jit_log_load_dump(state);
+		if (!log || !log->dump.history.has_reuse)
+			return NULL;
+		if (!shares_clock(state->set->recording, &log->dump))
 			return error_remedy(
 				error_new(
 					ERROR_NOT_FOUND,
 					"the process reused code addresses, and its jitdump is on another clock"),
 				"Record with -k mono.");
-		TRY(vector_append(ret,
-				  (struct jit_version){code->from, code->until,
-						       code->symbol.address, code->symbol.size}));
 	}
+	TRY(make_room(log));
+	state->versions = log;
 	return NULL;
 }
 
-static struct pdata_error *list_versions(struct object_state *state, struct jit_versions *ret)
+static struct pdata_error *make_version(struct jit_log *log, const struct jit_code *code,
+					struct object **ret)
 {
-	TRY(embedded_list_versions(state->set->embedded, state->object.identity.pid, &ret->all));
-	if (!ret->all.count)
-		TRY(list_dump_versions(state, &ret->all));
-	if (!ret->all.count)
-		return NULL;
-	TRY(vector_sort_by_address(&ret->all)); // Which here is the time.
-
-	ret->objects = arena_array(&state->arena, ret->all.count, sizeof(*ret->objects));
-	AUTO(address_space_guard)
-	struct address_space *space = address_space_create((struct snapshot){0});
-	if (!ret->objects || !space)
-		return error_no_memory();
-	for (size_t i = 0; i < ret->all.count; i++) {
-		const struct jit_version *version = &ret->all.items[i];
-		struct region region = {version->start,
-					add_saturating(version->start, version->size), i,
-					&state->object};
-		if (version->from < version->until)
-			TRY(address_space_add(space, region, version->from));
-	}
-	ret->space = HAND_OVER(space);
-	return NULL;
-}
-
-static struct jit_versions *load_versions(struct object_state *state)
-{
-	LOCK(&state->lock);
-	if (!state->versions) {
-		struct jit_versions *versions =
-			state_allocated(state, arena_new(&state->arena, struct jit_versions));
-		if (versions)
-			state_succeeds(state, list_versions(state, versions));
-		state->versions = versions;
-	}
-	return state->versions;
-}
-
-static struct object *make_version(struct object_state *state, size_t index)
-{
-	LOCK(&state->lock);
-	const struct jit_version *version = &state->versions->all.items[index];
+	struct object_state *state = log->owner;
 	struct object_identity identity = state->object.identity;
-	identity.start = version->start;
-	identity.size = version->size;
-	identity.from = version->from;
-	identity.until = version->until;
-	struct object *object;
-	if (!state_succeeds(state, objects_intern(state->set, &identity, identity.pid, &object)))
-		return &state->object;
-	if (!state_of(object)->parent)
-		state_of(object)->parent = state;
-	state->versions->objects[index] = object;
-	return object;
+	identity.start = code->symbol.address;
+	identity.size = code->symbol.size;
+	identity.from = code->from;
+	identity.until = code->until;
+	if (log->is_embedded) {
+		TRY(objects_intern(state->set, &identity, identity.pid, ret));
+		state_of(*ret)->parent = state_of(*ret)->parent ?: state;
+		return NULL;
+	}
+	struct logged_version *version = arena_new(&log->dump.arena, struct logged_version);
+	if (!version)
+		return error_no_memory();
+	*version = (struct logged_version){
+		{identity, .path = state->object.path, .name = state->object.name,
+		 .is_logged = true},
+		{log, code},
+	};
+	*ret = &version->object;
+	return objects_enlist(state->set, *ret);
+}
+
+static struct object *version_of(struct jit_log *log, const struct jit_code *code)
+{
+	struct object *_Atomic *slot = &log->versions[code - log->dump.history.code.items];
+	if (*slot)
+		return *slot;
+	LOCK(&log->owner->lock);
+	struct object *version = *slot;
+	if (!version && !state_succeeds(log->owner, make_version(log, code, &version)))
+		return &log->owner->object;
+	*slot = version;
+	return version;
+}
+
+// The process's object keeps the first name that it learnt for an address. Newer code there is a
+// version, so that earlier samples keep their names.
+static struct object *newest_at(struct object_state *state, uint64_t address)
+{
+	LOCK(&state->lock);
+	struct jit_log *const files[] = {jit_log_load_dump(state), state->last_map_update};
+	for (size_t i = 0; i < ARRAY_SIZE(files); i++) {
+		for (struct jit_log *log = files[i]; log; log = log->earlier) {
+			const struct jit_code *code =
+				code_history_find(&log->dump.history, address, UINT64_MAX - 1);
+			if (!code)
+				continue;
+			bool is_first = object_symbol(&state->object, address) == &code->symbol;
+			return is_first || !state_succeeds(state, make_room(log))
+				       ? &state->object
+				       : version_of(log, code);
+		}
+	}
+	return &state->object;
 }
 
 struct object *object_at(struct object *object, uint64_t offset, uint64_t time)
@@ -119,15 +131,16 @@ struct object *object_at(struct object *object, uint64_t offset, uint64_t time)
 	if (!object->has_versions)
 		return object;
 	struct object_state *state = state_of(object);
-	struct jit_versions *versions = state->versions;
-	if (!versions && !(versions = load_versions(state)))
-		return object;
-	if (!versions->space)
-		return object;
-	struct snapshot then = address_space_at(versions->space, time, &(struct interval){0});
-	struct region newest = snapshot_find(then, offset);
-	if (!newest.object || time >= versions->all.items[newest.bias].until)
-		return object;
-	struct object *version = versions->objects[newest.bias];
-	return version ?: make_version(state, newest.bias);
+	if (state->set->options.follows_jit)
+		return newest_at(state, offset);
+	if (!state->knows_versions) {
+		LOCK(&state->lock);
+		if (!state->knows_versions)
+			state_succeeds(state, load_versions(state));
+		state->knows_versions = true;
+	}
+	const struct jit_code *code =
+		state->versions ? code_history_find(&state->versions->dump.history, offset, time)
+				: NULL;
+	return code && code->is_reused ? version_of(state->versions, code) : object;
 }

@@ -1,4 +1,6 @@
 // The kernel and its modules: finding their symbols, and placing them where KASLR put the code.
+#include <dirent.h>
+#include <errno.h>
 
 #include "readers/elf/symbols.h"
 #include "readers/file.h"
@@ -144,6 +146,14 @@ static const char *answer_data_name(void *state, uint64_t address)
 	return symbol ? symbol->name : NULL;
 }
 
+static bool answer_shortfall(void *state, enum object_need need, struct shortfall *ret)
+{
+	const struct kallsyms_source *source = state;
+	*ret = (struct shortfall){"its kallsyms ends in the middle of a line, which is not used",
+				  "Copy the whole of /proc/kallsyms again."};
+	return need == NEED_NAMES && source->symbols->is_cut;
+}
+
 static void source_destroy(void *state)
 {
 	struct kallsyms_source *source = state;
@@ -161,6 +171,7 @@ static struct pdata_error *add_source(struct object_state *state, struct kallsym
 		.narrow = narrow,
 		.symbols = answer_symbols,
 		.data_name = answer_data_name,
+		.shortfall = answer_shortfall,
 		.destroy = source_destroy,
 	};
 	source->owner = state;
@@ -241,28 +252,51 @@ static struct pdata_error *add_kallsyms_file(struct object_state *state, const c
 	return add_kallsyms(state, &text, path, !is_named);
 }
 
+// `perf buildid-cache --kcore` makes a folder for each time that it is run.
+static struct pdata_error *add_kallsyms_beside_kcore(struct object_state *state,
+						     struct arena *arena, const char *folder)
+{
+	DIR *entries = opendir(folder);
+	if (!entries)
+		return errno == ENOMEM ? error_no_memory() : NULL;
+	for (struct dirent *entry; !state->kallsyms && (entry = readdir(entries));) {
+		const char *path = arena_printf(arena, "%s/%s/kallsyms", folder, entry->d_name);
+		state_succeeds(state, error_forgive(add_kallsyms_file(state, path, false)));
+	}
+	closedir(entries);
+	return NULL;
+}
+
+static struct pdata_error *add_kallsyms_of_cache(struct object_state *state, struct arena *arena,
+						 const char *cache, const char *id)
+{
+	const char *entries[] = {
+		arena_printf(arena, "%s/.build-id/%.2s/%s", cache, id, id + 2),
+		arena_printf(arena, "%s/[kernel.kallsyms]/%s", cache, id),
+	};
+	const char *kcores = arena_printf(arena, "%s/[kernel.kcore]/%s", cache, id);
+	if (!entries[0] || !entries[1] || !kcores)
+		return error_no_memory();
+	for (size_t i = 0; i < ARRAY_SIZE(entries); i++) {
+		const char *path = arena_printf(arena, "%s/kallsyms", entries[i]);
+		state_succeeds(state, error_forgive_absence(add_kallsyms_file(state, path, false)));
+		// In old versions the entry is itself the list, unless it is a vmlinux.
+		TRY(error_forgive(add_kallsyms_file(state, entries[i], false)));
+	}
+	return add_kallsyms_beside_kcore(state, arena, kcores);
+}
+
 static struct pdata_error *add_cached_kallsyms(struct object_state *state)
 {
 	AUTO(arena_deinit) struct arena arena = {0};
 	AUTO(vector_deinit) path_list folders = {0};
-	TRY(search_cache_folders(&state->set->options, &arena, &folders));
+	TRY(search_cache_folders(state->set, &arena, &folders));
 	TRY(check_placeable(state));
 	struct build_id_text spellings[3];
 	size_t count = search_id_spellings(state->object.identity.build_id, spellings);
-	vector_for_each(folder, &folders) {
-		for (size_t i = 0; i < count; i++) {
-			const char *id = spellings[i].hex;
-			const char *paths[] = {
-				arena_printf(&arena, "%s/.build-id/%.2s/%s/kallsyms", *folder, id,
-					     id + 2),
-				arena_printf(&arena, "%s/[kernel.kallsyms]/%s/kallsyms", *folder,
-					     id),
-			};
-			for (size_t j = 0; j < ARRAY_SIZE(paths); j++)
-				state_succeeds(state, error_forgive_absence(add_kallsyms_file(
-							      state, paths[j], false)));
-		}
-	}
+	vector_for_each(folder, &folders)
+		for (size_t i = 0; i < count; i++)
+			TRY(add_kallsyms_of_cache(state, &arena, *folder, spellings[i].hex));
 	return NULL;
 }
 

@@ -4,10 +4,10 @@
 #include "samples/symbols/state.h"
 
 // Lock the object and visit each link whose source has this member, loading stages as needed.
-#define for_each_answerer(link, state, member) \
-	LOCK(&(state)->lock); \
+#define for_each_answerer(link, object, member) \
+	LOCK(&state_of(object)->lock); \
 	struct link link; \
-	for (size_t at_ = 0; link_at((state), at_, &link); at_++) \
+	for (size_t at_ = 0; link_at((object), at_, &link); at_++) \
 		if (link.source->member)
 
 struct shortfall state_keep_shortfall(struct object_state *state, const struct pdata_error *error)
@@ -128,15 +128,24 @@ bool state_load_stage(struct object_state *state)
 			state_succeeds(state, options->add_live_sources(options->live_context,
 									&state->object));
 		break;
-	default:
+	case STAGE_FILES:
 		state_succeeds(state, add_files(state));
+		break;
+	default:
+		state_succeeds(state, lent_names_add(state));
 	}
 	return true;
 }
 
 // The link is copied, as a question may lengthen the chain.
-static bool link_at(struct object_state *state, size_t index, struct link *ret)
+static bool link_at(struct object *object, size_t index, struct link *ret)
 {
+	if (object->is_logged) {
+		*ret = (struct link){&logged_code_answers,
+				     &CONTAINER_OF(object, struct logged_version, object)->logged};
+		return index == 0;
+	}
+	struct object_state *state = state_of(object);
 	while (index >= state->chain.count)
 		if (!state_load_stage(state))
 			return false;
@@ -158,13 +167,20 @@ struct pdata_error *object_add_source(struct object *object, const struct object
 	return error;
 }
 
+bool object_is_in_use(struct object *object)
+{
+	struct object_state *state = state_of(object);
+	LOCK(&state->lock);
+	return state->next_stage > STAGE_LIVE;
+}
+
 enum arch object_arch(struct object *object)
 {
 	struct object_state *state = state_of(object);
 	bool runs_in_kernel = !object_is_mapped_file(object) && object->identity.kind != OBJECT_JIT;
 	if (runs_in_kernel && state->set->arch != ARCH_UNKNOWN)
 		return state->set->arch;
-	for_each_answerer(link, state, arch) {
+	for_each_answerer(link, object, arch) {
 		enum arch arch = link.source->arch(link.state);
 		if (arch != ARCH_UNKNOWN)
 			return arch;
@@ -174,7 +190,7 @@ enum arch object_arch(struct object *object)
 
 struct span object_build_id(struct object *object)
 {
-	for_each_answerer(link, state_of(object), build_id) {
+	for_each_answerer(link, object, build_id) {
 		struct span id = link.source->build_id(link.state);
 		if (id.size)
 			return id;
@@ -187,7 +203,7 @@ size_t object_segments(struct object *object, const struct segment **ret)
 	*ret = NULL;
 	if (!object_is_mapped_file(object))
 		return 0;
-	for_each_answerer(link, state_of(object), segments) {
+	for_each_answerer(link, object, segments) {
 		size_t count = link.source->segments(link.state, ret);
 		if (count)
 			return count;
@@ -222,7 +238,7 @@ static const struct symbol *find_symbol(struct object *object, uint64_t address,
 					struct stretch *around)
 {
 	const struct symbol *unnamed = NULL;
-	for_each_answerer(link, state_of(object), symbol) {
+	for_each_answerer(link, object, symbol) {
 		const struct symbol *symbol = link.source->symbol(link.state, address);
 		if (around && link.source->narrow)
 			link.source->narrow(link.state, around);
@@ -262,7 +278,7 @@ struct pdata_error *object_visit_names(struct object *object, struct span word,
 								    const struct symbol *named),
 				       void *context)
 {
-	for_each_answerer(link, state_of(object), symbols) {
+	for_each_answerer(link, object, symbols) {
 		const struct symbol *symbols;
 		size_t count = word.size && link.source->mentions
 				       ? link.source->mentions(link.state, word, &symbols)
@@ -299,9 +315,9 @@ const char *symbol_display_name(struct object *object, const struct symbol *symb
 	return object_display_name(object, symbol->name);
 }
 
-static struct span read_code(struct object_state *state, uint64_t address, uint64_t size)
+static struct span read_code(struct object *object, uint64_t address, uint64_t size)
 {
-	for_each_answerer(link, state, code) {
+	for_each_answerer(link, object, code) {
 		struct span code = link.source->code(link.state, address, size);
 		if (code.size)
 			return code;
@@ -312,12 +328,14 @@ static struct span read_code(struct object_state *state, uint64_t address, uint6
 // A source keeps all that it reads, so it is not asked twice.
 struct span object_code(struct object *object, uint64_t address, uint64_t size)
 {
+	if (object->is_logged)
+		return read_code(object, address, size);
 	struct object_state *state = state_of(object);
 	LOCK(&state->lock);
 	const struct table_slot *known = table_find(&state->code, address);
 	if (known && ((const struct span *)known->pointer)->size == size)
 		return *(const struct span *)known->pointer;
-	struct span code = read_code(state, address, size);
+	struct span code = read_code(object, address, size);
 	if (!code.size)
 		return code;
 	void *kept =
@@ -348,7 +366,7 @@ bool object_masked(struct object *object, uint64_t address, uint64_t size, const
 	if (state->next_stage == STAGE_EMBEDDED)
 		state_load_stage(state);
 	*target_name = NULL;
-	for (size_t at = 0; at < state->chain.count; at++) {
+	for (size_t at = 0; !object->is_logged && at < state->chain.count; at++) {
 		struct link link = state->chain.items[at];
 		const char *name;
 		if (!link.source->masked || !link.source->masked(link.state, address, size, &name))
@@ -364,7 +382,7 @@ bool object_masked(struct object *object, uint64_t address, uint64_t size, const
 
 size_t object_frames(struct object *object, uint64_t address, const struct source_frame **ret)
 {
-	for_each_answerer(link, state_of(object), frames) {
+	for_each_answerer(link, object, frames) {
 		size_t count = link.source->frames(link.state, address, ret);
 		if (count)
 			return count;
@@ -375,7 +393,7 @@ size_t object_frames(struct object *object, uint64_t address, const struct sourc
 
 const char *object_source_text(struct object *object, const char *file, uint32_t line)
 {
-	for_each_answerer(link, state_of(object), source_text) {
+	for_each_answerer(link, object, source_text) {
 		const char *text = file ? link.source->source_text(link.state, file, line) : NULL;
 		if (text)
 			return text;
@@ -385,7 +403,7 @@ const char *object_source_text(struct object *object, const char *file, uint32_t
 
 const char *object_data_name(struct object *object, uint64_t address)
 {
-	for_each_answerer(link, state_of(object), data_name) {
+	for_each_answerer(link, object, data_name) {
 		const char *name = link.source->data_name(link.state, address);
 		if (name)
 			return name;
@@ -395,7 +413,7 @@ const char *object_data_name(struct object *object, uint64_t address)
 
 struct span object_unwind_row(struct object *object, uint64_t address)
 {
-	for_each_answerer(link, state_of(object), unwind_row) {
+	for_each_answerer(link, object, unwind_row) {
 		struct span row = link.source->unwind_row(link.state, address);
 		if (row.size)
 			return row;
@@ -407,7 +425,7 @@ struct shortfall object_shortfall(struct object *object, enum object_need need)
 {
 	struct object_state *state = state_of(object);
 	struct shortfall shortfall;
-	for_each_answerer(link, state, shortfall)
+	for_each_answerer(link, object, shortfall)
 		if (link.source->shortfall(link.state, need, &shortfall))
 			return shortfall;
 	return state->refusal.cause ? state->refusal : state_general_shortfall(state, need);
@@ -417,7 +435,7 @@ const char *object_unverified_file(struct object *object)
 {
 	struct object_state *state = state_of(object);
 	LOCK(&state->lock);
-	return state->unverified;
+	return object->is_logged ? NULL : state->unverified;
 }
 
 struct shortfall object_missing_inlines(struct object *object)

@@ -47,6 +47,8 @@ struct object {
 	const char *path;  // As `perf script` prints it.
 	const char *name;  // As `perf report` prints it.
 	bool has_versions; // Its code changes over time; see object_at().
+	bool is_logged;	   // It is a version that its process logged, and the recording does not
+			   // embed.
 };
 
 static inline bool kind_is_in_kernel(enum object_kind kind)
@@ -66,6 +68,15 @@ static inline bool object_is_mapped_file(const struct object *object)
 {
 	return object->identity.kind == OBJECT_FILE || object->identity.kind == OBJECT_VDSO;
 }
+
+// Addresses from start to just before end, whose offsets in the object are address + bias.
+struct region {
+	uint64_t start, end, bias;
+	struct object *object;
+	struct object *rival; // See samples/replay/moved_text.h. As a rule it is NULL.
+};
+
+typedef VECTOR(struct region) region_vector;
 
 enum object_need {
 	NEED_NAMES,
@@ -117,7 +128,8 @@ MUST_USE struct pdata_error *object_add_elf_image(struct object *object, struct 
 // Add symbols, known to be the recorded ones, as /proc/kallsyms or perf-PID.map has them.
 MUST_USE struct pdata_error *object_add_kallsyms(struct object *object, struct span text);
 MUST_USE struct pdata_error *object_add_jit_map(struct object *object, struct span text);
-// Add the names, code and lines in a process's jit-PID.dump. The descriptor stays open.
+// Add the names, code and lines in a process's jit-PID.dump, or on a later call what it has gained.
+// The descriptor stays open.
 MUST_USE struct pdata_error *object_add_jitdump(struct object *object, int fd, const char *path);
 
 struct object_options {
@@ -125,12 +137,18 @@ struct object_options {
 	bool ignore_embedded; // For those who need more of a binary than a recording holds.
 	bool debuginfod;
 	bool no_demangle;
+	bool follows_jit; // Samples are asked about as they are taken, so the newest code is
+			  // theirs.
 	const char *symfs, *kallsyms, *vmlinux, *buildid_dir;
 	const char *folder; // Of a directory recording.
 
 	// Lets capture and archive add sources from the live system as an object loads.
 	struct pdata_error *(*add_live_sources)(void *context, struct object *object);
 	void *live_context;
+
+	// Set by replay. Appends all that a process ever mapped.
+	struct pdata_error *(*list_maps)(void *context, int32_t pid, region_vector *ret);
+	void *maps_context;
 };
 
 struct objects;
@@ -154,6 +172,9 @@ struct object *objects_get(const struct objects *objects, size_t index);
 // A version's identity is its object's, with start, size, from and until set. It joins the set when
 // it is first asked for, so its index depends on the order of the questions. This call is cheap.
 struct object *object_at(struct object *object, uint64_t offset, uint64_t time);
+
+// Whether it has been asked anything that the recording could not answer.
+bool object_is_in_use(struct object *object);
 
 enum arch object_arch(struct object *object);
 // The whole id of the code that was found, or else the recorded one.

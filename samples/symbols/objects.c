@@ -1,6 +1,7 @@
 // The set of objects: one for each distinct identity.
 #include <inttypes.h>
 
+#include "readers/symbols/perf_config.h"
 #include "samples/embed/embedded.h"
 #include "samples/symbols/state.h"
 
@@ -17,6 +18,8 @@ struct pdata_error *objects_create(const struct recording *recording,
 	struct pdata_error *error = embedded_create(recording, &objects->embedded);
 	if (!error)
 		error = simpleperf_list_files(recording, &objects->simpleperf_files);
+	if (!error && !options->file_only)
+		error = perf_config_find_cache(&objects->configured_cache);
 	if (error)
 		objects_destroy(objects);
 	else
@@ -30,10 +33,10 @@ static void state_destroy(struct object_state *state)
 		if (link->source->destroy)
 			link->source->destroy(link->state);
 	vector_deinit(&state->chain);
-	jit_versions_destroy(state->versions);
 	table_deinit(&state->display_names);
 	interner_deinit(&state->unwind_rows);
 	table_deinit(&state->code);
+	vector_deinit(&state->own_files);
 	arena_deinit(&state->arena);
 	pthread_mutex_destroy(&state->lock);
 	free(state);
@@ -45,11 +48,15 @@ void objects_destroy(struct objects *objects)
 {
 	if (!objects)
 		return;
-	vector_for_each(state, &objects->all)
+	vector_for_each(state, &objects->states)
 		state_destroy(*state);
 	if (objects->embedded)
 		embedded_destroy(objects->embedded);
 	vector_deinit(&objects->all);
+	vector_deinit(&objects->states);
+	vector_deinit(&objects->generators);
+	interner_deinit(&objects->unique_ids);
+	vector_deinit(&objects->unique_id_names);
 	vector_deinit(&objects->by_key);
 	vector_deinit(&objects->simpleperf_files);
 	interner_deinit(&objects->keys);
@@ -60,6 +67,7 @@ void objects_destroy(struct objects *objects)
 	arena_deinit(&objects->omitted.arena);
 	buffer_deinit(&objects->key);
 	pthread_mutex_destroy(&objects->lock);
+	free(objects->configured_cache);
 	free(objects);
 }
 
@@ -77,7 +85,14 @@ size_t objects_count(const struct objects *objects)
 struct object *objects_get(const struct objects *objects, size_t index)
 {
 	LOCK((pthread_mutex_t *)&objects->lock);
-	return &objects->all.items[index]->object;
+	return objects->all.items[index];
+}
+
+struct pdata_error *objects_enlist(struct objects *objects, struct object *object)
+{
+	LOCK(&objects->lock);
+	object->index = objects->all.count;
+	return vector_append(&objects->all, object);
 }
 
 // Only the members that tell two objects of this kind apart.
@@ -209,6 +224,38 @@ static struct pdata_error *note_jitdump(struct objects *objects, struct object *
 	return NULL;
 }
 
+// Copies of a program rightly share an id. But some recorders give every module the first one's,
+// and perf may compute that of injected code from its bytes alone.
+static bool should_have_own_id(const struct object *object)
+{
+	return object->identity.build_id.size &&
+	       (object->identity.kind == OBJECT_MODULE || object_is_injected(object));
+}
+
+static struct pdata_error *note_unique_id(struct objects *objects, const struct object *object)
+{
+	if (!should_have_own_id(object))
+		return NULL;
+	uint32_t index;
+	TRY(vector_reserve(&objects->unique_id_names, objects->unique_id_names.count + 1));
+	TRY(interner_add(&objects->unique_ids, object->identity.build_id, &index));
+	if (index == objects->unique_id_names.count)
+		return vector_append(&objects->unique_id_names, object->name);
+	const char **name = &objects->unique_id_names.items[index];
+	if (*name && strcmp(*name, object->name) != 0)
+		*name = NULL;
+	return NULL;
+}
+
+bool state_shares_id(struct object_state *state)
+{
+	LOCK(&state->set->lock);
+	uint32_t index;
+	return should_have_own_id(&state->object) &&
+	       interner_find(&state->set->unique_ids, state->object.identity.build_id, &index) &&
+	       !state->set->unique_id_names.items[index];
+}
+
 static struct pdata_error *add_object(struct objects *objects, struct object_identity identity,
 				      int32_t pid, struct object_state **ret)
 {
@@ -217,6 +264,7 @@ static struct pdata_error *add_object(struct objects *objects, struct object_ide
 		return error_no_memory();
 	init_recursive(&state->lock);
 	state->set = objects;
+	state->first_pid = pid;
 	state->id_is_by_path = !identity.build_id.size;
 	if (state->id_is_by_path)
 		TRY(recorded_id_find(objects, &identity, &identity.build_id));
@@ -233,10 +281,15 @@ static struct pdata_error *add_object(struct objects *objects, struct object_ide
 	if (!state->object.path || !state->object.name)
 		return error_no_memory();
 	TRY(take_place(objects, state));
-	TRY(vector_append(&objects->all, state));
+	TRY(vector_reserve(&objects->states, objects->states.count + 1));
+	TRY(vector_append(&objects->all, &state->object));
+	objects->states.items[objects->states.count++] = state;
 	if (identity.kind == OBJECT_KERNEL && !objects->kernel)
 		objects->kernel = state;
 	*ret = HAND_OVER(state);
+	if ((*ret)->object.has_versions)
+		TRY(vector_append(&objects->generators, *ret));
+	TRY(note_unique_id(objects, &(*ret)->object));
 	return note_jitdump(objects, &(*ret)->object, pid);
 }
 

@@ -2,6 +2,7 @@
 #include <sys/ioctl.h>
 #include <sys/stat.h>
 
+#include "format/base/cursor.h"
 #include "readers/file.h"
 #include "samples/symbols/search.h"
 
@@ -39,11 +40,15 @@ struct pdata_error *proof_check_identity(struct object_state *state, const struc
 }
 
 // Devices are not compared: overlays, subvolumes and reboots all change them.
-static bool is_same_inode(const struct object_identity *identity, int fd)
+static bool is_same_inode(const struct object *object, int fd)
 {
+	const struct object_identity *identity = &object->identity;
 	struct stat status;
 	if (fstat(fd, &status) || status.st_ino != identity->inode)
 		return false;
+	// perf makes the generation up.
+	if (object_is_injected(object) && identity->inode_generation == 1)
+		return true;
 	union {
 		long room;
 		uint32_t value;
@@ -74,7 +79,7 @@ struct pdata_error *proof_check_without_id(struct object_state *state, const str
 					   bool is_named)
 {
 	const struct object_identity *identity = &state->object.identity;
-	bool same_inode = identity->inode && is_same_inode(identity, file->fd);
+	bool same_inode = identity->inode && is_same_inode(&state->object, file->fd);
 	if (same_inode && !is_newer_than_recording(state, file->fd))
 		return NULL;
 	if (is_named || (!identity->inode && identity->kind == OBJECT_FILE))
@@ -85,6 +90,45 @@ struct pdata_error *proof_check_without_id(struct object_state *state, const str
 	return error_remedy(error_new(ERROR_NOT_FOUND, "%s %s, and no build id was recorded",
 				      file->path, cause),
 			    NAME_IT);
+}
+
+// "nf_nat" from a module's file, or the empty span.
+static struct pdata_error *read_module_name(struct elf_file *file, struct span *ret)
+{
+	struct span facts;
+	TRY(elf_section_read(file, elf_section_named(file, ".modinfo"), &facts));
+	*ret = span_of(NULL, 0);
+	for (struct cursor c = cursor_over(facts, file->order); cursor_left(&c) && !c.overrun;) {
+		struct span fact = cursor_string(&c);
+		if (span_starts_with(fact, span_of_string("name=")))
+			*ret = span_slice(fact, strlen("name="), fact.size);
+	}
+	return NULL;
+}
+
+struct pdata_error *proof_check_owner(struct object_state *state, struct elf_file *file,
+				      bool found_by_id)
+{
+	const struct object *object = &state->object;
+	struct span name = {0};
+	if (object->identity.kind == OBJECT_MODULE)
+		TRY(read_module_name(file, &name));
+	struct pdata_error *error = NULL;
+	if (name.size && !span_equal(name, module_name(span_of_string(object->name))))
+		error = error_new(ERROR_NOT_FOUND,
+				  "its recorded build id is that of the module %.*s",
+				  SPAN_ARGS(name));
+	else if (!name.size && found_by_id && state_shares_id(state))
+		error = error_new(
+			ERROR_NOT_FOUND,
+			"the recording gives its build id to other code too, so %s may not be its file",
+			file->path);
+	if (object->identity.kind != OBJECT_MODULE)
+		return error_remedy(
+			error,
+			"Run `perf inject --jit` again, or read the recording from before it.");
+	return error_remedy(error,
+			    "Give --kallsyms a copy of /proc/kallsyms from the recorded boot.");
 }
 
 static bool is_last_at_its_place(const struct object_state *state)
@@ -102,7 +146,7 @@ struct pdata_error *proof_check_not_replaced(struct object_state *state)
 		return NULL;
 	AUTO_CLOSE int fd = -1;
 	TRY(error_forgive(file_open_regular(state->object.path, &fd, NULL)));
-	if (fd >= 0 && is_same_inode(identity, fd))
+	if (fd >= 0 && is_same_inode(&state->object, fd))
 		return NULL;
 	return error_remedy(
 		error_new(ERROR_NOT_FOUND,

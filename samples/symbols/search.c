@@ -13,7 +13,8 @@
 
 // Why a path is tried, which decides what counts as proof there.
 enum lead {
-	LEAD_BUILD_ID,	// Only a matching build id will do.
+	LEAD_ID_ALONE,	// The path is made of the build id, which must match.
+	LEAD_BUILD_ID,	// It has the object's name too, but only a matching build id will do.
 	LEAD_DEBUGLINK, // Or else the checksum in the binary.
 	LEAD_RECORDED,	// The path in the recording.
 	LEAD_NAMED,	// The user pointed at it.
@@ -71,7 +72,10 @@ static struct pdata_error *consider(struct search *search, struct elf_file *open
 		if (!search->id.size)
 			TRY(proof_check_without_id(search->state, file, lead == LEAD_NAMED));
 	}
-	if (matches)
+	// A wrong guess goes untold, but the user should hear of an id that is wrong.
+	if (matches && ((search->binary && !state_shares_id(search->state)) ||
+			state_succeeds(search->state, proof_check_owner(search->state, file,
+									lead == LEAD_ID_ALONE))))
 		search->found = HAND_OVER(file);
 	return NULL;
 }
@@ -102,7 +106,7 @@ static struct pdata_error *open_and_consider(struct search *search, const char *
 PRINTF_LIKE(3, 4)
 static void try_path(struct search *search, enum lead lead, const char *format, ...)
 {
-	if (search->found || (lead == LEAD_BUILD_ID && !search->id.size))
+	if (search->found || (lead <= LEAD_BUILD_ID && !search->id.size))
 		return;
 	AUTO(buffer_deinit) struct buffer path = {0};
 	va_list arguments;
@@ -122,9 +126,14 @@ static void try_path(struct search *search, enum lead lead, const char *format, 
 size_t search_id_spellings(struct span id, struct build_id_text ret[static 3])
 {
 	static const uint8_t zeros[BUILD_ID_RECORDED_SIZE];
+	if (id.size < 2)
+		return 0;
 	size_t count = 0;
-	if (id.size >= 2)
-		ret[count++] = build_id_text(id);
+	ret[count++] = build_id_text(id);
+	if (id.size != sizeof(zeros)) {
+		struct build_id recorded = build_id_as_recorded(id);
+		ret[count++] = build_id_text(build_id_span(&recorded));
+	}
 	for (size_t size = 16; size && id.size == sizeof(zeros); size -= 8)
 		if (memcmp(id.data + size, zeros, id.size - size) == 0)
 			ret[count++] = build_id_text(span_of(id.data, size));
@@ -132,15 +141,31 @@ size_t search_id_spellings(struct span id, struct build_id_text ret[static 3])
 }
 
 // perf's cache has a folder for each id, or in old versions a file; debug packages add ".debug".
+static const char *const id_endings[] = {"/elf", "/vdso", "/debug", "", ".debug"};
+
 static void try_id_folder(struct search *search, const char *root, const char *folder)
 {
-	static const char *const endings[] = {"/elf", "/vdso", "/debug", ".debug", ""};
 	struct build_id_text spellings[3];
 	size_t count = search_id_spellings(search->id, spellings);
 	for (size_t i = 0; i < count; i++)
-		for (size_t j = 0; j < ARRAY_SIZE(endings); j++)
-			try_path(search, LEAD_BUILD_ID, "%s%s/.build-id/%.2s/%s%s", root, folder,
-				 spellings[i].hex, spellings[i].hex + 2, endings[j]);
+		for (size_t j = 0; j < ARRAY_SIZE(id_endings); j++)
+			try_path(search, LEAD_ID_ALONE, "%s%s/.build-id/%.2s/%s%s", root, folder,
+				 spellings[i].hex, spellings[i].hex + 2, id_endings[j]);
+}
+
+// The entries of a cache lie under their objects' paths. .build-id only has links to them, which a
+// copy may have lost.
+static void try_cache(struct search *search, const char *cache)
+{
+	if (search->found || access(cache, X_OK) < 0)
+		return;
+	struct build_id_text spellings[3];
+	size_t count = search_id_spellings(search->id, spellings);
+	for (size_t i = 0; i < count; i++)
+		for (size_t j = 0; j < ARRAY_SIZE(id_endings) - 1; j++)
+			try_path(search, LEAD_BUILD_ID, "%s/%s/%s%s", cache,
+				 search->state->object.path, spellings[i].hex, id_endings[j]);
+	try_id_folder(search, cache, "");
 }
 
 static void try_kernel_paths(struct search *search, const char *root)
@@ -233,7 +258,7 @@ static void try_debuginfod(struct search *search)
 		if (state_succeeds(search->state,
 				   debuginfod_fetch(kind, spellings[i].hex, NULL, &path)) &&
 		    path)
-			try_path(search, LEAD_BUILD_ID, "%s", path);
+			try_path(search, LEAD_ID_ALONE, "%s", path);
 	}
 }
 
@@ -246,14 +271,16 @@ static struct pdata_error *add_folder(path_list *folders, struct arena *arena, c
 	return folder ? vector_append(folders, folder) : error_no_memory();
 }
 
-struct pdata_error *search_cache_folders(const struct object_options *options, struct arena *arena,
+struct pdata_error *search_cache_folders(const struct objects *objects, struct arena *arena,
 					 path_list *ret)
 {
+	const struct object_options *options = &objects->options;
 	TRY(add_folder(ret, arena, options->symfs, ""));
 	TRY(add_folder(ret, arena, options->symfs, "/.debug"));
 	TRY(add_folder(ret, arena, options->buildid_dir, ""));
 	TRY(add_folder(ret, arena, options->buildid_dir, "/.debug"));
 	TRY(add_folder(ret, arena, getenv("PERF_BUILDID_DIR"), ""));
+	TRY(add_folder(ret, arena, objects->configured_cache, ""));
 	return add_folder(ret, arena, getenv("HOME"), "/.debug");
 }
 
@@ -267,9 +294,10 @@ static void try_everywhere(struct search *search)
 	if (options->symfs)
 		try_root(search, options->symfs, LEAD_NAMED);
 	AUTO(vector_deinit) path_list folders = {0};
-	state_succeeds(search->state, search_cache_folders(options, &search->arena, &folders));
+	state_succeeds(search->state,
+		       search_cache_folders(search->state->set, &search->arena, &folders));
 	vector_for_each(folder, &folders)
-		try_id_folder(search, *folder, "");
+		try_cache(search, *folder);
 	try_root(search, "", LEAD_RECORDED);
 	if (kind == OBJECT_VDSO && search->id.size)
 		try_own_vdso(search);

@@ -26,6 +26,10 @@ MUST_USE struct pdata_error *proof_check_identity(struct object_state *state,
 // For a file without a recorded build id: an error if anything else shows that it is another one.
 MUST_USE struct pdata_error *proof_check_without_id(struct object_state *state,
 						    const struct elf_file *file, bool is_named);
+// For a file with the recorded build id: an error if that id may be another module's or function's.
+// `found_by_id` says that nothing in the file's path ties it to the object.
+MUST_USE struct pdata_error *proof_check_owner(struct object_state *state, struct elf_file *file,
+					       bool found_by_id);
 // An error if the object's build id may be that of another file that had the same path.
 MUST_USE struct pdata_error *proof_check_not_replaced(struct object_state *state);
 
@@ -36,7 +40,7 @@ MUST_USE struct pdata_error *kernel_place_vmlinux(struct object_state *state, st
 typedef VECTOR(const char *) path_list;
 
 // The folders that have perf's build-id layout, in the order of search.
-MUST_USE struct pdata_error *search_cache_folders(const struct object_options *options,
+MUST_USE struct pdata_error *search_cache_folders(const struct objects *objects,
 						  struct arena *arena, path_list *ret);
 // The ways to spell an id in a file name, since zeros at its end may be padding. Returns how many.
 size_t search_id_spellings(struct span id, struct build_id_text ret[static 3]);

@@ -15,7 +15,7 @@ static const char *const missing[] = {
 
 static struct shortfall of_jit(const struct object_state *state, enum object_need need)
 {
-	if (need == NEED_NAMES && (state->has_jit_map || state->jitdump))
+	if (need == NEED_NAMES && (state->has_jit_map || state->last_dump))
 		return (struct shortfall){"the process did not list the code at these addresses",
 					  "See that its runtime lists stubs and interpreters too."};
 	if (need == NEED_NAMES)

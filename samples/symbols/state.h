@@ -1,6 +1,6 @@
 // The private side of objects, shared by the files in this folder.
 //
-// An object's lock may be held while taking its kernel's or its parent's, and any of those while
+// An object's lock may be held while taking its kernel's or its process's, and any of those while
 // taking the set's.
 #pragma once
 
@@ -36,15 +36,20 @@ struct objects {
 	struct object_options options;
 	enum arch arch;
 	struct embedded *embedded;
+	char *configured_cache; // Where perf's settings put its build-id cache, or NULL.
 	simpleperf_files simpleperf_files;
 	atomic_bool out_of_memory;
 
 	pthread_mutex_t lock; // Guards the rest.
-	VECTOR(struct object_state *) all;
-	struct object_state *kernel;	// The first, or NULL.
-	struct interner places;		// A path on a device,
-	VECTOR(uint32_t) last_at_place; // and the last object that was there.
-	struct table jitdumps;		// The first that each pid mapped, as a struct object.
+	VECTOR(struct object *) all;
+	VECTOR(struct object_state *) states;
+	struct object_state *kernel;		  // The first, or NULL.
+	VECTOR(struct object_state *) generators; // The OBJECT_JIT of each process that has one.
+	struct interner unique_ids;	      // The build ids that should each stand for one name,
+	VECTOR(const char *) unique_id_names; // and that name; NULL if there are several.
+	struct interner places;		      // A path on a device,
+	VECTOR(uint32_t) last_at_place;	      // and the last object that was there.
+	struct table jitdumps;		      // The first that each pid mapped, as a struct object.
 	struct interner keys;
 	VECTOR(struct object_state *) by_key;
 	struct recorded_ids recorded_ids;
@@ -57,6 +62,7 @@ enum stage {
 	STAGE_EMBEDDED,
 	STAGE_LIVE,
 	STAGE_FILES,
+	STAGE_LENT_NAMES,
 	STAGE_DONE,
 };
 
@@ -68,10 +74,12 @@ struct link {
 struct object_state {
 	struct object object;
 	struct objects *set;
-	struct object_state *parent; // Of a version.
+	struct object_state *parent; // Of an embedded version.
 	uint32_t place;		     // Among the set's.
+	int32_t first_pid;	     // Of the first process that mapped it.
 	bool id_is_by_path;	     // The build id is from BUILD_ID, not from its own map.
-	struct jit_versions *_Atomic versions;
+	atomic_bool knows_versions;
+	struct jit_log *versions; // What tells them apart, once they are known; or NULL.
 
 	pthread_mutex_t lock; // Guards the rest. Recursive, since a stage adds sources under it.
 	enum stage next_stage;
@@ -87,14 +95,36 @@ struct object_state {
 	// Sources that others build on. The chain owns them.
 	struct elf_source *elf;
 	struct kallsyms_source *kallsyms;
-	const struct jitdump *jitdump;
+	struct jit_log *last_dump, *last_map_update;
 	bool has_jit_map;
+
+	// Of a process: the maps of files whose addresses nothing else ever had, by object.
+	bool knows_own_files;
+	region_vector own_files;
 };
+
+// A version of generated code that has only what its process logged. There can be millions, so it
+// has no state of its own: it shares its process's lock and memory, and has a chain of one link.
+struct logged_version {
+	struct object object;
+	struct logged_code {
+		struct jit_log *log;
+		const struct jit_code *code; // NULL for all that never shared an address.
+	} logged;
+};
+
+extern const struct object_source logged_code_answers; // Its state is a struct logged_code.
+
+struct object_state *logged_version_owner(struct object *object);
 
 static inline struct object_state *state_of(struct object *object)
 {
-	return CONTAINER_OF(object, struct object_state, object);
+	return unlikely(object->is_logged) ? logged_version_owner(object)
+					   : CONTAINER_OF(object, struct object_state, object);
 }
+
+// Give an object that is not interned its index. Its maker keeps it as long as the set.
+MUST_USE struct pdata_error *objects_enlist(struct objects *objects, struct object *object);
 
 // Add the next stage's sources, under the lock. False once there are no more stages.
 bool state_load_stage(struct object_state *state);
@@ -121,11 +151,7 @@ MUST_USE struct pdata_error *kernel_add_files(struct object_state *state);
 MUST_USE struct pdata_error *module_add_files(struct object_state *state);
 MUST_USE struct pdata_error *jit_add_files(struct object_state *state);
 MUST_USE struct pdata_error *source_files_add(struct object_state *state);
-
-void jit_versions_destroy(struct jit_versions *versions);
-
-// A JIT object's jitdump, for which it loads stages as needed; or NULL.
-const struct jitdump *jit_load_dump(struct object_state *state);
+MUST_USE struct pdata_error *lent_names_add(struct object_state *state);
 
 // The recorded id of an object, or the empty span. Under the set's lock.
 MUST_USE struct pdata_error *
@@ -134,3 +160,13 @@ void recorded_ids_deinit(struct recorded_ids *ids);
 
 // "nf-nat" from "/lib/modules/6.1/nf-nat.ko.xz" or "[nf-nat]".
 struct span module_name(struct span path);
+
+// Whether it is one of the files that `perf inject --jit` writes, each with one function.
+static inline bool object_is_injected(const struct object *object)
+{
+	return object->identity.kind == OBJECT_FILE &&
+	       span_starts_with(span_of_string(object->name), span_of_string("jitted-"));
+}
+
+// Whether the recording gives its build id to code of another name too. The id then proves nothing.
+bool state_shares_id(struct object_state *state);

@@ -86,16 +86,27 @@ def test_a_missing_binary_is_listed_with_its_share_and_a_remedy(program, tmp_pat
         ("--symfs", ".debug/{id}/elf"),
         ("--buildid-dir", "{id}/elf"),
         ("--buildid-dir", "{id}"),
+        ("--buildid-dir", "gone/stacks/{hex}/elf"),
+        ("--buildid-dir", "gone/stacks/{hex}"),
     ],
 )
 def test_each_place_is_searched(program, tmp_path, flag, place):
-    put(program, tmp_path / "root" / place.format(id=id_path(program)))
+    put(program, tmp_path / "root" / place.format(id=id_path(program), hex=build_id(program).hex()))
     recording = sampled(program, "/gone/stacks")
     assert names(recording, tmp_path, flag, tmp_path / "root") == FUNCTIONS
     assert names(recording, tmp_path, flag, tmp_path / "root", "--file-only") == UNKNOWN
 
 
-def test_perfs_own_cache_serves_once_the_binary_is_gone(program, tmp_path):
+def test_a_short_id_in_a_cache_that_padded_it(tmp_path):
+    binary = compile_program("stacks.c", tmp_path / "a", "-Wl,--build-id=md5")
+    put(binary, tmp_path / "cache" / f"{id_path(binary)}00000000/elf")
+    recording = sampled(binary, "/gone/a")
+    assert names(recording, tmp_path, "--buildid-dir", tmp_path / "cache") == FUNCTIONS
+
+
+@pytest.mark.parametrize("settings", ["", "[buildid]\n\tdir = {}/elsewhere # Roomier.\n"])
+def test_perfs_own_cache_serves_once_the_binary_is_gone(program, tmp_path, settings):
+    (tmp_path / ".perfconfig").write_text(settings.format(tmp_path))
     home = {**os.environ, "HOME": str(tmp_path)}
     binary = put(program, tmp_path / "copy")
     perf("buildid-cache", "--add", binary, env=home)
@@ -325,3 +336,16 @@ def test_a_pipe_resolves_on_the_host_that_recorded_it(program, tmp_path):
     flags = ["-q", "--no-bpf-event", "-e", "cpu-clock:u", "-o", "-"]
     stream = perf("record", *flags, program, text=False).stdout
     assert b" leaf" in pdata("script", "-i", "-", input=stream, text=False).stdout
+
+
+def test_names_in_d(tmp_path):
+    mangled = ["_D4shop4cart5totalFiZi", "_D3std5stdio__T7writelnTAyaZQnFNfQjZv", "_Dmain"]
+    endless = "_D1aF" + "S1aF" * 60
+    lines = [f".globl {name}\n{name}: ret\n" for name in [*mangled, endless]]
+    (tmp_path / "a.s").write_text("".join(lines))
+    run(need("gcc"), "-shared", "-nostdlib", tmp_path / "a.s", "-o", tmp_path / "a")
+    at = symbols(tmp_path / "a")
+    expected = run("c++filt", "-s", "dlang", *mangled).stdout.splitlines()
+    assert expected[0] == "shop.cart.total(int)"
+    recording = recording_of(tmp_path / "a", [at[name] for name in [*mangled, endless]])
+    assert names(recording, tmp_path) == [*expected, endless]

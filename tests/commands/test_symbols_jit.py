@@ -7,8 +7,9 @@ import re
 from collections import Counter
 
 import pytest
+from builder import Recording
 from jitdump import CODE, PID, Jitdump, jit_recording, reusing_dump
-from naming import complaints, names, record
+from naming import BASE, complaints, names, names_everywhere, record
 from support import need, pdata, pdata_json, perf, run, shared
 
 MAP = f"{CODE:x} 40 JS:*first app.js:1\n{CODE + 0x40:x} a0 second\n"
@@ -20,6 +21,8 @@ SAVED_FORMS = {
     "crlf": MAP.replace("\n", "\r\n"),
     "bom": "\ufeff" + MAP,
     "utf-16": MAP.encode("utf-16"),
+    "utf-16, big-endian": ("\ufeff" + MAP).encode("utf-16-be"),
+    "no last line end": MAP[:-1],
     "blank lines": "\n" + MAP.replace("\n", "\n \n"),
     "prefixed": re.sub(r"(?m)^(\w+) (\w+)", r"0x0000\1 0x\2", MAP),
     "upper case": re.sub(r"(?m)^\w+ \w+", lambda found: found[0].upper(), MAP),
@@ -143,3 +146,56 @@ def test_simpleperfs_embedded_symbols(name):
     content = path.read_bytes()
     assert all(row["symbol"].encode() in content for row in named)
     assert sum(row["samples"] for row in named) > 0.9 * sum(row["samples"] for row in rows)
+
+
+def test_half_a_name_at_the_end_of_a_block_is_not_used(tmp_path):
+    (tmp_path / f"perf-{PID}.map").write_text(MAP[:-3].rjust(4096))
+    assert names(jit_recording(), tmp_path) == [EXPECTED[0], "[unknown]", "[unknown]"]
+
+
+def test_an_address_that_is_reused_thousands_of_times(tmp_path):
+    dump = Jitdump()
+    for time in range(1, 3001):
+        dump.load(time, 8 * (time % 2), f"f{time}", bytes(16), index=time)
+    dump.write(tmp_path)
+    recording = jit_recording([(8, 1500), (0, 1501), (8, 2999), (20, 3000)], monotonic=True)
+    assert names_everywhere(recording, tmp_path) == ["f1500", "[unknown]", "f2999", "[unknown]"]
+
+
+@pytest.mark.parametrize("is_there", [True, False])
+def test_a_map_names_the_code_of_a_file_without_symbols(tmp_path, is_there):
+    if is_there:
+        (tmp_path / "Library.dll").write_bytes(b"MZ" + bytes(200))
+    (tmp_path / f"perf-{PID}.map").write_text(f"{BASE + 0x10:x} 10 Library::Method\n")
+    recording = Recording()
+    recording.mmap(PID + 1, 0x1000, 0x1000, tmp_path / "Library.dll", offset=0x2000)
+    recording.mmap(PID, BASE, 0x1000, tmp_path / "Library.dll", offset=0x2000)
+    recording.mmap(PID, CODE, 0x1000, "//anon")
+    for time, (pid, ip) in enumerate([(PID, BASE + 0x14), (PID, BASE), (PID + 1, 0x1010)], 1):
+        recording.sample(ip, pid=pid, time=time)
+    assert names_everywhere(recording, tmp_path) == [
+        "Library::Method",
+        "[unknown]",
+        "Library::Method",
+    ]
+
+    recording.mmap(PID, BASE, 0x1000, "//anon", time=9)  # The line may be for this code instead.
+    assert names(recording, tmp_path) == ["[unknown]"] * 3
+
+
+def test_injected_files_give_names_and_lines_without_build_ids(tmp_path):
+    dump = Jitdump()
+    dump.lines(0, [(0, 10, b"app.js"), (64, 20, b"app.js"), (192, 30, b"app.js")])
+    dump.load(5, 0, "jitted", b"\x90" * 256)
+    dump.write(tmp_path)
+    samples = [(1, 11), (100, 12), (255, 13)]
+    recording = jit_recording(samples, monotonic=True, folder=tmp_path)
+    recording.build_id("[kernel.kallsyms]", b"K" * 20, mode=1)  # Or perf adds the files' ids.
+    recording.write(tmp_path / "a.data")
+    here = {"cwd": tmp_path, "env": {**os.environ, "HOME": str(tmp_path)}}
+    perf("inject", "--jit", "-i", "a.data", "-o", "injected", **here)
+    (tmp_path / f"jit-{PID}.dump").unlink()
+    pdata("archive", "injected", "-o", "archived", cwd=tmp_path)
+    for flags in ["injected"], ["archived", "--file-only"]:
+        text = pdata("script", "-F", "ip,sym,srcline", "-i", *flags, cwd=tmp_path).stdout
+        assert re.findall(r"jitted\s+app.js:(\d+)", text) == ["10", "20", "30"]

@@ -265,3 +265,39 @@ def test_symbols_that_the_slide_takes_below_zero_hide_no_others(tmp_path):
     low = "".join(f"{address:016x} t low{address}\n" for address in range(1, 40))
     flags = "--kallsyms", saved(tmp_path, low + KALLSYMS)
     assert names(kernel_recording(-0x200000), tmp_path, *flags) == EXPECTED
+
+
+@pytest.mark.parametrize("kept", ["f", "{:x}", "{:x} t", "{:x} t bet"])
+def test_a_kallsyms_that_was_cut_gives_no_wrong_name(tmp_path, kept):
+    whole = KALLSYMS.split(f"{TEXT + 0x300:x}")[0]
+    path = saved(tmp_path, whole + kept.format(TEXT + 0x300))
+    found = names(kernel_recording(), tmp_path, "--kallsyms", path)
+    assert found == ["alpha" if " " in kept else "[unknown]", "[unknown]", "[unknown]"]
+    assert "middle of a line" in complaints(kernel_recording(), tmp_path, "--kallsyms", path)
+
+
+@pytest.mark.parametrize(
+    "place", ["[kernel.kallsyms]/{}", ".build-id/ab/" + "ab" * 19, "[kernel.kcore]/{}/1/kallsyms"]
+)
+def test_older_and_rarer_places_of_a_cached_kallsyms(tmp_path, place):
+    saved(tmp_path / "cache", name=place.format("ab" * 20))
+    recording = kernel_recording(identifier=b"\xab" * 20)
+    assert names(recording, tmp_path, "--buildid-dir", tmp_path / "cache") == EXPECTED
+
+
+@pytest.mark.parametrize("says_its_name", [True, False])
+def test_two_modules_with_one_build_id_do_not_share_names(tmp_path, says_its_name):
+    facts = '__attribute__((section(".modinfo"))) char name[] = "name=one";' * says_its_name
+    (tmp_path / "one.c").write_text(facts + "int one_work(int x) { return 3 * x; }")
+    module = tmp_path / "one.ko"
+    run(need("gcc"), "-r", "-Wl,--build-id", tmp_path / "one.c", "-o", module)
+    identifier = build_id(module)
+    saved(tmp_path / ".build-id" / identifier[:1].hex(), module.read_bytes(), identifier[1:].hex())
+    recording = Recording()
+    for n, name in enumerate(["one", "two"]):
+        recording.mmap(-1, MODULE + n * 0x1000, 0x1000, f"/gone/{name}.ko", build_id=identifier)
+        recording.sample(MODULE + n * 0x1000 + 2, time=n + 1)
+    found = names(recording, tmp_path, "--buildid-dir", tmp_path)
+    assert found == ["one_work" if says_its_name else "[unknown]", "[unknown]"]
+    said = complaints(recording, tmp_path, "--buildid-dir", tmp_path, "-v")
+    assert re.search(r"two\.ko: [^:]*build id", said)

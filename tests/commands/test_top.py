@@ -114,6 +114,27 @@ def test_generated_code_gets_the_names_that_are_written_later(tmp_path, how):
             path.unlink()
 
 
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="the generated code is x86-64")
+@pytest.mark.parametrize("step, name", [("jit", b"generated loop"), ("jitdump", b"tier_01")])
+def test_an_address_that_is_reused_gets_its_new_name(tmp_path, step, name):
+    program = compile_program("archived.c", tmp_path / "archived")
+    with background(program, f"{step}:600000", cwd=tmp_path) as target:
+        is_dump = step == "jitdump"
+        path = (
+            tmp_path / f"jit-{target.pid}.dump" if is_dump else Path(f"/tmp/perf-{target.pid}.map")
+        )
+        until(lambda: path.exists() and name in path.read_bytes())
+        try:
+            with tables_of(target.pid) as tables:
+                next(table for table in tables if name.decode() in table)
+                again = path.read_bytes()[40 if is_dump else 0 :].replace(name, name.upper())
+                with path.open("ab") as file:
+                    file.write(again)
+                assert any(name.decode().upper() in table for table in islice(tables, 300))
+        finally:
+            path.unlink()
+
+
 @pytest.fixture
 def terminal(tmp_path):
     with Terminal(tmp_path) as terminal:

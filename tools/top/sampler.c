@@ -5,8 +5,6 @@ enum {
 	ALLOWED_GROWTH = 1000
 };
 
-#define JIT_BYTES_PER_OBJECT KIB(64)
-
 static struct pdata_error *put_records(void *context, struct span records)
 {
 	struct sampler *sampler = context;
@@ -123,23 +121,6 @@ struct pdata_error *sampler_pump(struct sampler *sampler)
 	return advance(sampler);
 }
 
-// A sample in generated code without a name is the sign that its process has written more.
-static struct pdata_error *update_generated_code(struct sampler *sampler)
-{
-	AUTO(table_deinit) struct table updated = {0};
-	vector_for_each(location, &sampler->shown.locations) {
-		struct object *object = location->object;
-		if (!object || object->identity.kind != OBJECT_JIT ||
-		    table_find(&updated, object->index) || location_symbol(location))
-			continue;
-		size_t added = 0;
-		TRY(table_set(&updated, object->index, true));
-		TRY(live_update_generated(sampler->live, object, &added));
-		sampler->jit_growth += added ? 1 + added / JIT_BYTES_PER_OBJECT : 0;
-	}
-	return NULL;
-}
-
 struct pdata_error *sampler_merge(struct sampler *sampler, double kept)
 {
 	TRY(profiler_add_decayed(sampler->fresh, &sampler->shown, kept, sampler->merges++));
@@ -151,7 +132,8 @@ struct pdata_error *sampler_merge(struct sampler *sampler, double kept)
 		sampler->arrived.items[i] = sampler->arriving.items[i];
 		sampler->arriving.items[i] = 0;
 	}
-	return update_generated_code(sampler);
+	return live_update_generated(sampler->live, replay_objects(sampler->replay),
+				     &sampler->jit_growth);
 }
 
 struct pdata_error *sampler_count(struct sampler *sampler, struct result *result)

@@ -32,6 +32,7 @@ struct held_file {
 struct jit_progress {
 	size_t map_size; // Of whole lines.
 	uint64_t map_checksum;
+	struct stat map_status;
 	off_t dump_size;
 };
 
@@ -347,12 +348,12 @@ struct pdata_error *held_files_notice(struct held_files *holder, struct span rec
 	return error;
 }
 
-static bool was_overwritten(const struct held_file *file)
+static bool has_changed(int fd, const struct stat *then)
 {
 	struct stat now;
-	return fstat(file->fd, &now) || now.st_size != file->status.st_size ||
-	       now.st_mtim.tv_sec != file->status.st_mtim.tv_sec ||
-	       now.st_mtim.tv_nsec != file->status.st_mtim.tv_nsec;
+	return fstat(fd, &now) || now.st_ino != then->st_ino || now.st_size != then->st_size ||
+	       now.st_mtim.tv_sec != then->st_mtim.tv_sec ||
+	       now.st_mtim.tv_nsec != then->st_mtim.tv_nsec;
 }
 
 static struct pdata_error *add_file(struct held_files *holder, struct object *object)
@@ -361,9 +362,9 @@ static struct pdata_error *add_file(struct held_files *holder, struct object *ob
 	TRY(file_slot(holder, &object->identity, &file));
 	if (file->fd < 0)
 		return NULL;
-	if (was_overwritten(file) && file->copy.size)
+	if (has_changed(file->fd, &file->status) && file->copy.size)
 		return object_add_elf_image(object, buffer_span(&file->copy));
-	if (was_overwritten(file) && !object->identity.build_id.size)
+	if (has_changed(file->fd, &file->status) && !object->identity.build_id.size)
 		return NULL;
 	int fd = fcntl(file->fd, F_DUPFD_CLOEXEC, 0);
 	return fd < 0 ? NULL : object_add_elf(object, fd, object->path);
@@ -400,11 +401,14 @@ static struct pdata_error *add_new_lines(struct held_process *process, struct ob
 {
 	// Some runtimes replace their map instead of adding to it.
 	AUTO_CLOSE int newest = jit_home_open_map(&process->home);
+	int fd = newest >= 0 ? newest : process->map;
+	struct jit_progress *given = &process->given;
+	if (!has_changed(fd, &given->map_status) || fstat(fd, &given->map_status))
+		return NULL;
 	AUTO(buffer_deinit) struct buffer file = {0};
-	TRY(read_jit_map(object, newest >= 0 ? newest : process->map, &file));
+	TRY(read_jit_map(object, fd, &file));
 	if (!file.size)
 		return NULL;
-	struct jit_progress *given = &process->given;
 	struct span text = buffer_span(&file);
 	const uint8_t *newline = memrchr(text.data, '\n', text.size);
 	struct span lines = span_slice(text, 0, newline ? newline + 1 - text.data : 0);

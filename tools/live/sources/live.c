@@ -206,9 +206,17 @@ void live_connect(struct live *live, struct object_options *options)
 	options->live_context = live;
 }
 
-struct pdata_error *live_update_generated(struct live *live, struct object *object, size_t *added)
+struct pdata_error *live_update_generated(struct live *live, struct objects *objects,
+					  size_t *growth)
 {
-	return error_forgive(held_files_add_generated(live->holder, object, added));
+	for (size_t i = 0; i < objects_count(objects); i++) {
+		struct object *object = objects_get(objects, i);
+		size_t added = 0;
+		if (object->has_versions && object_is_in_use(object))
+			TRY(error_forgive(held_files_add_generated(live->holder, object, &added)));
+		*growth += added ? 1 + added / KIB(64) : 0;
+	}
+	return NULL;
 }
 
 static bool kernel_is_running(struct live *live, struct objects *objects)

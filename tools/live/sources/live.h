@@ -31,10 +31,11 @@ void live_settle(struct live *live);
 // before destroying `live`.
 void live_connect(struct live *live, struct object_options *options);
 
-// While a recording is being made: give an OBJECT_JIT the names and code that its process has
-// written since it last got any, and add the bytes that this took to *added. What it knew wins.
-MUST_USE struct pdata_error *live_update_generated(struct live *live, struct object *object,
-						   size_t *added);
+// While a recording is being made: give each sampled process's generated code what the process has
+// written since the last call. Later samples then get the newest names. *growth rises by one for
+// each file that had grown, and by one more for each 64 KiB.
+MUST_USE struct pdata_error *live_update_generated(struct live *live, struct objects *objects,
+						   size_t *growth);
 
 // Why this is not known to be the recorded boot, or NULL if it is.
 const char *live_doubt(const struct live *live);
