@@ -6,7 +6,7 @@ from support import ROOT, pdata
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 LIVE = ("pdata capture", "pdata record", "pdata list", "pdata top")
-LIVE += tuple(f"pdata {name} record" for name in ("sched", "trace", "lock"))
+LIVE += tuple(f"pdata {name} record" for name in ("sched", "trace", "lock", "mem", "c2c"))
 
 
 def commands_of(text):

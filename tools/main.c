@@ -17,6 +17,9 @@
 	F(script) \
 	F(report) \
 	F(annotate) \
+	F(mem) \
+	F(c2c) \
+	F(stat) \
 	F(diff) \
 	F(sched) \
 	F(trace) \

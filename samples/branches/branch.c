@@ -1,6 +1,6 @@
 #include "samples/branches/branch.h"
 
-#include "samples/branches/locating_stage.h"
+#include "samples/replay/locating_stage.h"
 
 enum {
 	ENTRY_SIZE = 3 * sizeof(uint64_t),
@@ -48,14 +48,6 @@ const char *branch_type_name(uint8_t type)
 		"",	  "COND",      "UNCOND",   "IND",  "CALL", "IND_CALL", "RET",	"SYSCALL",
 		"SYSRET", "COND_CALL", "COND_RET", "ERET", "IRQ",  "SERROR",   "NO_TX", ""};
 	return names[type % ARRAY_SIZE(names)];
-}
-
-bool recording_has_branches(const struct recording *recording)
-{
-	vector_for_each(event, &recording->events)
-		if ((*event)->attr.sample_type & SAMPLE_BRANCH_STACK)
-			return true;
-	return false;
 }
 
 struct pdata_error *recording_check_branches(const struct recording *recording, bool needs_ranges)
@@ -113,5 +105,23 @@ static struct pdata_error *split_sample(struct locating_worker *worker,
 struct pdata_error *branch_stage_add(struct replay *replay)
 {
 	TRY(recording_check_branches(replay_recording(replay), false));
-	return locating_stage_add(replay, split_sample, false);
+	return locating_stage_add(replay, split_sample, true);
+}
+
+static struct pdata_error *weigh_by_cycles(struct locating_worker *worker,
+					   const struct replayed_sample *sample, struct buffer *out)
+{
+	const struct taken_branch *branch = sample->branch;
+	if (!branch->has_range || !branch->flags.cycles)
+		return NULL;
+	struct replayed_sample made = *sample;
+	made.period = branch->flags.cycles;
+	made.leaf = branch->from;
+	return locating_worker_give(worker, &made, out);
+}
+
+struct pdata_error *cycles_stage_add(struct replay *replay)
+{
+	TRY(recording_check_branches(replay_recording(replay), true));
+	return locating_stage_add(replay, weigh_by_cycles, true);
 }

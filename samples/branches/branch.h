@@ -47,12 +47,19 @@ bool event_has_ranges(const struct event *event);
 
 #define BRANCHES_REMEDY "Record with `pdata capture -b -- COMMAND`."
 
-// Whether some event has branch stacks.
-bool recording_has_branches(const struct recording *recording);
-// If none has, or none has ranges where those are needed, an error that says how to record them.
+static inline bool recording_has_branches(const struct recording *recording)
+{
+	return recording_samples(recording, SAMPLE_BRANCH_STACK);
+}
+
+// If no event has branch stacks, or none has ranges where those are needed, an error that says how
+// to record them.
 MUST_USE struct pdata_error *recording_check_branches(const struct recording *recording,
 						      bool needs_ranges);
 
 // Give one sample for each branch of each sample, oldest first, and drop the samples themselves.
 // It has its `branch` set, the branch's target as its leaf, and a period of 1.
 MUST_USE struct pdata_error *branch_stage_add(struct replay *replay);
+
+// After that stage, keep the branches whose range was timed, with its cycles as their period.
+MUST_USE struct pdata_error *cycles_stage_add(struct replay *replay);

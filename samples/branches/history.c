@@ -1,7 +1,7 @@
 #include "samples/branches/history.h"
 
 #include "samples/branches/branch.h"
-#include "samples/branches/locating_stage.h"
+#include "samples/replay/locating_stage.h"
 
 enum {
 	LONGEST_LOOP = 32, // In branches.
@@ -61,5 +61,5 @@ static struct pdata_error *tell_history(struct locating_worker *worker,
 struct pdata_error *history_stage_add(struct replay *replay)
 {
 	TRY(recording_check_branches(replay_recording(replay), false));
-	return locating_stage_add(replay, tell_history, true);
+	return locating_stage_add(replay, tell_history, false);
 }

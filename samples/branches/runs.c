@@ -19,14 +19,19 @@ uint64_t range_census_faults(const struct range_census *census)
 	return total;
 }
 
-void range_census_describe(const struct range_census *census, struct buffer *out)
+const char *range_fault_words(enum range_fault fault)
 {
-	static const char *const reasons[RANGE_FAULTS] = {
+	static const char *const words[RANGE_FAULTS] = {
 		[RANGE_OUTSIDE] = "not in known functions of one object",
 		[RANGE_BACKWARDS] = "running backwards",
 		[RANGE_ACROSS_FUNCTIONS] = "across functions",
 		[RANGE_MISFIT] = "at odds with the code",
 	};
+	return words[fault];
+}
+
+void range_census_describe(const struct range_census *census, struct buffer *out)
+{
 	uint64_t faults = range_census_faults(census), all = faults + census->used;
 	if (!faults)
 		return;
@@ -37,7 +42,7 @@ void range_census_describe(const struct range_census *census, struct buffer *out
 		if (!census->faults[fault])
 			continue;
 		buffer_printf(out, "%s%" PRIu64 " %s", separator, census->faults[fault],
-			      reasons[fault]);
+			      range_fault_words(fault));
 		separator = ", ";
 	}
 }

@@ -17,6 +17,8 @@ enum range_fault {
 	RANGE_FAULTS,
 };
 
+const char *range_fault_words(enum range_fault fault); // Such as "running backwards".
+
 // How often ranges were recorded.
 struct range_census {
 	uint64_t used, faults[RANGE_FAULTS];
@@ -24,7 +26,7 @@ struct range_census {
 
 void range_census_add(struct range_census *sum, const struct range_census *more);
 uint64_t range_census_faults(const struct range_census *census);
-// Such as "3 of 900 ranges between branches were left out: 2 run backwards, 1 ...". Appends nothing
+// Such as "left out 3 of 900 ranges between branches: 2 running backwards, ...". Appends nothing
 // if none were.
 void range_census_describe(const struct range_census *census, struct buffer *out);
 

@@ -4,6 +4,7 @@
 #include "samples/embed/embed.h"
 #include "samples/embed/embedded.h"
 #include "samples/embed/mentions.h"
+#include "samples/memory/variables.h"
 #include "samples/unwind/unwind.h"
 
 struct gatherer {
@@ -211,15 +212,6 @@ static struct pdata_error *keep_generated_functions(struct gatherer *gatherer)
 	return NULL;
 }
 
-static bool some_event_samples(const struct recording *recording, uint64_t fields)
-{
-	vector_for_each(event, &recording->events) {
-		if ((*event)->attr.sample_type & fields)
-			return true;
-	}
-	return false;
-}
-
 static bool some_event_links(const struct recording *recording)
 {
 	vector_for_each(event, &recording->events) {
@@ -258,6 +250,16 @@ static struct pdata_error *keep_branches(struct gatherer *gatherer)
 		TRY(keep_branch_end(gatherer, &row->from));
 		TRY(keep_branch_end(gatherer, &row->to));
 	}
+	return NULL;
+}
+
+static struct pdata_error *keep_variables(struct gatherer *gatherer)
+{
+	AUTO(vector_deinit) variable_vector variables = {0};
+	TRY(variables_find(gatherer->embedding->replay, &variables));
+	vector_for_each(variable, &variables)
+		TRY(keep(gatherer, variable->object, PLACES_DATA_NAMES,
+			 (struct place){variable->address, 1, .name = variable->name}));
 	return NULL;
 }
 
@@ -354,8 +356,8 @@ struct pdata_error *embedding_gather(struct embedding *embedding, const struct p
 	struct gatherer gatherer = {
 		.embedding = embedding,
 		.options = options,
-		.unwinds = !options->no_unwind_rows &&
-			   some_event_samples(recording, SAMPLE_STACK_USER),
+		.unwinds =
+			!options->no_unwind_rows && recording_samples(recording, SAMPLE_STACK_USER),
 		.links = some_event_links(recording),
 	};
 
@@ -367,6 +369,7 @@ struct pdata_error *embedding_gather(struct embedding *embedding, const struct p
 		TRY(keep_generated_functions(&gatherer));
 	TRY(keep_mentions(&gatherer));
 	TRY(keep_branches(&gatherer));
+	TRY(keep_variables(&gatherer));
 	TRY(complete_excerpts(embedding));
 	return objects_check(replay_objects(profile->replay));
 }

@@ -3,9 +3,6 @@
 #include "format/text/text.h"
 #include "samples/query/field_set.h"
 
-#define SAMPLE_GETTER(name) \
-	static struct cell name(struct field_reader *reader, const struct replayed_sample *sample)
-
 static struct cell get_comm(const struct thread *thread)
 {
 	return cell_fleeting(span_of_string(thread->comm));

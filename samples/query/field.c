@@ -1,6 +1,9 @@
 #include "samples/query/field.h"
 
 #include "format/base/path.h"
+#include "samples/branches/fields.h"
+#include "samples/counters/counters.h"
+#include "samples/memory/fields.h"
 #include "samples/query/common_fields.h"
 #include "samples/waits/fields.h"
 
@@ -11,6 +14,9 @@ const struct field_table field_tables[] = {
 	{"Fields of a turn on a CPU, in sched", turn_fields},
 	{"Fields of a system call, in trace", syscall_fields},
 	{"Fields of a wait for a lock, in lock", lock_fields},
+	{"Fields of a branch, with -b", branch_fields},
+	{"Fields of a memory access", memory_fields},
+	{"Fields of a counter, in stat report", counter_fields},
 	{0},
 };
 

@@ -20,6 +20,12 @@ const struct frame_name *field_reader_name(struct field_reader *reader, const st
 const struct frame *field_reader_locate(struct field_reader *reader,
 					const struct replayed_sample *sample, uint64_t address);
 
+// For the data that a sample touched; see samples/memory/data_place.h.
+struct data_finder *field_reader_data(struct field_reader *reader);
+
+#define SAMPLE_GETTER(name) \
+	static struct cell name(struct field_reader *reader, const struct replayed_sample *sample)
+
 enum {
 	FIELD_HEAD = 1 << 0,	  // It needs no more than sample_decode_head() gives.
 	FIELD_STACK = 1 << 1,	  // It needs the sample's stack.

@@ -3,9 +3,9 @@
 #include <regex.h>
 
 #include "format/base/team.h"
+#include "samples/memory/data_place.h"
 #include "samples/query/locations.h"
 #include "samples/query/payload_fields.h"
-#include "samples/replay/locator.h"
 
 #define DEFAULT_PARENT "^sys_|^do_page_fault" // As in perf.
 
@@ -35,7 +35,7 @@ struct worker {
 	const struct field_set *set;
 	struct name_cache symbols, innermost;
 	struct frame_name uncached;
-	struct locator locator;
+	struct data_finder data; // Its locator serves for code too.
 	struct frame located;
 	struct table parents; // By function: whether it matches.
 	bool failed;
@@ -63,7 +63,7 @@ struct pdata_error *field_set_create(struct replay *replay, struct field_set **r
 	*set = (struct field_set){replay, .workers = workers};
 	for (unsigned i = 0; i < replay_workers(replay); i++) {
 		workers[i] = (struct worker){{replay}, set};
-		locator_init(&workers[i].locator, replay);
+		data_finder_init(&workers[i].data, replay);
 	}
 	*ret = HAND_OVER(set);
 	return NULL;
@@ -83,6 +83,7 @@ void field_set_destroy(struct field_set *set)
 		name_cache_deinit(&set->workers[i].symbols);
 		name_cache_deinit(&set->workers[i].innermost);
 		table_deinit(&set->workers[i].parents);
+		data_finder_deinit(&set->workers[i].data);
 	}
 	vector_for_each(member, &set->members)
 		vector_deinit(&member->by_event);
@@ -286,7 +287,8 @@ void field_set_prepare(const struct field_set *set, struct visitor *visitor)
 struct pdata_error *field_set_check(const struct field_set *set)
 {
 	for (unsigned i = 0; i < replay_workers(set->replay); i++)
-		if (set->workers[i].failed || set->workers[i].reader.scratch.failed)
+		if (set->workers[i].failed || set->workers[i].data.failed ||
+		    set->workers[i].reader.scratch.failed)
 			return error_no_memory();
 	return NULL;
 }
@@ -335,14 +337,21 @@ const struct frame_name *field_reader_name(struct field_reader *reader, const st
 	return name_frame(worker, &worker->symbols, frame, worker->set->detail);
 }
 
+struct data_finder *field_reader_data(struct field_reader *reader)
+{
+	struct worker *worker = CONTAINER_OF(reader, struct worker, reader);
+	if (replay_is_live(reader->replay)) // Its maps change between samples.
+		locator_init(&worker->data.locator, reader->replay);
+	return &worker->data;
+}
+
 const struct frame *field_reader_locate(struct field_reader *reader,
 					const struct replayed_sample *sample, uint64_t address)
 {
 	struct worker *worker = CONTAINER_OF(reader, struct worker, reader);
-	if (replay_is_live(reader->replay)) // Its maps change between samples.
-		locator_init(&worker->locator, reader->replay);
-	locator_follow(&worker->locator, sample);
-	locator_find(&worker->locator, sample, address, &worker->located);
+	struct locator *locator = &field_reader_data(reader)->locator;
+	locator_follow(locator, sample);
+	locator_find(locator, sample, address, &worker->located);
 	return &worker->located;
 }
 

@@ -282,15 +282,16 @@ static struct pdata_error *add_thread(struct result *result, const struct thread
 	return find_or_add(result, threads, key, thread, ret);
 }
 
-static struct pdata_error *absorb_events(struct absorption *absorption,
-					 const struct recording *recording)
+static struct pdata_error *absorb_events(struct absorption *absorption, const struct replay *replay)
 {
+	const struct recording *recording = replay_recording(replay);
 	struct result *result = absorption->namer.result;
 	absorption->namer.inlines = result->query.inlines || result->has_inlines;
 	vector_for_each(event, &recording->events) {
 		uint32_t index;
 		TRY(add_event(result, *event, &index));
 		TRY(vector_append(&absorption->events, index));
+		result->events.items[index].has_stacks |= replay_stages(replay)->branch_history;
 		if ((*event)->leader < (*event)->index)
 			result->events.items[index].leader =
 				absorption->events.items[(*event)->leader];
@@ -406,7 +407,7 @@ const struct named_event *result_event(const struct result *result, const char *
 struct pdata_error *result_add_profile(struct result *result, const struct profile *profile)
 {
 	AUTO(absorption_deinit) struct absorption absorption = {.namer.result = result};
-	TRY(absorb_events(&absorption, replay_recording(profile->replay)));
+	TRY(absorb_events(&absorption, profile->replay));
 	TRY(absorb_locations(&absorption, profile));
 	vector_for_each(stack, &profile->stacks)
 		TRY(absorb_stack(&absorption, stack));

@@ -60,7 +60,8 @@ struct replayed_sample {
 	const struct frame *frames; // Innermost first; none without a call chain.
 	size_t depth;
 	enum truncation truncated;
-	uint16_t branch_kind;		   // Of a sample from a trace; see samples/branches/kind.h.
+	uint16_t branch_kind; // Of a sample from a trace; see samples/branches/kind.h.
+	const struct counter_reading *reading; // Set only by the stage in samples/counters.
 	const struct taken_branch *branch; // Set only by the stage in samples/branches/branch.h.
 	const struct wait *wait;	   // Set only by the stages in samples/waits.
 	// Unless it is 0, the sample stands for so many nanoseconds that end at its time, and a
@@ -103,6 +104,15 @@ struct objects *replay_objects(const struct replay *replay);
 const struct generated_code *replay_generated_code(const struct replay *replay);
 const struct losses *replay_losses(const struct replay *replay);
 void replay_time_range(const struct replay *replay, uint64_t *first, uint64_t *last);
+
+// Whether some event has one of these bits of sample_type.
+static inline bool recording_samples(const struct recording *recording, uint64_t sample_type)
+{
+	vector_for_each(event, &recording->events)
+		if ((*event)->attr.sample_type & sample_type)
+			return true;
+	return false;
+}
 
 uint64_t replay_sample_count(const struct replay *replay); // Selected or not.
 const struct selector *replay_selector(const struct replay *replay);

@@ -58,7 +58,7 @@ static struct pdata_error *require_field(const struct recording *recording, uint
 			 recording->name, flag, what);
 }
 
-static struct pdata_error *parse_numbers(const char *flag, const char *text, range_vector *ret)
+struct pdata_error *ranges_parse(const char *flag, const char *text, range_vector *ret)
 {
 	struct span rest = span_of_string(text);
 	do {
@@ -225,15 +225,15 @@ struct pdata_error *selector_init(struct selector *selector, const struct select
 		TRY(parse_times(selection->time, recording, span, &selector->times));
 	}
 	if (selection->pids) {
-		TRY(parse_numbers("--pid", selection->pids, &selector->pids));
+		TRY(ranges_parse("--pid", selection->pids, &selector->pids));
 		TRY(require_field(recording, SAMPLE_TID, "--pid", "their thread"));
 	}
 	if (selection->tids) {
-		TRY(parse_numbers("--tid", selection->tids, &selector->tids));
+		TRY(ranges_parse("--tid", selection->tids, &selector->tids));
 		TRY(require_field(recording, SAMPLE_TID, "--tid", "their thread"));
 	}
 	if (selection->cpus) {
-		TRY(parse_numbers("--cpu", selection->cpus, &selector->cpus));
+		TRY(ranges_parse("--cpu", selection->cpus, &selector->cpus));
 		TRY(error_remedy(require_field(recording, SAMPLE_CPU, "--cpu", "their CPU"),
 				 "Record with -a, -C or --sample-cpu."));
 	}

@@ -41,6 +41,9 @@ struct range {
 
 typedef VECTOR(struct range) range_vector;
 
+// Append those of a list such as "0,2-3". The error names the flag.
+MUST_USE struct pdata_error *ranges_parse(const char *flag, const char *text, range_vector *ret);
+
 // A parsed selection. Zeroed, it takes all. Any thread may ask it.
 struct selector {
 	range_vector times, pids, tids, cpus;

@@ -2,6 +2,8 @@
 
 #include "samples/branches/branch.h"
 #include "samples/branches/history.h"
+#include "samples/counters/counters.h"
+#include "samples/memory/access.h"
 #include "samples/waits/stages.h"
 
 static struct pdata_error *add_wait_stage(struct replay *replay,
@@ -22,10 +24,16 @@ static struct pdata_error *add_wait_stage(struct replay *replay,
 
 struct pdata_error *stages_add(struct replay *replay, const struct stage_options *options)
 {
+	if (options->counters)
+		TRY(counter_stage_add(replay, options->counters));
 	TRY(add_wait_stage(replay, options));
+	if (options->accesses)
+		TRY(access_stage_add(replay));
 	if (options->branch_history)
 		TRY(history_stage_add(replay));
 	if (options->branches)
 		TRY(branch_stage_add(replay));
+	if (options->by_cycles)
+		TRY(cycles_stage_add(replay));
 	return NULL;
 }

@@ -13,6 +13,7 @@ enum turn_samples {
 // Zeroed, it asks for none.
 struct stage_options {
 	bool branches;	     // A sample for each branch.
+	bool by_cycles;	     // With that: only the timed ranges, weighed by their cycles.
 	bool branch_history; // Stacks that tell the last branches.
 	// See samples/waits/stages.h. `wakers` implies `off_cpu`, unless `wall` is set.
 	bool off_cpu, wall, wakers, syscalls, locks;
@@ -20,6 +21,10 @@ struct stage_options {
 	// Those last three are to be added up: a thread has its last name all its life, what is
 	// left of that life at the end is a turn too, and a call that never ended is no sample.
 	bool summary;
+	bool accesses;	 // Only memory accesses, weighed by their latencies,
+	int access_type; // and of this enum access_type.
+	// A sample for each reading of `perf stat record`. The stage fills this in.
+	struct saved_counters *counters;
 };
 
 struct replay;

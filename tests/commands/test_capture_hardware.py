@@ -83,11 +83,11 @@ class Machine:
         (self.folder / name).parent.mkdir(parents=True, exist_ok=True)
         (self.folder / name).write_text(text + "\n")
 
-    def capture(self, *arguments, command=("true",), status=0):
+    def capture(self, *arguments, command=("true",), status=0, name="capture"):
         (self.folder / "calls").write_text("")
         flags = ("-o", self.output, "--no-embed", "--no-bpf-event", *arguments)
         program = ("env", f"STANDIN={self.folder}", Path(PDATA).with_name("pdata-standin"))
-        return run(*program, "capture", *flags, *command, status=status)
+        return run(*program, *name.split(), *flags, *command, status=status)
 
     def trace(self, bursts, *arguments):
         """Capture until each CPU's bursts of trace have been drained."""
@@ -394,6 +394,30 @@ def test_only_the_larger_cores_get_the_auxiliary_event(hybrid):
     hybrid.capture("-d", "-e", "mem-loads:P")
     names = ["cpu_core/mem-loads-aux/", "cpu_core/mem-loads/P", "cpu_atom/mem-loads/P"]
     assert [name for name, _ in perf_attrs(hybrid.output)] == names
+
+
+@pytest.mark.parametrize(
+    "kind, flags, events",
+    [
+        ("intel", "", [(4, 0x1CD, 30), (4, 0x2CD, 0)]),
+        ("intel", "--type store", [(4, 0x2CD, 0)]),
+        ("newer-intel", "--type load --ldlat 9", [(4, 0x8203, 0), (4, 0x1CD, 9)]),
+        ("amd", "", [(11, 0, 0)]),
+        ("arm", "--type load", [(8, 1 << 33 | 1, 0)]),
+    ],
+)
+def test_mem_record_chooses_the_machines_events(tmp_path, kind, flags, events):
+    machine, pmus = Machine(tmp_path, kind), "sys/bus/event_source/devices"
+    if "intel" in kind:
+        machine.write(f"{pmus}/cpu/events/mem-stores", "event=0xcd,umask=0x2")
+    if kind == "arm":
+        machine.write(f"{pmus}/arm_spe_0/format/store_filter", "config:34")
+        machine.write(f"{pmus}/arm_spe_0/format/min_latency", "config2:0-11")
+    machine.capture(*flags.split(), name="c2c record" if flags else "mem record")
+    opened = [event for event in machine.opened() if event.cpu == 0]
+    assert [(event.type, event.config, event.config1) for event in opened] == events
+    address, cpu, source = 1 << 3, 1 << 7, 1 << 15
+    assert all(~event.sample_type & (address | cpu | source) == 0 for event in opened)
 
 
 def test_a_tracer_that_would_record_nothing_is_refused(tmp_path):

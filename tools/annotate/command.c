@@ -29,6 +29,7 @@ struct annotate {
 	struct input input;
 	struct profile profile;
 	struct functions sampled;
+	struct branch_counts branches;
 	struct matches matches;
 	struct caveats caveats;
 	struct gaps gaps;
@@ -37,6 +38,7 @@ struct annotate {
 static void annotate_deinit(struct annotate *annotate)
 {
 	gaps_deinit(&annotate->gaps);
+	branch_counts_deinit(&annotate->branches);
 	caveats_deinit(&annotate->caveats);
 	vector_deinit(&annotate->matches.all);
 	functions_deinit(&annotate->sampled);
@@ -134,6 +136,7 @@ static struct pdata_error *build(struct annotate *annotate, const struct functio
 {
 	struct annotation_options options = annotate->settings->annotation;
 	options.totals = annotate->sampled.totals.items;
+	options.branches = &annotate->branches;
 	TRY(annotation_build(annotation, annotate->input.replay, function, &options));
 	return gaps_note(&annotate->gaps, annotation, &options);
 }
@@ -244,6 +247,8 @@ static struct pdata_error *run(void *raw_settings, struct invocation *invocation
 	AUTO(annotate_deinit) struct annotate annotate = {.settings = settings};
 	TRY(input_open_replay(&annotate.input, &settings->input));
 	TRY(choose_functions(&annotate));
+	TRY(branch_counts_gather(&annotate.branches, annotate.input.replay));
+	branch_counts_place(&annotate.branches);
 	TRY(caveats_warn(&annotate.caveats));
 
 	AUTO(error_guard)
@@ -307,7 +312,8 @@ const struct command annotate_command = {
 		"Disassembles functions, with each instruction's share of the samples, its source "
 		"line and the name of what it calls. BPF programs, trampolines and dispatchers are "
 		"shown against the bytes that were live when each sample was taken, one listing for "
-		"each version.\n\n"
+		"each version. Branch stacks add how often each block ran, and how often each branch "
+		"was taken and mispredicted.\n\n"
 		"SYMBOL is a function's name, mangled or not, a BPF function's bare name, or a "
 		"pattern with * and ?. It need not have samples. Without it, the hottest functions "
 		"are shown.\n\n"

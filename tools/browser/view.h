@@ -7,7 +7,7 @@
 #include "tools/output/listing/listing.h"
 
 #define USUAL_KEYS "comm,dso,symbol"
-#define USUAL_BRANCH_KEYS "comm,dso_from,symbol_from,symbol_to"
+#define USUAL_BRANCH_KEYS "comm,dso_from,symbol_from,symbol_to,cycles"
 #define USUAL_COLUMNS "overhead_children,overhead"
 
 enum zoom_kind {

@@ -1,6 +1,9 @@
 // pdata report: where the time went.
+#include "tools/report/report.h"
+
 #include <inttypes.h>
 
+#include "samples/memory/access.h"
 #include "tools/browser/recordings.h"
 #include "tools/browser/terminal.h"
 #include "tools/cli/dumping.h"
@@ -9,6 +12,11 @@
 #include "tools/output/console.h"
 #include "tools/output/warnings.h"
 #include "tools/report/render.h"
+
+#define BLOCK_KEYS "block,block_lines,dso"
+#define HISTORY_KEYS "srcline,symbol,dso"
+#define MEMORY_KEYS \
+	"local_weight,mem,symbol,dso,symbol_daddr,dso_daddr,snoop,tlb,locked,blocked,local_ins_lat"
 
 struct report_settings {
 	struct input_settings input;
@@ -136,7 +144,12 @@ static struct pdata_error *print_text(const struct report_settings *settings,
 
 static const char *default_keys(const struct report_settings *settings)
 {
-	return USUAL_KEYS;
+	const struct stage_options *stages = &settings->input.stages;
+	if (stages->branches)
+		return stages->by_cycles ? BLOCK_KEYS : USUAL_BRANCH_KEYS;
+	if (stages->branch_history)
+		return HISTORY_KEYS;
+	return stages->accesses ? MEMORY_KEYS : USUAL_KEYS;
 }
 
 // A list that starts with + adds to the usual one.
@@ -166,6 +179,8 @@ static struct pdata_error *choose_columns(const struct report_settings *settings
 				settings->with_samples ? "+samples" : NULL);
 	if (query->columns && settings->with_periods)
 		query->columns = extend(arena, query->columns, "+period");
+	if (query->columns && settings->input.stages.by_cycles && !replaces)
+		query->columns = extend(arena, query->columns, "+period,samples,mean(cycles)");
 	if (query->columns && given && !replaces)
 		query->columns = extend(arena, query->columns, given);
 	return query->keys && query->columns ? NULL : error_no_memory();
@@ -185,6 +200,27 @@ static struct pdata_error *check(const struct report_settings *settings)
 				    "Use --json, or make the stack a key with --sort +stack.");
 	if (settings->excludes_other && !settings->input.selection.parent)
 		return error_new(ERROR_USAGE, "--exclude-other needs --parent");
+	return NULL;
+}
+
+// A branch has no stack, and a history runs back from its sample.
+static struct pdata_error *plan_mode(struct report_settings *settings)
+{
+	struct stage_options *stages = &settings->input.stages;
+	struct graph_settings *graph = &settings->graph;
+	stages->branches |= stages->by_cycles;
+	if (stages->branches + stages->branch_history + stages->accesses > 1)
+		return error_new(ERROR_USAGE,
+				 "give only one of -b, --branch-history and --mem-mode");
+	if (stages->branches && graph->was_given && graph->type != GRAPH_NONE)
+		return error_remedy(error_new(ERROR_USAGE, "a branch has no call graph"),
+				    "Use --branch-history in place of -b.");
+	if (stages->branches)
+		graph->type = GRAPH_NONE;
+	if (stages->branch_history && !graph->was_given)
+		graph->label = LABEL_SRCLINE;
+	if (stages->branches || stages->branch_history)
+		settings->grouping.children = false;
 	return NULL;
 }
 
@@ -212,9 +248,10 @@ static struct pdata_error *plan(struct report_settings *settings, struct query *
 static bool needs_text(const struct report_settings *settings)
 {
 	const struct graph_settings *graph = &settings->graph;
+	const struct stage_options *stages = &settings->input.stages;
 	return settings->json || settings->csv || settings->hierarchy || settings->separator ||
-	       settings->input.header || settings->input.header_only ||
-	       graph->value != VALUE_PERCENT ||
+	       settings->input.header || settings->input.header_only || stages->by_cycles ||
+	       stages->branch_history || stages->accesses || graph->value != VALUE_PERCENT ||
 	       (graph->type != GRAPH_ABSOLUTE && graph->type != GRAPH_NONE);
 }
 
@@ -241,10 +278,13 @@ static struct pdata_error *run_report(void *context, struct invocation *invocati
 	TRY(check(settings));
 	AUTO(result_deinit) struct result result = {0};
 	AUTO(caveats_deinit) struct caveats caveats = {0};
+	TRY(plan_mode(settings));
 	TRY(plan(settings, &result.query));
 	if (!needs_text(settings) && terminal_is_usable())
 		return browse(settings, &result.query, invocation);
 	TRY(profiles_gather(&settings->input, invocation, &result, &caveats));
+	if (settings->input.stages.by_cycles && caveats.recorded_samples && !caveats.samples)
+		console_warn("no selected branch tells its cycles, as Intel's do from Skylake on");
 	if (settings->input.header_only)
 		return NULL;
 	TRY(settings->json ? write_json(settings, &result, &caveats)
@@ -348,6 +388,20 @@ static const struct option_spec graph_options[] = {
 	{0},
 };
 
+static const struct option_spec mode_options[] = {
+	{"branch-stack", 'b', OPTION_FLAG, AT(input.stages.branches), NULL,
+	 "Count each branch of the branch stacks, by its two ends"},
+	{"no-branch-stack", 0, OPTION_NEGATION, AT(input.stages.branches), NULL,
+	 "Count the samples themselves (the default)"},
+	{"branch-history", 0, OPTION_FLAG, AT(input.stages.branch_history), NULL,
+	 "Draw the branches that led to each sample, in place of its callers"},
+	{"total-cycles", 0, OPTION_FLAG, AT(input.stages.by_cycles), NULL,
+	 "Rank the blocks between branches by their cycles"},
+	{"mem-mode", 0, OPTION_FLAG, AT(input.stages.accesses), NULL,
+	 "Rank memory accesses by their latencies"},
+	{0},
+};
+
 const struct command report_command = {
 	.name = "report",
 	.summary = "Show where the time went",
@@ -368,6 +422,7 @@ const struct command report_command = {
 	.groups = (const struct option_group[]){INPUT_GROUP(struct report_settings),
 						{"The table", table_options},
 						{"Call graphs", graph_options},
+						{"Branches and memory", mode_options},
 						SELECTION_GROUP(struct report_settings),
 						WAIT_GROUP(struct report_settings),
 						LOOKUP_GROUP(struct report_settings),
@@ -380,12 +435,54 @@ const struct command report_command = {
 			{"The hottest source lines",
 			 "pdata report --no-children -g none --sort srcline"},
 			{"A fleet of hosts as one", "pdata report hosts/*.data"},
+			{"The branches that are mispredicted most",
+			 "pdata report -i branches.data -b --where mispredict==1 --sort srcline_from"},
 			{0}},
 	.settings_size = sizeof(struct report_settings),
 	.defaults =
 		&(const struct report_settings){
 			.grouping = {.children = true},
 			.graph = {.threshold = 0.5},
+		},
+	.lists_fields = true,
+	.release = release,
+	.run = run_report,
+};
+
+static const struct option_spec access_options[] = {
+	{"type", 0, OPTION_CHOICE, AT(input.stages.access_type), ACCESS_TYPE_WORDS,
+	 "Which accesses to count (default: both)"},
+	{0},
+};
+
+const struct command mem_report_command = {
+	.name = "mem report",
+	.summary = "Show where memory accesses waited",
+	.operands = "[FILE...]",
+	.description = "This is `pdata report --mem-mode -n`. Each access weighs its latency, so a "
+		       "line's overhead is its share of the cycles spent waiting for memory.",
+	.groups = (const struct option_group[]){INPUT_GROUP(struct report_settings),
+						{"Accesses", access_options},
+						{"The table", table_options},
+						{"Call graphs", graph_options},
+						SELECTION_GROUP(struct report_settings),
+						LOOKUP_GROUP(struct report_settings),
+						PREAMBLE_GROUP(struct report_settings),
+						{0}},
+	.examples =
+		(const struct example[]){
+			{"By the cache that had the data",
+			 "pdata mem report -i memory.data --sort mem"},
+			{"The slowest variables",
+			 "pdata mem report -i memory.data --sort data_symbol -F '+mean(weight),p99(weight)'"},
+			{0}},
+	.settings_size = sizeof(struct report_settings),
+	.defaults =
+		&(const struct report_settings){
+			.input.stages.accesses = true,
+			.grouping = {.children = true},
+			.graph = {.threshold = 0.5},
+			.with_samples = true,
 		},
 	.lists_fields = true,
 	.release = release,

@@ -1,4 +1,5 @@
 // A sample as one line of JSON, with the fields that its event samples and -F leaves in.
+#include "samples/branches/branch.h"
 #include "samples/branches/kind.h"
 #include "tools/output/dump/dumper.h"
 #include "tools/script/printer.h"
@@ -111,7 +112,7 @@ static void write_branches(struct json *json, const struct list *branches)
 	struct branch branch;
 	for (struct list_items it = list_items(branches, branch_layout, NULL);
 	     list_next(&it, &branch);) {
-		struct branch_outcome outcome = branch_outcome(&branch);
+		struct branch_flags outcome = branch_flags_decode(branch.flags);
 		json_open_object(json, NULL);
 		json_address(json, "from", branch.from);
 		json_address(json, "to", branch.to);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "samples/disasm/disassembler.h"
+#include "samples/memory/access.h"
 #include "samples/query/caveats.h"
 #include "samples/replay/locator.h"
 #include "samples/tracepoints.h"

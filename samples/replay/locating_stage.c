@@ -1,11 +1,11 @@
-#include "samples/branches/locating_stage.h"
+#include "samples/replay/locating_stage.h"
 
 #include "samples/replay/stage.h"
 
 struct locating_stage {
 	struct stage stage;
 	locating_step *step;
-	bool stacks;
+	bool only_branches;
 };
 
 struct run {
@@ -50,13 +50,14 @@ static struct pdata_error *run_stage(struct stage *stage, const struct visitor *
 	AUTO(run_deinit) struct run run = {self->step, visitor};
 	TRY(vector_resize(&run.workers, replay_workers(stage->replay)));
 	vector_for_each(worker, &run.workers) {
+		worker->replay = stage->replay;
 		worker->visitor = visitor;
 		worker->number = worker - run.workers.items;
 		locator_init(&worker->locator, stage->replay);
 	}
 	struct visitor taking = {
 		.in_order = visitor->in_order,
-		.stacks = visitor->stacks && self->stacks,
+		.stacks = visitor->stacks && !self->only_branches,
 		.side_types = visitor->side_types,
 		.context = &run,
 		.sample = take_sample,
@@ -71,12 +72,13 @@ static void destroy_stage(struct stage *stage)
 	free(CONTAINER_OF(stage, struct locating_stage, stage));
 }
 
-struct pdata_error *locating_stage_add(struct replay *replay, locating_step *step, bool stacks)
+struct pdata_error *locating_stage_add(struct replay *replay, locating_step *step,
+				       bool only_branches)
 {
 	struct locating_stage *self = malloc(sizeof(*self));
 	if (!self)
 		return error_no_memory();
-	*self = (struct locating_stage){{run_stage, destroy_stage}, step, stacks};
+	*self = (struct locating_stage){{run_stage, destroy_stage}, step, only_branches};
 	replay_add_stage(replay, &self->stage);
 	return NULL;
 }

@@ -1,10 +1,11 @@
-// What the stages over branch stacks share: each worker turns one sample into others by itself,
-// and looks up addresses as the sample's thread saw them.
+// A kind of stage in which each worker turns one sample into others by itself, and
+// looks up addresses as the sample's thread saw them.
 #pragma once
 
 #include "samples/replay/locator.h"
 
 struct locating_worker {
+	const struct replay *replay;
 	const struct visitor *visitor;
 	unsigned number;
 	struct locator locator; // Follows the sample in hand.
@@ -22,6 +23,6 @@ static inline struct pdata_error *locating_worker_give(const struct locating_wor
 typedef struct pdata_error *locating_step(struct locating_worker *worker,
 					  const struct replayed_sample *sample, struct buffer *out);
 
-// Without `stacks`, the step's samples have none, whatever the visitor asks.
+// With `only_branches`, the step's samples have no stacks, whatever the visitor asks.
 MUST_USE struct pdata_error *locating_stage_add(struct replay *replay, locating_step *step,
-						bool stacks);
+						bool only_branches);
