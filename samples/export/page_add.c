@@ -28,9 +28,18 @@ void page_deinit(struct page *page)
 }
 
 // Each slice that a stack is seen in takes room, so only the longest recordings get coarse ones.
-static uint32_t slices_for(uint64_t samples)
+static uint32_t slices_for(const struct replay *replay)
 {
-	return samples <= 1000000 ? 1000000 : samples <= 3000000 ? 10000 : 1000;
+	uint64_t first, last;
+	replay_time_range(replay, &first, &last);
+	const range_vector *times = &replay_selector(replay)->times;
+	double part = !times->count;
+	vector_for_each(range, times)
+		if (range->first <= last && range->last >= first)
+			part += (double)(MIN(range->last, last) - MAX(range->first, first)) /
+				((double)(last - first) + 1);
+	double samples = part * (double)replay_sample_count(replay);
+	return samples <= 1e6 ? 1000000 : samples <= 3e6 ? 10000 : 1000;
 }
 
 // A body as this recording has it.
@@ -276,7 +285,7 @@ struct pdata_error *page_add(struct page *page, struct replay *replay, struct ca
 	AUTO(profile_deinit) struct profile profile = {0};
 	TRY(result_plan(page->named, replay, &plan));
 	if (page->recordings_due == 1)
-		plan.options.slices = page->slices = slices_for(replay_sample_count(replay));
+		plan.options.slices = page->slices = slices_for(replay);
 	plan.options.merge_functions = false; // The page annotates code.
 	TRY(profile_build(&profile, replay, &plan.options));
 	if (page->is_comparison)

@@ -232,6 +232,14 @@ def test_a_recordings_text_stays_text(terminal, tmp_path):
     assert '/absent/<b>";' in terminal.wait_for("That cannot be shown")
 
 
+def test_a_long_name_can_be_read_whole(terminal, tmp_path):
+    name = "_".join(f"part{index}" for index in range(8))
+    terminal.start("report", stacks(tmp_path / "a", (1, name)))
+    assert name not in terminal.wait_for(TABLE)
+    terminal.press(*">>>>")
+    terminal.wait_for(f"[k] {name}")
+
+
 def test_any_size(terminal):
     terminal.start("report", FIXTURE)
     for keys, hint in ([], "q quit"), (["F"], "q table"), (["q", "a"], "q back"), (["?"], "Arrows"):

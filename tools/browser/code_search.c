@@ -107,7 +107,7 @@ struct pdata_error *code_open_frame(struct browser *browser, uint32_t frame)
 			error_new(ERROR_NOT_FOUND, "%s has no code of its own here",
 				  function->name),
 			"It was inlined. Unfold its callers, and annotate one of those.");
-	const char *name = browser_keep(browser, "%s", function->name);
+	const char *name = browser_keep(browser, "%s", function->system_name ?: function->name);
 	const char *dso =
 		function->kind == CODE_BPF ? NULL : browser_keep(browser, "%s", function->dso);
 	if (!name)

@@ -58,12 +58,6 @@ struct pdata_error *grouped_build(struct grouped *grouped, const struct result *
 	return NULL;
 }
 
-static const char *time_of(const struct view *view)
-{
-	const struct zoom *zoom = view_zoom(view, ZOOM_TIME);
-	return zoom ? zoom->value : NULL;
-}
-
 // Whether a result can be grouped by these keys: it has their fields, or they follow from its rows.
 static bool result_has_keys(const struct result *result, const struct view *view)
 {
@@ -79,10 +73,8 @@ static bool result_has_keys(const struct result *result, const struct view *view
 
 static bool needs_count(const struct browser *browser, const struct view *view)
 {
-	const struct view *old = &browser->view;
-	const struct stage_options *a = &old->input.stages, *b = &view->input.stages;
-	return !browser->counted || time_of(old) != time_of(view) || a->off_cpu != b->off_cpu ||
-	       a->wall != b->wall || a->wakers != b->wakers || a->branches != b->branches ||
+	struct input_settings old = view_reading(&browser->view), new = view_reading(view);
+	return !browser->counted || !is_same_reading(&old, &new) ||
 	       (view->query.stacks && !browser->counted->result.query.stacks) ||
 	       !result_has_keys(&browser->counted->result, view);
 }

@@ -42,6 +42,8 @@ static const char while_live[] =
 	"f            freeze the screen, or let it go on\n"
 	"z            start each refresh from zero, or let old samples decay\n";
 
+static const char in_lists[] = "<, >         scroll sideways, to read long lines\n";
+
 static const char anywhere[] = "P            the whole command that prints this view\n"
 			       "w            the warnings\n";
 
@@ -53,7 +55,8 @@ void help_put(struct buffer *out, const struct browser *browser)
 	else
 		buffer_printf(out, "%s%s%s", browser->screen == &flame_screen ? in_flame : in_table,
 			      in_both, is_live ? of_live : of_recordings);
-	buffer_printf(out, "%s%s", is_live ? while_live : "", anywhere);
+	buffer_printf(out, "%s%s%s", browser->screen == &flame_screen ? "" : in_lists,
+		      is_live ? while_live : "", anywhere);
 	if (browser->screen == &outline_screen)
 		buffer_put_string(out, "q            quit\n");
 }

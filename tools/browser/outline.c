@@ -49,7 +49,7 @@ static uint64_t mark_of_rank(struct groups *groups, size_t rank)
 		if (column->spec.kind != COLUMN_KEY)
 			continue;
 		struct cell cell = groups_cell(groups, groups_ranked(groups, rank), column);
-		mark = mark_within(mark + cell.marks % CELL_INLINED / CELL_IN_KERNEL,
+		mark = mark_within(mark + (cell.marks & CELL_IN_KERNEL),
 				   cell.type == CELL_TEXT
 					   ? cell_span(cell)
 					   : span_of(&cell.number, sizeof(cell.number)));
@@ -284,7 +284,9 @@ static struct pdata_error *draw(struct browser *browser, struct area area)
 {
 	struct outline *outline = &browser->outline;
 	AUTO(buffer_deinit) struct buffer text = {0};
-	TRY(lay_out(browser, area.width));
+	// What scrolling to the right brings into view is more room for the names.
+	area.shift = outline->scroll.shift;
+	TRY(lay_out(browser, area.width + area.shift));
 	table_put_title_line(&text, &outline->layout, "  ");
 	area_take_line(&area, buffer_span(&text));
 	if (!outline->lines.count)
@@ -295,7 +297,7 @@ static struct pdata_error *draw(struct browser *browser, struct area area)
 		const struct outline_line *line = &outline->lines.items[i];
 		text.size = 0;
 		if (line->node)
-			put_call(&text, browser, line, area.width);
+			put_call(&text, browser, line, area.width + area.shift);
 		else
 			put_group(&text, browser, line);
 		scroll_put(&outline->scroll, area, i, buffer_span(&text));

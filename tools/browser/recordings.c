@@ -23,23 +23,6 @@ static void recordings_close(struct recordings *recordings)
 	input_deinit(&recordings->input);
 }
 
-static struct input_settings settings_of(const struct view *view)
-{
-	struct input_settings settings = view->input;
-	const struct zoom *time = view_zoom(view, ZOOM_TIME);
-	if (time)
-		settings.selection.time = time->value;
-	return settings;
-}
-
-// In all that the browser changes.
-static bool is_same_reading(const struct input_settings *a, const struct input_settings *b)
-{
-	return a->path == b->path && a->selection.time == b->selection.time &&
-	       a->stages.off_cpu == b->stages.off_cpu && a->stages.wall == b->stages.wall &&
-	       a->stages.wakers == b->stages.wakers && a->stages.branches == b->stages.branches;
-}
-
 static struct pdata_error *check_it_can_be_read_again(const char *path)
 {
 	struct stat status;
@@ -69,7 +52,7 @@ static struct pdata_error *count(struct source *source, const struct view *view,
 				 struct result *result, struct caveats *caveats)
 {
 	struct recordings *recordings = (struct recordings *)source;
-	struct input_settings settings = settings_of(view);
+	struct input_settings settings = view_reading(view);
 	for (char *const *more = view->more_paths;; settings.path = *more++) {
 		TRY(open_as(recordings, &settings));
 		TRY(result_add(result, recordings->input.replay, caveats));
@@ -91,7 +74,7 @@ static struct pdata_error *locate(struct source *source, const struct view *view
 		return error_remedy(
 			error_new(ERROR_USAGE, "code is shown for one recording at a time"),
 			"Use `pdata annotate -i FILE`.");
-	struct input_settings settings = settings_of(view);
+	struct input_settings settings = view_reading(view);
 	struct stage_options *stages = &settings.stages;
 	stages->off_cpu = stages->wall = stages->wakers = stages->branches = false;
 	TRY(open_as(recordings, &settings));

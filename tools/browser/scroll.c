@@ -1,5 +1,10 @@
 #include "tools/browser/scroll.h"
 
+enum {
+	SHIFT_STEP = 16,
+	MOST_SHIFT = 4096,
+};
+
 bool scroll_press(struct scroll *scroll, int key, size_t count)
 {
 	size_t page = MAX(scroll->height, 1);
@@ -28,6 +33,12 @@ bool scroll_press(struct scroll *scroll, int key, size_t count)
 	case PRESS_END:
 	case 'G':
 		scroll->cursor = count;
+		break;
+	case '<':
+		scroll->shift -= MIN(scroll->shift, SHIFT_STEP);
+		break;
+	case '>':
+		scroll->shift = MIN(scroll->shift + SHIFT_STEP, MOST_SHIFT);
 		break;
 	default:
 		return false;
@@ -59,6 +70,7 @@ void scroll_jump(struct scroll *scroll, size_t line)
 
 void scroll_put(const struct scroll *scroll, struct area area, size_t line, struct span text)
 {
+	area.shift = scroll->shift;
 	terminal_put(area, line - scroll->top, text,
 		     line == scroll->cursor ? LOOK_SELECTED : LOOK_PLAIN);
 }

@@ -7,6 +7,7 @@
 struct scroll {
 	size_t cursor, top;
 	unsigned height; // When it was last drawn.
+	unsigned shift;	 // As in struct area.
 	bool has_jumped; // The cursor is to come to the middle, unless it is on the screen.
 };
 

@@ -207,24 +207,26 @@ void terminal_put(struct area area, unsigned line, struct span text, enum look l
 	if (line >= area.height || wmove(stdscr, (int)(area.row + line), (int)area.column) == ERR)
 		return;
 	set_look(look, STYLE_PLAIN);
-	unsigned used = 0;
-	while (text.size) {
+	unsigned used = 0, end = area.shift + area.width;
+	for (size_t size; text.size; text = span_slice(text, size ?: 1, text.size)) {
 		enum style style;
-		size_t size = console_read_style(text, &style);
+		size = console_read_style(text, &style);
 		if (size) {
 			set_look(look, style);
-		} else {
-			uint32_t code;
-			size = utf8_decode(text, &code);
-			wchar_t wide = size && can_show(code) ? (wchar_t)code : L'?';
-			if (used + wcwidth(wide) > area.width)
-				break;
-			waddnwstr(stdscr, &wide, 1);
-			used += wcwidth(wide);
+			continue;
 		}
-		text = span_slice(text, size ?: 1, text.size);
+		uint32_t code;
+		size = utf8_decode(text, &code);
+		wchar_t wide = size && can_show(code) ? (wchar_t)code : L'?';
+		unsigned next = used + wcwidth(wide);
+		if (next > end)
+			break;
+		// Of a wide character that the shift cuts, a space is left.
+		if (next > area.shift)
+			waddnwstr(stdscr, used < area.shift ? L" " : &wide, 1);
+		used = next;
 	}
-	for (; used < area.width; used++)
+	for (used = MAX(used, area.shift); used < end; used++)
 		waddch(stdscr, ' ');
 }
 

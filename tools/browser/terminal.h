@@ -27,6 +27,7 @@ enum press {
 // A part of the screen, or the whole.
 struct area {
 	unsigned row, column, height, width;
+	unsigned shift; // How many columns of each text are scrolled off to the left.
 };
 
 // Whether the user is at a terminal that can do this, and has not asked for plain text.

@@ -39,6 +39,20 @@ static const char *zoomed_or(const struct view *view, enum zoom_kind kind, const
 	return zoom ? zoom->value : otherwise;
 }
 
+struct input_settings view_reading(const struct view *view)
+{
+	struct input_settings settings = view->input;
+	settings.selection.time = zoomed_or(view, ZOOM_TIME, settings.selection.time);
+	return settings;
+}
+
+bool is_same_reading(const struct input_settings *a, const struct input_settings *b)
+{
+	return a->path == b->path && a->selection.time == b->selection.time &&
+	       a->stages.off_cpu == b->stages.off_cpu && a->stages.wall == b->stages.wall &&
+	       a->stages.wakers == b->stages.wakers && a->stages.branches == b->stages.branches;
+}
+
 struct thread view_thread(const struct view *view)
 {
 	return (struct thread){(int32_t)strtol(zoomed_or(view, ZOOM_PROCESS, "-1"), NULL, 10),
@@ -103,8 +117,7 @@ static void put_input(struct buffer *out, const struct view *view)
 	}
 	put_options(out, lookup_options, &view->input);
 
-	struct selection selection = view->input.selection;
-	selection.time = zoomed_or(view, ZOOM_TIME, selection.time);
+	struct selection selection = view_reading(view).selection;
 	selection.pids = zoomed_or(view, ZOOM_PROCESS, selection.pids);
 	selection.tids = zoomed_or(view, ZOOM_THREAD, selection.tids);
 	selection.events = view->event ?: selection.events;

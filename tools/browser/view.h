@@ -48,6 +48,11 @@ MUST_USE struct pdata_error *view_zoom_in(struct view *view, struct zoom zoom);
 // Undo every zoom of a kind.
 void view_zoom_out(struct view *view, enum zoom_kind kind);
 
+// How the view's first recording is to be opened.
+struct input_settings view_reading(const struct view *view);
+// In all that the browser can change.
+bool is_same_reading(const struct input_settings *a, const struct input_settings *b);
+
 // The process and the thread that the zooms leave; -1 for any.
 struct thread view_thread(const struct view *view);
 

@@ -138,7 +138,8 @@ export class CodePanel {
     this.name.textContent = this.name.title = name;
     const facts = [formatPlural(selection.functions.self.samples[func] ?? 0, "self sample")];
     if (listing && listing.name !== name) facts.push(`inlined in ${listing.name}`);
-    if (listing) facts.push(`${formatPlural(listing.size, "byte")} at ${listing.address}`);
+    if (listing && kind !== "waiting")
+      facts.push(`${formatPlural(listing.size, "byte")} at ${listing.address}`);
     if (dso && dso !== name) facts.push(dso);
     this.facts.textContent = this.facts.title = facts.join("  ·  ");
     this.byLine.hidden = !listing?.lines.length;

@@ -21,6 +21,7 @@ function rowsByThread({ profile, view, isInZoom, selection }) {
   const slicesPerPeriod = selection.event.isClock ? profile.slices / profile.duration : 0;
   const lanes = profile.threads.map((_, thread) => ({
     thread,
+    running: 0,
     period: 0,
     rows: /** @type {number[]} */ ([]),
   }));
@@ -30,9 +31,12 @@ function rowsByThread({ profile, view, isInZoom, selection }) {
     const end = rows.slice[row];
     if (end - length >= view.to || end < view.from || !isInZoom(rowNode[row])) continue;
     lanes[rows.thread[row]].period += rows.period[row];
+    if (!profile.waits[rowNode[row]]) lanes[rows.thread[row]].running += rows.period[row];
     lanes[rows.thread[row]].rows.push(row);
   }
-  return lanes.filter((lane) => lane.rows.length).sort((a, b) => b.period - a.period);
+  return lanes
+    .filter((lane) => lane.rows.length)
+    .sort((a, b) => b.running - a.running || b.period - a.period);
 }
 
 export class Lanes {
