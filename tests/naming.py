@@ -79,3 +79,11 @@ def names_everywhere(recording, folder, *flags):
     text = pdata("script", "-i", folder / "names.archive", "--file-only", "-F", "ip,sym").stdout
     assert [line.split(None, 1)[1].strip() for line in text.splitlines()] == found
     return found
+
+
+def drop_section_headers(path, output):
+    """A copy of a 64-bit ELF file, as sstrip would leave it."""
+    content = bytearray(path.read_bytes())
+    content[40:48], content[60:64] = bytes(8), bytes(4)
+    output.write_bytes(content)
+    return output

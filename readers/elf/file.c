@@ -9,6 +9,7 @@
 
 #include "format/base/cursor.h"
 #include "format/limits.h"
+#include "readers/elf/made_up_sections.h"
 #include "readers/file.h"
 #include "readers/unwrap.h"
 
@@ -85,8 +86,9 @@ static struct pdata_error *read_sections(struct elf_file *file)
 {
 	size_t count, names;
 	if (elf_getshdrnum(file->elf, &count) || elf_getshdrstrndx(file->elf, &names))
-		return errno == ENOMEM ? error_no_memory() : NULL; // The segments may still serve.
-	TRY(vector_resize(&file->sections, count));
+		return errno == ENOMEM ? error_no_memory() : NULL;  // The segments may still serve.
+	TRY(vector_resize(&file->sections, count > 1 ? count : 0)); // The first is always empty.
+	count = file->sections.count;
 	for (size_t i = 0; i < count; i++) {
 		GElf_Shdr header;
 		if (!gelf_getshdr(elf_getscn(file->elf, i), &header))
@@ -182,7 +184,10 @@ static struct pdata_error *read_headers(struct elf_file *file)
 	TRY(read_sections(file));
 	if (file->type == ET_REL)
 		place_module_code(file);
-	return read_segments(file);
+	TRY(read_segments(file));
+	bool lacks_sections =
+		!file->sections.count && file->segments.count && file->type != ET_CORE;
+	return lacks_sections ? elf_make_up_sections(file) : NULL;
 }
 
 static struct pdata_error *create(const char *path, struct elf_file **ret)

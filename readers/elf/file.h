@@ -36,6 +36,7 @@ struct elf_file {
 	VECTOR(struct elf_section) sections; // By index.
 	VECTOR(struct segment) segments;     // For a debug file, those of the file that it is for.
 	bool has_code;			     // False for a debug file.
+	bool has_made_up_sections; // Its own are gone, so its symbols' indexes mean nothing.
 	struct arena arena;
 };
 

@@ -2,9 +2,9 @@
 // wrong wherever a linker adds, splits or reorders them.
 #include "readers/elf/imports.h"
 
+#include "readers/elf/stubs.h"
 #include "readers/elf/symbols.h"
 
-#define ARM64_BTI_C 0xd503245f
 #define PEEK_COST 32 // Reading this many symbols in bulk takes as long as peeking at one.
 
 void elf_imports_deinit(struct elf_imports *imports)
@@ -27,12 +27,41 @@ bool elf_is_plt(const struct elf_file *file, uint64_t address)
 	return false;
 }
 
+bool elf_hides_plt(const struct elf_file *file)
+{
+	return file->has_made_up_sections || file->machine == EM_PPC64;
+}
+
 static bool is_in_got(const struct elf_section *const tables[2], uint64_t address)
 {
 	for (size_t i = 0; i < 2; i++)
 		if (tables[i] && range_holds(tables[i]->address, tables[i]->size, address))
 			return true;
 	return false;
+}
+
+static bool relocates_plt(const struct elf_section *section)
+{
+	return strcmp(section->name, ".rela.plt") == 0 || strcmp(section->name, ".rel.plt") == 0;
+}
+
+// A slot without a symbol gets what a function of the file returns, and takes that function's name.
+static struct pdata_error *name_indirect(struct elf_file *file,
+					 const struct elf_relocations *entries,
+					 struct elf_relocation relocation,
+					 struct symbol_table *functions, const char **ret)
+{
+	uint64_t address = relocation.addend;
+	if (!entries->has_addends) {
+		struct span word;
+		TRY(elf_read_memory(file, relocation.place, file->word_size, &word));
+		address = word.size ? load_uint(word.data, word.size, file->order) : 0;
+		address -= file->machine == EM_ARM ? address % 2 : 0; // Thumb code.
+	}
+	const struct symbol *target = symbol_table_find(functions, address);
+	if (target && target->address == address)
+		*ret = target->name;
+	return NULL;
 }
 
 static struct pdata_error *add_slots(struct elf_file *file, struct elf_section *section,
@@ -48,17 +77,13 @@ static struct pdata_error *add_slots(struct elf_file *file, struct elf_section *
 	TRY(elf_symbols_open(file, peeks ? NULL : names, &symbols));
 	TRY(elf_relocations_open(file, section, &entries));
 	for (struct elf_relocation relocation; elf_next_relocation(&entries, &relocation);) {
-		if (!is_in_got(tables, relocation.place))
+		if (!relocates_plt(section) && !is_in_got(tables, relocation.place))
 			continue;
 		const char *name = elf_symbols_get(&symbols, relocation.symbol).name;
 		if (peeks)
 			TRY(elf_symbol_peek_name(file, names, relocation.symbol, &name));
-		if (!relocation.symbol) {
-			const struct symbol *target =
-				symbol_table_find(functions, relocation.addend);
-			if (target && target->address == (uint64_t)relocation.addend)
-				name = target->name;
-		}
+		if (!relocation.symbol)
+			TRY(name_indirect(file, &entries, relocation, functions, &name));
 		struct symbol slot = {relocation.place, file->word_size, name};
 		if (name[0])
 			TRY(symbol_table_add(slots, (struct symbol_entry){.symbol = slot}));
@@ -66,102 +91,74 @@ static struct pdata_error *add_slots(struct elf_file *file, struct elf_section *
 	return NULL;
 }
 
-static struct pdata_error *add_stub(struct elf_file *file, struct elf_imports *imports,
-				    uint64_t address, uint64_t size, uint64_t slot_address)
+static struct pdata_error *find_numbered_slot(struct elf_file *file, struct stub *stub)
 {
-	const struct symbol *slot = symbol_table_find(&imports->slots, slot_address);
-	if (!slot || slot->address != slot_address)
-		return NULL;
-	struct symbol stub = {address, size, arena_printf(&file->arena, "%s@plt", slot->name)};
-	if (!stub.name)
-		return error_no_memory();
-	return symbol_table_add(&imports->stubs,
-				(struct symbol_entry){.symbol = stub, .open_ended = true});
-}
-
-// Each entry has a `jmp *SLOT`: relative to the next instruction on x86-64, and on i386 absolute or
-// relative to the GOT in %ebx.
-static struct pdata_error *add_x86_stubs(struct elf_file *file, const struct elf_section *plt,
-					 struct span code, struct elf_imports *imports)
-{
-	const struct elf_section *got = elf_section_named(file, ".got.plt");
-	got = got ? got : elf_section_named(file, ".got");
-	bool is_short = code.size >= 8 && code.data[0] == 0xff && code.data[6] == 0x66;
-	size_t size = plt->entry_size == 8 || is_short ? 8 : 16;
-	for (size_t at = 0; at + 6 <= code.size; at++) {
-		if (code.data[at] != 0xff || at % size + 6 > size)
-			continue;
-		uint64_t slot = sign_extend(load_u32(code.data + at + 2, ORDER_LITTLE), 32);
-		if (code.data[at + 1] == 0x25)
-			slot = file->machine == EM_386 ? (uint32_t)slot
-						       : slot + plt->address + at + 6;
-		else if (code.data[at + 1] == 0xa3 && got)
-			slot += got->address;
-		else
-			continue;
-		TRY(add_stub(file, imports, plt->address + at - at % size, size, slot));
-	}
-	return NULL;
-}
-
-// Each entry has `adrp x16, PAGE; ldr x17, [x16, OFFSET]`, perhaps after a landing pad.
-static struct pdata_error *add_arm64_stubs(struct elf_file *file, const struct elf_section *plt,
-					   struct span code, struct elf_imports *imports)
-{
-	for (size_t at = 0; at + 8 <= code.size; at += 4) {
-		uint32_t adrp = load_u32(code.data + at, ORDER_LITTLE);
-		uint32_t ldr = load_u32(code.data + at + 4, ORDER_LITTLE);
-		if ((adrp & 0x9f00001f) != 0x90000010 || (ldr & 0xffc003ff) != 0xf9400211)
-			continue;
-		uint64_t pages = sign_extend((adrp >> 3 & 0x1ffffc) | (adrp >> 29 & 3), 21);
-		uint64_t slot = (((plt->address + at) >> 12) + pages) << 12 | (ldr >> 10 & 0xfff)
-										      << 3;
-		bool has_pad = at && load_u32(code.data + at - 4, ORDER_LITTLE) == ARM64_BTI_C;
-		size_t start = has_pad ? at - 4 : at;
-		TRY(add_stub(file, imports, plt->address + start, MIN(code.size - start, 24U),
-			     slot));
-	}
-	return NULL;
-}
-
-// Elsewhere entries are counted, and only if the section's size bears the count out.
-static struct pdata_error *add_counted_stubs(struct elf_file *file, const struct elf_section *plt,
-					     struct elf_imports *imports)
-{
-	uint64_t header = file->machine == EM_ARM ? 20 : 32;
-	uint64_t size = file->machine == EM_ARM ? 12 : file->machine == EM_S390 ? 32 : 16;
-	struct elf_section *section = elf_section_named(file, ".rela.plt");
-	section = section ? section : elf_section_named(file, ".rel.plt");
-	if (!section || !section->entry_size ||
-	    header + section->size / section->entry_size * size != plt->size)
-		return NULL;
+	struct elf_section *section =
+		elf_section_named(file, ".rela.plt") ?: elf_section_named(file, ".rel.plt");
 	struct elf_relocations entries;
-	TRY(elf_relocations_open(file, section, &entries));
-	uint64_t address = plt->address + header;
-	for (struct elf_relocation relocation; elf_next_relocation(&entries, &relocation);
-	     address += size)
-		TRY(add_stub(file, imports, address, size, relocation.place));
+	struct elf_relocation relocation = {0};
+	if (section) {
+		TRY(elf_relocations_open(file, section, &entries));
+		cursor_take(&entries.c, stub->slot, entries.has_addends ? 3 * file->word_size : 1);
+		elf_next_relocation(&entries, &relocation);
+	}
+	stub->slot = relocation.place;
 	return NULL;
 }
 
-static struct pdata_error *add_stubs(struct elf_file *file, struct elf_section *plt,
+// What code adds a slot's offset to. On i386 the linkers differ, so it is the GOT section through
+// which most entries reach a slot.
+static uint64_t find_got(const struct elf_file *file, struct stub_code code,
+			 struct symbol_table *slots)
+{
+	const uint64_t toc_bias = file->machine == EM_PPC64 ? 0x8000 : 0;
+	uint64_t best = 0;
+	size_t most = 0;
+	vector_for_each(section, &file->sections) {
+		if (strcmp(section->name, ".got") != 0 && strcmp(section->name, ".got.plt") != 0)
+			continue;
+		code.got = section->address + toc_bias;
+		size_t hits = 1;
+		struct stub stub;
+		for (size_t at = 0; file->machine == EM_386 && stub_find(&code, &at, &stub);)
+			hits += !stub.is_numbered && symbol_table_holds(slots, stub.slot);
+		if (hits >= most) {
+			most = hits;
+			best = code.got;
+		}
+	}
+	return best;
+}
+
+static struct pdata_error *add_stubs(struct elf_file *file, struct elf_section *section,
 				     struct elf_imports *imports)
 {
-	struct span code;
-	TRY(elf_section_read(file, plt, &code));
-	switch (file->arch) {
-	case ARCH_X86_64:
-	case ARCH_I386:
-		return add_x86_stubs(file, plt, code, imports);
-	case ARCH_ARM64:
-		return add_arm64_stubs(file, plt, code, imports);
-	case ARCH_ARM:
-	case ARCH_S390X:
-	case ARCH_RISCV64:
-		return add_counted_stubs(file, plt, imports);
-	default:
-		return NULL;
+	struct stub_code code = {.address = section->address, file->machine, file->order};
+	TRY(elf_section_read(file, section, &code.bytes));
+	const uint8_t *bytes = code.bytes.data;
+	bool is_short = code.bytes.size >= 8 && bytes[0] == 0xff &&
+			(bytes[6] == 0x66 || bytes[6] == 0xcc) && bytes[7] != 0xcc;
+	code.entry_size = section->entry_size == 8 || is_short ? 8 : 16;
+	code.got = find_got(file, code, &imports->slots);
+	struct stub stub;
+	for (size_t at = 0; stub_find(&code, &at, &stub);) {
+		if (stub.is_numbered && !is_plt(section))
+			continue; // A function may start in the same way.
+		if (stub.is_numbered)
+			TRY(find_numbered_slot(file, &stub));
+		const struct symbol *slot = symbol_table_find(&imports->slots, stub.slot);
+		if (!slot || slot->address != stub.slot)
+			continue;
+		struct symbol symbol = {
+			stub.address,
+			MIN(stub.size, section->address + section->size - stub.address),
+			arena_printf(&file->arena, "%s@plt", slot->name)};
+		TRY(symbol.name ? symbol_table_add(&imports->stubs,
+						   (struct symbol_entry){.symbol = symbol,
+									 .open_ended = true})
+				: error_no_memory());
 	}
+	return NULL;
 }
 
 struct pdata_error *elf_read_imports(struct elf_file *file, struct symbol_table *functions,
@@ -172,7 +169,8 @@ struct pdata_error *elf_read_imports(struct elf_file *file, struct symbol_table 
 			TRY(add_slots(file, section, functions, &ret->slots));
 	TRY(symbol_table_finish(&ret->slots));
 	vector_for_each(section, &file->sections)
-		if (is_plt(section))
+		if (is_plt(section) || (elf_hides_plt(file) && section->flags & SHF_EXECINSTR &&
+					section->type == SHT_PROGBITS))
 			TRY(add_stubs(file, section, ret));
 	return symbol_table_finish(&ret->stubs);
 }

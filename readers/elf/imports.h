@@ -11,6 +11,8 @@ struct elf_imports {
 
 // Whether the address lies in a section of PLT entries.
 bool elf_is_plt(const struct elf_file *file, uint64_t address);
+// Whether its entries lie among its functions instead, so that finding them reads all its code.
+bool elf_hides_plt(const struct elf_file *file);
 
 // Fill empty tables. `functions`, which is finished, names the targets of indirect functions.
 MUST_USE struct pdata_error *elf_read_imports(struct elf_file *file, struct symbol_table *functions,

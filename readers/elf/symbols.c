@@ -27,6 +27,15 @@ struct pdata_error *elf_symbols_open(struct elf_file *file, struct elf_section *
 	return NULL;
 }
 
+static const struct elf_section *made_up_section_at(const struct elf_file *file, uint64_t address)
+{
+	vector_for_each(section, &file->sections)
+		if (section->type == SHT_PROGBITS &&
+		    range_holds(section->address, section->size, address))
+			return section;
+	return NULL;
+}
+
 // gelf_getsym() would do, but it costs a copy of the table and a call for each of 100,000 symbols.
 struct elf_symbol elf_symbols_get(const struct elf_symbols *symbols, size_t index)
 {
@@ -48,7 +57,9 @@ struct elf_symbol elf_symbols_get(const struct elf_symbols *symbols, size_t inde
 	symbol.size = load_uint(extent + file->word_size, file->word_size, file->order);
 
 	uint16_t section = load_u16(traits + 2, file->order);
-	if (section && section < SHN_LORESERVE && section < file->sections.count)
+	if (section && section < SHN_LORESERVE && file->has_made_up_sections)
+		symbol.section = made_up_section_at(file, symbol.address);
+	else if (section && section < SHN_LORESERVE && section < file->sections.count)
 		symbol.section = &file->sections.items[section];
 	if (symbol.section && file->type == ET_REL)
 		symbol.address += symbol.section->address;

@@ -6,6 +6,7 @@
 #include "readers/dwarf/lines.h"
 #include "readers/elf/arm_unwind.h"
 #include "readers/elf/blanks.h"
+#include "readers/elf/go_table.h"
 #include "readers/elf/imports.h"
 #include "readers/elf/symbols.h"
 #include "samples/symbols/search.h"
@@ -20,6 +21,7 @@ enum part {
 	PART_EH_FRAME,
 	PART_DEBUG_FRAME,
 	PART_LINES,
+	PART_GO_TABLE,
 };
 
 struct elf_source {
@@ -34,6 +36,7 @@ struct elf_source {
 	struct table unnamed; // Symbols by address.
 	struct call_frames eh_frame, debug_frame;
 	struct dwarf_lines *lines;
+	struct go_table *go;
 };
 
 static bool is_first_try(struct elf_source *source, unsigned part)
@@ -160,6 +163,16 @@ static void bound_open_symbols(struct elf_source *source)
 	}
 }
 
+// NULL unless it is a Go program.
+static struct go_table *go_table(struct elf_source *source)
+{
+	struct elf_file *binary = file_for(source, ROLE_CODE);
+	if (is_first_try(source, PART_GO_TABLE) && binary &&
+	    object_is_mapped_file(&source->owner->object))
+		state_succeeds(source->owner, go_table_open(binary, &source->go));
+	return source->go;
+}
+
 // The files that name the functions; either may be NULL.
 static void find_function_files(struct elf_source *source, struct elf_file *ret[2])
 {
@@ -180,6 +193,8 @@ static struct symbol_table *functions(struct elf_source *source)
 	find_function_files(source, files);
 	for (size_t i = 0; i < ARRAY_SIZE(files) && files[i]; i++)
 		state_succeeds(owner, elf_add_functions(files[i], source->shift, table));
+	if (!source->roles[ROLE_SYMBOLS] && go_table(source))
+		state_succeeds(owner, go_table_add_functions(source->go, span_of(NULL, 0), table));
 	if (!state_succeeds(owner, symbol_table_finish(table)))
 		table->entries.count = 0;
 	if (!source->roles[ROLE_SYMBOLS])
@@ -214,7 +229,10 @@ static struct elf_imports *imports(struct elf_source *source)
 static const struct symbol *plt_entry(struct elf_source *source, uint64_t address)
 {
 	struct elf_file *binary = file_for(source, ROLE_CODE);
-	if (!binary || !elf_is_plt(binary, address))
+	if (!binary)
+		return NULL;
+	if (elf_hides_plt(binary) ? symbol_table_holds(functions(source), address)
+				  : !elf_is_plt(binary, address))
 		return NULL;
 	return symbol_table_find(&imports(source)->stubs, address);
 }
@@ -282,6 +300,8 @@ static struct pdata_error *list_mentions(struct elf_source *source, struct span 
 	find_function_files(source, files);
 	for (size_t i = 0; i < ARRAY_SIZE(files) && files[i]; i++)
 		TRY(elf_add_functions_with(files[i], source->shift, word, table, &is_imported));
+	if (!source->roles[ROLE_SYMBOLS] && go_table(source))
+		TRY(go_table_add_functions(source->go, word, table));
 	TRY(symbol_table_list(table));
 	return is_imported ? list_stubs(source, table) : NULL;
 }
@@ -385,12 +405,14 @@ static size_t answer_frames(void *state, uint64_t address, const struct source_f
 	if (is_first_try(source, PART_LINES))
 		state_succeeds(source->owner, load_lines(source));
 	size_t count = 0;
-	if (!source->lines)
-		return 0;
 	struct object_state *owner = source->owner;
-	state_succeeds(owner,
-		       dwarf_lines_find(source->lines, address - source->shift, ret, &count));
-	AUTO(error_guard) struct pdata_error *lack = dwarf_lines_take_lack(source->lines);
+	if (source->lines)
+		state_succeeds(owner, dwarf_lines_find(source->lines, address - source->shift, ret,
+						       &count));
+	if (!count && go_table(source))
+		state_succeeds(owner, go_table_find_frames(source->go, address, ret, &count));
+	AUTO(error_guard)
+	struct pdata_error *lack = source->lines ? dwarf_lines_take_lack(source->lines) : NULL;
 	if (lack && !owner->missing_inlines.cause)
 		owner->missing_inlines = state_keep_shortfall(owner, lack);
 	return count;
@@ -454,7 +476,7 @@ static bool answer_shortfall(void *state, enum object_need need, struct shortfal
 	if (!any_file(source))
 		return false;
 	bool is_stripped = need == NEED_NAMES && !file_for(source, ROLE_SYMBOLS);
-	bool lacks_lines = need == NEED_LINES && !file_for(source, ROLE_LINES);
+	bool lacks_lines = need == NEED_LINES && !file_for(source, ROLE_LINES) && !go_table(source);
 	if (source->owner->refusal.cause && !is_stripped && !lacks_lines)
 		return false;
 	if (is_stripped)
@@ -480,6 +502,7 @@ static void destroy(void *state)
 {
 	struct elf_source *source = state;
 	dwarf_lines_close(source->lines);
+	go_table_close(source->go);
 	symbol_table_deinit(&source->functions);
 	symbol_table_deinit(&source->variables);
 	symbol_table_deinit(&source->mentions);

@@ -12,7 +12,17 @@ from pathlib import Path
 
 import pytest
 from builder import Recording
-from naming import BASE, build_id, complaints, names, record, recording_of, symbols
+from naming import (
+    BASE,
+    build_id,
+    complaints,
+    drop_section_headers,
+    names,
+    names_everywhere,
+    record,
+    recording_of,
+    symbols,
+)
 from support import compile_program, need, pdata, pdata_json, perf, run
 
 FUNCTIONS = ["leaf", "middle", "main"]
@@ -349,3 +359,20 @@ def test_names_in_d(tmp_path):
     assert expected[0] == "shop.cart.total(int)"
     recording = recording_of(tmp_path / "a", [at[name] for name in [*mangled, endless]])
     assert names(recording, tmp_path) == [*expected, endless]
+
+
+@pytest.mark.parametrize("hash_style", ["gnu", "sysv"])
+def test_a_file_without_section_headers(tmp_path, hash_style):
+    flags = ["-Wl,--export-dynamic-symbol=main", f"-Wl,--hash-style={hash_style}"]
+    full = compile_program("stacks.c", tmp_path / "full", *flags)
+    bare = drop_section_headers(full, tmp_path / "bare")
+    exported = {at: name for name, at in symbols(full, "-D").items() if name in FUNCTIONS}
+    stubs = {at: name for at, name in plt_calls(full, "objdump").items() if "cxa" not in name}
+    expected = {**exported, **stubs}
+    assert {"main", "qsort@plt"} <= set(expected.values())
+    recording = recording_of(full, list(expected), bare)
+    assert names_everywhere(recording, tmp_path) == list(expected.values())
+    hidden = symbols(full)["compare"]
+    assert counts(recording_of(full, [hidden], bare).write(tmp_path / "a")) == {
+        f"unnamed@{hidden:#x}": 1
+    }
