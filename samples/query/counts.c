@@ -14,7 +14,7 @@ void counts_deinit(struct counts *counts)
 	interner_deinit(&counts->strings);
 	table_deinit(&counts->row_indexes);
 	vector_deinit(&counts->rows);
-	vector_deinit(&counts->statistics);
+	statistics_deinit(&counts->statistics);
 	vector_deinit(&counts->threads);
 	table_deinit(&counts->thread_indexes);
 	interner_deinit(&counts->thread_names);
@@ -150,7 +150,8 @@ static struct pdata_error *merge_row(struct merger *merger, struct source *sourc
 	if (width)
 		TRY(counts_statistics(sum, to, &statistics));
 	for (size_t i = 0; i < width; i++)
-		statistic_add(&statistics[i], &source->counts->statistics.items[from * width + i]);
+		TRY(statistic_merge(&statistics[i],
+				    &source->counts->statistics.items[from * width + i]));
 	return NULL;
 }
 

@@ -27,7 +27,7 @@ struct counts {
 	struct interner contexts, chains, strings;
 	struct table row_indexes; // By counts_row_key().
 	VECTOR(struct counted_row) rows;
-	VECTOR(struct statistic) statistics;
+	statistic_vector statistics;
 
 	VECTOR(const struct thread *) threads; // Copies, since a live replay forgets its own.
 	struct table thread_indexes;	       // By the replay's index.

@@ -1,7 +1,5 @@
 #include "samples/query/group_columns.h"
 
-#include <math.h>
-
 enum {
 	LIMIT_JOINED_EVENTS = 64,
 };
@@ -23,7 +21,7 @@ struct pdata_error *result_find_field(const struct result *result, struct span n
 {
 	vector_for_each(kept, &result->kept) {
 		*ret = (struct result_field){kept->bound, kept - result->kept.items};
-		if (!kept->by_bucket && is_called(&kept->bound, name))
+		if (is_called(&kept->bound, name))
 			return NULL;
 	}
 	const struct query_field *field = field_find(name, NULL);
@@ -61,11 +59,9 @@ static enum cell_type type_of_measure(enum column_kind kind, enum cell_type fiel
 static struct pdata_error *find_measured(const struct result *result, struct group_column *column)
 {
 	struct span name = span_of_string(column->spec.field);
-	bool has_buckets = column->spec.kind != COLUMN_PERCENTILE;
-	vector_for_each(kept, &result->kept)
-		has_buckets |= kept->by_bucket && is_called(&kept->bound, name);
 	vector_for_each(measured, &result->measured) {
-		if (!has_buckets || !is_called(&measured->bound, name))
+		if (!is_called(&measured->bound, name) ||
+		    (column->spec.kind == COLUMN_PERCENTILE && !measured->has_distribution))
 			continue;
 		column->field =
 			(struct result_field){measured->bound, measured - result->measured.items};
@@ -196,83 +192,46 @@ struct pdata_error *groups_fit_columns(struct groups *groups)
 	return NULL;
 }
 
-// The values of one group that are in one bucket.
-struct bucket {
-	uint32_t group;
-	struct statistic values;
-};
-
-typedef VECTOR(struct bucket) bucket_vector;
-
-static int compare_buckets(const void *left, const void *right)
-{
-	const struct bucket *a = left, *b = right;
-	return COMPARE(a->group, b->group) ?: COMPARE(a->values.least, b->values.least);
-}
-
-static struct pdata_error *gather_buckets(const struct groups *groups, uint32_t field,
-					  bucket_vector *buckets)
+// Give each group the distribution of one measured field in all its rows.
+static struct pdata_error *gather_values(const struct groups *groups, uint32_t field,
+					 statistic_vector *ret)
 {
 	const struct result *result = groups->result;
-	buckets->count = 0;
+	statistics_deinit(ret);
+	TRY(vector_resize(ret, groups->list.count));
 	vector_for_each(joined, &groups->joined) {
 		vector_for_each(row, &joined->event->rows) {
 			const struct group *group =
 				groups_find(groups, *row, result->rows.items[*row].leaf);
-			struct statistic values =
-				result->statistics.items[*row * result->measured.count + field];
-			if (group && values.count)
-				TRY(vector_append(
-					buckets,
-					(struct bucket){group - groups->list.items, values}));
+			size_t index = *row * result->measured.count + field;
+			if (group)
+				TRY(statistic_merge(&ret->items[group - groups->list.items],
+						    &result->statistics.items[index]));
 		}
 	}
-	vector_sort(buckets, compare_buckets);
-	size_t count = 0;
-	vector_for_each(bucket, buckets) {
-		struct bucket *last = count ? &buckets->items[count - 1] : NULL;
-		if (last && last->group == bucket->group &&
-		    bucket_of(last->values.least) == bucket_of(bucket->values.least))
-			statistic_add(&last->values, &bucket->values);
-		else
-			buckets->items[count++] = *bucket;
-	}
-	buckets->count = count;
 	return NULL;
 }
 
-// By nearest rank. The values in a bucket are taken to be evenly spread.
 static void find_percentiles(struct groups *groups, const struct group_column *column,
-			     const bucket_vector *buckets)
+			     const statistic_vector *by_group)
 {
-	uint64_t below = 0;
-	vector_for_each(bucket, buckets) {
-		if (bucket > buckets->items && bucket[-1].group != bucket->group)
-			below = 0;
-		const struct statistic *values = &bucket->values;
-		uint64_t all = groups->statistics
-				       .items[bucket->group * groups->result->measured.count +
-					      column->field.index]
-				       .count;
-		uint64_t rank =
-			(uint64_t)fmax(ceil(column->spec.percentile * (double)all / 100), 1);
-		if (rank > below && rank <= below + values->count) {
-			double part =
-				(double)(rank - below - 1) / (double)MAX(values->count - 1, 1);
-			int64_t spread = values->greatest - values->least;
-			int64_t value =
-				values->least + MIN((int64_t)(part * (double)spread), spread);
-			groups->percentiles.items[bucket->group * groups->columns.count +
-						  (column - groups->columns.items)] =
-				cell_number(column->type, value);
-		}
-		below += values->count;
+	size_t index = column - groups->columns.items;
+	vector_for_each(values, by_group) {
+		int64_t value = values->count ? distribution_percentile(values->distribution,
+									column->spec.percentile)
+					      : 0;
+		if (column->spec.percentile * (double)values->count >
+		    100 * ((double)values->count - 1))
+			value = values->greatest;
+		groups->percentiles.items[index] =
+			cell_number(column->type, MIN(MAX(value, values->least), values->greatest));
+		index += groups->columns.count;
 	}
 }
 
 struct pdata_error *groups_find_percentiles(struct groups *groups)
 {
-	AUTO(vector_deinit) bucket_vector buckets = {0};
+	AUTO(statistics_deinit) statistic_vector by_group = {0};
 	uint32_t gathered = UINT32_MAX;
 	groups->percentiles.count = 0;
 	vector_for_each(column, &groups->columns) {
@@ -281,9 +240,9 @@ struct pdata_error *groups_find_percentiles(struct groups *groups)
 		TRY(vector_resize(&groups->percentiles,
 				  groups->list.count * groups->columns.count));
 		if (gathered != column->field.index)
-			TRY(gather_buckets(groups, column->field.index, &buckets));
+			TRY(gather_values(groups, column->field.index, &by_group));
 		gathered = column->field.index;
-		find_percentiles(groups, column, &buckets);
+		find_percentiles(groups, column, &by_group);
 	}
 	return NULL;
 }

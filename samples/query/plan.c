@@ -15,9 +15,9 @@ void query_plan_deinit(struct query_plan *plan)
 
 // The first recording says what a result's fields are.
 static struct pdata_error *keep_field(struct result *result, const struct query_plan *plan,
-				      uint32_t index, bool is_measured, bool by_bucket)
+				      uint32_t index, bool is_measured)
 {
-	struct kept_field field = {*field_set_get(plan->options.fields, index), by_bucket};
+	struct kept_field field = {*field_set_get(plan->options.fields, index)};
 	__auto_type list = is_measured ? &result->measured : &result->kept;
 	if (list->count >= (is_measured ? plan->measured.count : plan->keys.count))
 		return NULL;
@@ -29,10 +29,10 @@ static struct pdata_error *add_key(struct result *result, struct query_plan *pla
 				   struct profile_key key)
 {
 	vector_for_each(known, &plan->keys)
-		if (known->field == key.field && known->by_bucket == key.by_bucket)
+		if (known->field == key.field)
 			return NULL;
 	TRY(vector_append(&plan->keys, key));
-	return keep_field(result, plan, key.field, false, key.by_bucket);
+	return keep_field(result, plan, key.field, false);
 }
 
 static struct pdata_error *plan_key(struct result *result, struct query_plan *plan, uint32_t index)
@@ -57,13 +57,17 @@ static struct pdata_error *plan_measure(struct result *result, struct query_plan
 	if (!cell_type_is_integer(field_set_get(plan->options.fields, index)->type))
 		return error_new(ERROR_USAGE, "%s needs an integer, and '%s' is none", column->name,
 				 column->field);
+	size_t at = 0;
+	while (at < plan->measured.count && plan->measured.items[at].field != index)
+		at++;
+	if (at == plan->measured.count) {
+		TRY(vector_append(&plan->measured, (struct profile_measure){index}));
+		TRY(keep_field(result, plan, index, true));
+	}
 	if (column->kind == COLUMN_PERCENTILE)
-		TRY(add_key(result, plan, (struct profile_key){index, .by_bucket = true}));
-	vector_for_each(known, &plan->measured)
-		if (*known == index)
-			return NULL;
-	TRY(vector_append(&plan->measured, index));
-	return keep_field(result, plan, index, true, false);
+		plan->measured.items[at].with_distribution =
+			result->measured.items[at].has_distribution = true;
+	return NULL;
 }
 
 static struct pdata_error *plan_fields(struct result *result, struct replay *replay,

@@ -7,7 +7,7 @@
 
 enum {
 	MOST_WAITING = 32,
-	BUCKET_BITS = 6,
+	RECENT_CONTEXT_BITS = 13,
 };
 
 struct worker {
@@ -16,6 +16,8 @@ struct worker {
 	// Each is a context with its cells: that of the sample in hand, and of the one before.
 	struct row_context *context, *last_context;
 	uint32_t last_context_index;
+	uint32_t
+		recent_contexts[1 << RECENT_CONTEXT_BITS]; // Their indexes plus 1, by a cheap hash.
 	uint32_t last_thread, last_thread_index; // The replay's index plus 1, and the counts' own.
 
 	uint64_t before_first,
@@ -37,14 +39,6 @@ struct profiler {
 	struct worker *workers;
 	unsigned worker_count;
 };
-
-int64_t bucket_of(int64_t value)
-{
-	uint64_t size = value < 0 ? -(uint64_t)value : (uint64_t)value;
-	int shift = MAX(63 - __builtin_clzll(size | 1) - BUCKET_BITS, 0);
-	int64_t bucket = ((int64_t)shift << BUCKET_BITS) + (int64_t)(size >> shift);
-	return value < 0 ? -bucket : bucket;
-}
 
 static int64_t measured_value(struct cell cell)
 {
@@ -69,10 +63,34 @@ static struct pdata_error *read_keys(const struct profiler *profiler, struct wor
 			TRY(cell_keep(&cell, &worker->counts.strings));
 		else if (key->quantum)
 			cell.number -= cell.number % key->quantum;
-		else if (key->by_bucket)
-			cell.number = bucket_of(measured_value(cell));
 		cells[i] = cell;
 	}
+	return NULL;
+}
+
+// Where threads take turns, nearly every sample changes the context, and this is faster than the
+// interner. A context is whole words, two at least.
+static inline struct pdata_error *find_context(struct worker *worker, const void *context,
+					       size_t size)
+{
+	struct interner *contexts = &worker->counts.contexts;
+	uint64_t hash = 0, difference = 1;
+	for (size_t at = 0; at < size; at += sizeof(hash))
+		hash = (hash + load_u64((const char *)context + at, ORDER_HOST)) *
+		       UINT64_C(0x9e3779b97f4a7c15);
+	uint32_t *recent = &worker->recent_contexts[hash_u64(hash) >> (64 - RECENT_CONTEXT_BITS)];
+	if (likely(*recent)) {
+		const char *known = interner_key(contexts, *recent - 1);
+		difference = 0;
+		for (size_t at = 0; at < size; at += sizeof(hash))
+			difference |= load_u64(known + at, ORDER_HOST) ^
+				      load_u64((const char *)context + at, ORDER_HOST);
+	}
+	if (unlikely(difference)) {
+		TRY(interner_add(contexts, span_of(context, size), recent));
+		++*recent;
+	}
+	worker->last_context_index = *recent - 1;
 	return NULL;
 }
 
@@ -93,8 +111,7 @@ static inline struct pdata_error *enter_context(struct worker *worker, uint32_t 
 	*context = (struct row_context){event, worker->last_thread_index, slice};
 	worker->context = last;
 	worker->last_context = context;
-	return interner_add(&worker->counts.contexts, span_of(context, size),
-			    &worker->last_context_index);
+	return find_context(worker, context, size);
 }
 
 static struct pdata_error *count_waiting(struct worker *worker)
@@ -167,15 +184,18 @@ static struct pdata_error *measure(const struct profiler *profiler, struct worke
 				   size_t row, const struct replayed_sample *sample)
 {
 	const struct profile_options *options = &profiler->options;
-	struct statistic *statistics;
-	TRY(counts_statistics(&worker->counts, row, &statistics));
-	for (size_t i = 0; i < options->measured_count; i++) {
+	struct statistic *statistic;
+	TRY(counts_statistics(&worker->counts, row, &statistic));
+	for (size_t i = 0; i < options->measured_count; i++, statistic++) {
 		struct cell cell = field_set_read(options->fields, worker - profiler->workers,
-						  options->measured[i], sample);
+						  options->measured[i].field, sample);
+		if (!cell_type_is_integer(cell.type))
+			continue;
 		int64_t value = measured_value(cell);
-		if (cell_type_is_integer(cell.type))
-			statistic_add(&statistics[i], &(struct statistic){1, value, value, value,
-									  sample->fields->time});
+		statistic_add(statistic,
+			      &(struct statistic){1, value, value, value, sample->fields->time});
+		if (options->measured[i].with_distribution)
+			TRY(distribution_add(&statistic->distribution, value));
 	}
 	return NULL;
 }
@@ -221,6 +241,13 @@ static struct pdata_error *count_sample(void *context, unsigned index,
 	const struct frame *leaf = options->merge_code ? &nowhere : &sample->leaf;
 	if (can_wait)
 		return count_leaf(options, worker, leaf);
+	if (options->merge_code && !depth && row->context < worker->counts.rows.count) {
+		// Each context then has one row, and they came in the same order.
+		struct counted_row *sum = &worker->counts.rows.items[row->context];
+		sum->samples += row->samples;
+		sum->period = add_saturating(sum->period, row->period);
+		return measure(profiler, worker, row->context, sample);
+	}
 	TRY(add_code(&worker->counts, leaf, sample->frames, depth, &row->code));
 	TRY(counts_add_row(&worker->counts, row, &row_index));
 	return options->measured_count ? measure(profiler, worker, row_index, sample) : NULL;
@@ -360,7 +387,7 @@ void profile_deinit(struct profile *profile)
 	vector_deinit(&profile->locations);
 	vector_deinit(&profile->stacks);
 	vector_deinit(&profile->rows);
-	vector_deinit(&profile->statistics);
+	statistics_deinit(&profile->statistics);
 	for (size_t i = 0; i < ARRAY_SIZE(profile->arenas); i++)
 		arena_deinit(&profile->arenas[i]);
 }

@@ -29,12 +29,13 @@ struct profile_row {
 struct profile_key {
 	uint32_t field;	  // In the options' set.
 	uint64_t quantum; // If not 0, values are rounded down to multiples of it.
-	bool by_bucket;	  // Only values in different buckets are told apart.
 };
 
-// Numbers share a bucket if they differ by less than about one part in 64. A row for each bucket is
-// a histogram, which gives percentiles in bounded memory.
-int64_t bucket_of(int64_t value);
+// An integer field to keep statistics of.
+struct profile_measure {
+	uint32_t field;
+	bool with_distribution;
+};
 
 struct field_set;
 
@@ -53,7 +54,7 @@ struct profile_options {
 	// Optional: fields to tell rows apart by, and integer fields to keep statistics of.
 	struct field_set *fields;
 	const struct profile_key *keys;
-	const uint32_t *measured;
+	const struct profile_measure *measured;
 	size_t key_count, measured_count;
 
 	// Optional, and only without `stacks`. Samples in an object that it does not want are
@@ -68,7 +69,7 @@ struct profile {
 	VECTOR(struct location) locations;
 	VECTOR(struct stack) stacks;
 	VECTOR(struct profile_row) rows;
-	VECTOR(struct statistic) statistics; // For each row in turn, one for each measured field.
+	statistic_vector statistics; // For each row in turn, one for each measured field.
 	struct range times; // Of the first and last samples that were counted; 0 if they have none.
 	struct arena arenas[4];
 };

@@ -45,7 +45,7 @@ void result_deinit(struct result *result)
 	interner_deinit(&result->keys.namesakes);
 	vector_deinit(&result->kept);
 	vector_deinit(&result->measured);
-	vector_deinit(&result->statistics);
+	statistics_deinit(&result->statistics);
 	vector_deinit(&result->body_numbers);
 	vector_deinit(&result->namesake_counts);
 	*result = (struct result){0};
@@ -388,8 +388,9 @@ static struct pdata_error *absorb_row(struct absorption *absorption, const struc
 	if (width)
 		TRY(vector_resize(&result->statistics, result->rows.count * width));
 	for (size_t i = 0; i < width; i++)
-		statistic_add(&result->statistics.items[index * width + i],
-			      &profile->statistics.items[(from - profile->rows.items) * width + i]);
+		TRY(statistic_merge(
+			&result->statistics.items[index * width + i],
+			&profile->statistics.items[(from - profile->rows.items) * width + i]));
 	return NULL;
 }
 

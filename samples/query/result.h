@@ -90,7 +90,7 @@ struct named_row {
 // A field that was read from each sample.
 struct kept_field {
 	struct bound_field bound;
-	bool by_bucket; // Only for the sake of percentiles.
+	bool has_distribution; // Of a measured one: whether it has percentiles.
 };
 
 // Zero it and set the query, whose texts must outlast it.
@@ -105,7 +105,7 @@ struct result {
 	VECTOR(struct named_stack) stacks;
 	VECTOR(struct named_row) rows;
 	VECTOR(struct kept_field) kept, measured;
-	VECTOR(struct statistic) statistics; // For each row in turn, one for each measured field.
+	statistic_vector statistics; // For each row in turn, one for each measured field.
 	uint32_t recordings;
 	bool has_inlines; // Whether the recording last planned for gets inlined frames.
 	// From the first sample to the last in nanoseconds, summed over the recordings: of those
@@ -132,7 +132,7 @@ MUST_USE struct pdata_error *result_add(struct result *result, struct replay *re
 struct query_plan {
 	struct profile_options options;
 	VECTOR(struct profile_key) keys;
-	index_vector measured;
+	VECTOR(struct profile_measure) measured;
 };
 
 MUST_USE struct pdata_error *result_plan(struct result *result, struct replay *replay,

@@ -1,7 +1,8 @@
 // How much some samples weigh.
 #pragma once
 
-#include "format/base/macros.h"
+#include "format/base/vector.h"
+#include "samples/query/distribution.h"
 
 struct tally {
 	uint64_t samples, period;
@@ -36,6 +37,8 @@ struct statistic {
 	uint64_t count;
 	int64_t sum, least, greatest;
 	uint64_t greatest_at; // The time of the first sample that had it.
+	// Only for percentiles, and only in the rows of a profile or a result, which own it.
+	struct distribution *distribution;
 };
 
 static inline void statistic_add(struct statistic *to, const struct statistic *more)
@@ -50,4 +53,21 @@ static inline void statistic_add(struct statistic *to, const struct statistic *m
 	to->count += more->count;
 	if (__builtin_add_overflow(to->sum, more->sum, &to->sum))
 		to->sum = more->sum < 0 ? INT64_MIN : INT64_MAX;
+}
+
+// The same, with the distribution.
+MUST_USE static inline struct pdata_error *statistic_merge(struct statistic *to,
+							   const struct statistic *more)
+{
+	statistic_add(to, more);
+	return distribution_merge(&to->distribution, more->distribution);
+}
+
+typedef VECTOR(struct statistic) statistic_vector;
+
+static inline void statistics_deinit(statistic_vector *statistics)
+{
+	vector_for_each(statistic, statistics)
+		free(statistic->distribution);
+	vector_deinit(statistics);
 }

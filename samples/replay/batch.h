@@ -64,6 +64,25 @@ static inline bool types_have(uint64_t types, uint32_t type)
 	return type < RECORD_FIRST_USER_TYPE && types >> type & 1;
 }
 
+// record_event(), for the loops that go through every sample.
+__attribute__((always_inline)) static inline const struct event *
+record_event_quickly(const struct recording *recording, const struct record *record)
+{
+	if (record->type == RECORD_SAMPLE &&
+	    recording->events.count - recording->derived_events > 1) {
+		const struct sample_plan *plan = &recording->events.items[0]->plan;
+		size_t at = plan->identifier ?: plan->id;
+		const struct event *event =
+			at && at + sizeof(uint64_t) <= record->bytes.size
+				? recording_event_by_id(recording, load_u64(record->bytes.data + at,
+									    recording->order))
+				: NULL;
+		if (likely(event) && load_u64(record->bytes.data + at, ORDER_HOST))
+			return event;
+	}
+	return record_event(recording, record);
+}
+
 // A kernel record's time without decoding it, or 0. `event` is its record_event().
 static inline uint64_t record_time(const struct record *record, const struct event *event,
 				   enum byte_order order)

@@ -38,7 +38,7 @@ static struct pdata_error *add_record(void *tally, const struct record *record)
 		return NULL;
 	}
 	const struct recording *recording = first_pass->extents.recording;
-	const struct event *event = record_event(recording, record);
+	const struct event *event = record_event_quickly(recording, record);
 	uint64_t time = record_time(record, event, recording->order);
 	TRY(extents_add(&first_pass->extents, record, time));
 	if (record->type != RECORD_SAMPLE || !event)

@@ -1,5 +1,6 @@
 #include "samples/waits/marks.h"
 
+#include "samples/replay/batch.h"
 #include "samples/replay/skim.h"
 #include "samples/waits/merge.h"
 
@@ -84,16 +85,18 @@ static inline struct mark *add_mark(struct marker *marker, enum mark_role role, 
 }
 
 static inline void read_values(const struct mark_recipe *recipe, const uint8_t *payload,
-			       uint64_t *ret)
+			       enum byte_order order, uint64_t *restrict ret)
 {
-	for (unsigned i = 0; i < recipe->value_count; i++) {
-		const struct payload_integer *integer = &recipe->values[i];
-		const uint8_t *at = payload + integer->offset;
-		uint64_t value = integer->size == 8   ? load_u64(at, recipe->order)
-				 : integer->size == 4 ? load_u32(at, recipe->order)
-						      : load_uint(at, integer->size, recipe->order);
-		ret[i] = integer->is_signed ? (uint64_t)sign_extend(value, 8 * integer->size)
-					    : value;
+	for (unsigned i = 0, count = recipe->value_count; i < count; i++) {
+		struct payload_integer integer = recipe->values[i];
+		const uint8_t *at = payload + integer.offset;
+		if (likely(integer.size == 8)) {
+			ret[i] = load_u64(at, order);
+			continue;
+		}
+		uint64_t value = integer.size == 4 ? load_u32(at, order)
+						   : load_uint(at, integer.size, order);
+		ret[i] = integer.is_signed ? (uint64_t)sign_extend(value, 8 * integer.size) : value;
 	}
 }
 
@@ -113,7 +116,7 @@ static struct pdata_error *mark_resolved(struct marker *marker, const struct mar
 	mark->tid = sample->fields->tid;
 	mark->cpu = sample->event->plan.cpu ? sample->fields->cpu : -1;
 	mark->truncated = sample->truncated;
-	read_values(recipe, sample->fields->raw.data, mark->values);
+	read_values(recipe, sample->fields->raw.data, recipe->order, mark->values);
 	if (recipe->keeps_sample)
 		mark->values[0] = sample->period;
 	struct frame *frames = (struct frame *)(mark->values + mark->value_count);
@@ -141,8 +144,8 @@ static inline const uint8_t *find_payload(const struct event *event, struct span
 	return size >= needed ? cursor_take(&cursor, size, 1) : NULL;
 }
 
-static inline struct pdata_error *mark_sample(struct marker *marker, const struct event *event,
-					      enum byte_order order)
+__attribute__((always_inline)) static inline struct pdata_error *
+mark_sample(struct marker *marker, const struct event *event, enum byte_order order)
 {
 	static const struct mark_recipe bystander = {MARK_BYSTANDER};
 	const struct mark_reading *reading = marker->marking->reading;
@@ -153,9 +156,10 @@ static inline struct pdata_error *mark_sample(struct marker *marker, const struc
 		return NULL;
 	struct span bytes = marker->record.bytes;
 	bool stacks = reading->stacks && recipe->keeps_stack;
-	const uint8_t *payload = event && !stacks && !recipe->keeps_sample
-					 ? find_payload(event, bytes, order, recipe->payload_size)
-					 : NULL;
+	bool is_usual = event && !stacks && !recipe->keeps_sample &&
+			(recipe->order == order || !recipe->value_count);
+	const uint8_t *payload =
+		is_usual ? find_payload(event, bytes, order, recipe->payload_size) : NULL;
 	if (!payload)
 		return mark_resolved(marker, recipe, stacks);
 
@@ -166,7 +170,7 @@ static inline struct pdata_error *mark_sample(struct marker *marker, const struc
 		return error_no_memory();
 	mark->tid = (int32_t)load_u32(bytes.data + plan->pid + 4, order);
 	mark->cpu = plan->cpu ? (int32_t)load_u32(bytes.data + plan->cpu, order) : -1;
-	read_values(recipe, payload, mark->values);
+	read_values(recipe, payload, order, mark->values);
 	return NULL;
 }
 
@@ -265,7 +269,8 @@ __attribute__((always_inline)) static inline struct pdata_error *mark_records(st
 	struct record *record = &marker->record;
 	for (size_t at = 0; passage_next(marker->passage, order, &at, record);) {
 		if (likely(record->type == RECORD_SAMPLE))
-			TRY(mark_sample(marker, record_event(marking->recording, record), order));
+			TRY(mark_sample(marker, record_event_quickly(marking->recording, record),
+					order));
 		else if (record->type < RECORD_FIRST_USER_TYPE && types & BIT(record->type))
 			TRY(mark_record(marker, record_event(marking->recording, record)));
 	}

@@ -52,8 +52,13 @@ def build_switches(path: Path) -> None:
 
 
 def build_syscalls(path: Path) -> None:
+    """A thread makes eight calls on average before another takes its CPU."""
+    running = list(THREADS[:CPUS])
+
     def step(recording: waiting.Waits, choose: random.Random, cpu: int, time: int) -> None:
-        tid, number = choose.choice(THREADS), choose.choice((0, 0, 1, 1, 3, 202, 232, 257))
+        if choose.random() < 1 / 8:
+            running[cpu] = choose.choice(THREADS[cpu::CPUS])
+        tid, number = running[cpu], choose.choice((0, 0, 1, 1, 3, 202, 232, 257))
         recording.enter(time, tid, number, 3, cpu=cpu)
         recording.leave(time + choose.randrange(1, 5000), tid, number, -(time % 7 == 0), cpu=cpu)
 

@@ -215,3 +215,26 @@ def test_lock_contention(locks, options, keys, rows):
     names = [*keys.split(), "contended", "total_wait", "max_wait"]
     assert [tuple(row[name] for name in names) for row in result["rows"]] == rows
     assert result["caveats"]["unaccounted"]["lost"] == "2050"
+
+
+def test_percentiles_of_either_sign_whoever_counts_them(path):
+    results = [(n * 7919 % 3001 - 1000) * 12345 for n in range(3001)]
+    recording = Waits(SYSCALLS, stacks=False)
+    for time, result in enumerate(results, 1):
+        recording.leave(time, 1 + time % 2, READ, result)
+    ranks = {"p0": 0, "p10": 300, "p50": 1500, "p99": 2970, "p100": 3000}
+    words = (
+        "-i",
+        recording.write(path),
+        "--sort",
+        "event",
+        "-F",
+        ",".join(f"{p}(ret)" for p in ranks),
+    )
+    [one], [four] = (
+        pdata_json("report", *words, "--threads", n)["events"][1]["rows"] for n in "14"
+    )
+    assert one == four
+    assert [int(one[f"{p}(ret)"]) for p in ranks] == pytest.approx(
+        [sorted(results)[rank] for rank in ranks.values()], rel=1 / 64
+    )
