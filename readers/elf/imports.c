@@ -5,6 +5,7 @@
 #include "readers/elf/stubs.h"
 #include "readers/elf/symbols.h"
 
+#define PPC64_TOC_BIAS 0x8000
 #define PEEK_COST 32 // Reading this many symbols in bulk takes as long as peeking at one.
 
 void elf_imports_deinit(struct elf_imports *imports)
@@ -111,16 +112,18 @@ static struct pdata_error *find_numbered_slot(struct elf_file *file, struct stub
 static uint64_t find_got(const struct elf_file *file, struct stub_code code,
 			 struct symbol_table *slots)
 {
-	const uint64_t toc_bias = file->machine == EM_PPC64 ? 0x8000 : 0;
+	const struct elf_section *got = elf_section_named(file, ".got");
+	if (file->machine != EM_386)
+		return got ? got->address + PPC64_TOC_BIAS : 0;
 	uint64_t best = 0;
 	size_t most = 0;
 	vector_for_each(section, &file->sections) {
 		if (strcmp(section->name, ".got") != 0 && strcmp(section->name, ".got.plt") != 0)
 			continue;
-		code.got = section->address + toc_bias;
+		code.got = section->address;
 		size_t hits = 1;
 		struct stub stub;
-		for (size_t at = 0; file->machine == EM_386 && stub_find(&code, &at, &stub);)
+		for (size_t at = 0; stub_find(&code, &at, &stub);)
 			hits += !stub.is_numbered && symbol_table_holds(slots, stub.slot);
 		if (hits >= most) {
 			most = hits;

@@ -40,6 +40,7 @@ LINKS = [
 def test_a_call_lands_in_the_entry_of_what_it_calls(tmp_path, arch, linker):
     target, call = TARGETS[arch]
     source = ".abiversion 2\n" * (arch == "ppc64le") + ".globl caller\ncaller:\n"
+    source += "addis 2, 12, .TOC. - caller@ha\n" * (arch == "ppc64le")
     source += "".join(call.format(name) + "\n" for name in IMPORTS)
     source += ".size caller, . - caller\n"
     if arch == "riscv64":
