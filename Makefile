@@ -26,7 +26,7 @@ sources = $(sort $(shell find $(1) -name '*.c'))
 objects = $(patsubst %.c,$(BUILD)/%.o,$(call sources,$(1)))
 
 LIBRARY_OBJECTS := $(call objects,format readers writers samples)
-TOOL_OBJECTS := $(filter-out $(BUILD)/tools/main.o,$(call objects,tools))
+TOOL_OBJECTS := $(filter-out $(BUILD)/tools/main.o $(BUILD)/tools/python/%,$(call objects,tools))
 UNIT_OBJECTS := $(call objects,tests/unit)
 
 $(BUILD)/%.o: %.c $(BUILD)/libraries

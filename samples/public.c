@@ -1,6 +1,7 @@
 // The public interface: samples with their names and stacks, and BPF images.
+#include "samples/public.h"
+
 #include "format/base/interner.h"
-#include "format/public/handles.h"
 #include "samples/bpf/generated_code.h"
 #include "samples/query/naming.h"
 
@@ -25,22 +26,29 @@ struct pdata_replay {
 	struct pdata_image image;
 };
 
-// A caller built against a later version may pass a longer struct, if it sets nothing new.
-static struct pdata_error *take_options(const struct pdata_replay_options *given,
+struct pdata_error *public_take_options(const struct pdata_replay_options *given,
 					struct pdata_replay_options *ret)
 {
 	*ret = (struct pdata_replay_options){0};
-	if (!given)
-		return NULL;
-	if (given->size < offsetof(struct pdata_replay_options, symfs))
-		return error_new(ERROR_USAGE, "the options' size is not set");
-	for (size_t i = sizeof(*ret); i < given->size; i++)
-		if (((const char *)given)[i])
-			return error_new(ERROR_USAGE,
-					 "an option is newer than libpdata " PDATA_VERSION);
-	memcpy(ret, given, MIN(given->size, sizeof(*ret)));
+	if (given)
+		TRY(public_take_struct(given, offsetof(struct pdata_replay_options, symfs), ret,
+				       sizeof(*ret)));
 	return public_check_flags(ret->flags, PDATA_REPLAY_FILE_ONLY | PDATA_REPLAY_INLINES |
 						      PDATA_REPLAY_NO_DEMANGLE);
+}
+
+struct object_options public_object_options(const struct pdata_replay_options *options,
+					    const struct reader *reader)
+{
+	return (struct object_options){
+		.file_only = options->flags & PDATA_REPLAY_FILE_ONLY,
+		.no_demangle = options->flags & PDATA_REPLAY_NO_DEMANGLE,
+		.symfs = options->symfs,
+		.kallsyms = options->kallsyms,
+		.vmlinux = options->vmlinux,
+		.buildid_dir = options->buildid_dir,
+		.folder = reader_container(reader)->folder,
+	};
 }
 
 struct pdata_error *pdata_replay_open(struct pdata_reader *reader,
@@ -48,22 +56,14 @@ struct pdata_error *pdata_replay_open(struct pdata_reader *reader,
 				      struct pdata_replay **ret)
 {
 	struct pdata_replay_options given;
-	TRY(take_options(options, &given));
+	TRY(public_take_options(options, &given));
 	TRY(pdata_reader_rewind(reader));
 	AUTO_FREE struct pdata_replay *replay = calloc(1, sizeof(*replay));
 	if (!replay)
 		return error_no_memory();
 	replay->reader = reader;
 	replay->inlines = given.flags & PDATA_REPLAY_INLINES;
-	struct object_options objects = {
-		.file_only = given.flags & PDATA_REPLAY_FILE_ONLY,
-		.no_demangle = given.flags & PDATA_REPLAY_NO_DEMANGLE,
-		.symfs = given.symfs,
-		.kallsyms = given.kallsyms,
-		.vmlinux = given.vmlinux,
-		.buildid_dir = given.buildid_dir,
-		.folder = reader_container(reader->reader)->folder,
-	};
+	struct object_options objects = public_object_options(&given, reader->reader);
 	TRY(replay_open(reader->reader, &(struct replay_options){.objects = objects, .threads = 1},
 			&replay->replay));
 	*ret = HAND_OVER(replay);
@@ -167,31 +167,36 @@ struct pdata_error *pdata_replay_field(struct pdata_replay *replay, const char *
 	return pdata_reader_field(replay->reader, name, ret);
 }
 
+bool public_image(struct replay *replay, size_t index, struct pdata_image *ret)
+{
+	struct object *object = objects_get(replay_objects(replay), index);
+	const struct generated_version *version =
+		generated_code_version(replay_generated_code(replay), object);
+	if (!version || object->identity.kind != OBJECT_BPF)
+		return false;
+	const struct symbol *symbol = object_symbol(object, object->identity.start);
+	if (!symbol)
+		return false;
+	struct span code = object_code(object, symbol->address, symbol->size);
+	*ret = (struct pdata_image){
+		.name = symbol->name,
+		.target = version->target,
+		.address = symbol->address,
+		.size = symbol->size,
+		.from = object->identity.from,
+		.until = object->identity.until,
+		.code = code.size ? code.data : NULL,
+	};
+	return true;
+}
+
 struct pdata_error *pdata_replay_next_image(struct pdata_replay *replay,
 					    const struct pdata_image **ret)
 {
 	struct objects *objects = replay_objects(replay->replay);
 	*ret = NULL;
-	while (!*ret && replay->next_object < objects_count(objects)) {
-		struct object *object = objects_get(objects, replay->next_object++);
-		const struct generated_version *version =
-			generated_code_version(replay_generated_code(replay->replay), object);
-		if (!version || object->identity.kind != OBJECT_BPF)
-			continue;
-		const struct symbol *symbol = object_symbol(object, object->identity.start);
-		if (!symbol)
-			continue;
-		struct span code = object_code(object, symbol->address, symbol->size);
-		replay->image = (struct pdata_image){
-			.name = symbol->name,
-			.target = version->target,
-			.address = symbol->address,
-			.size = symbol->size,
-			.from = object->identity.from,
-			.until = object->identity.until,
-			.code = code.size ? code.data : NULL,
-		};
-		*ret = &replay->image;
-	}
+	while (!*ret && replay->next_object < objects_count(objects))
+		if (public_image(replay->replay, replay->next_object++, &replay->image))
+			*ret = &replay->image;
 	return objects_check(objects);
 }

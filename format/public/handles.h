@@ -16,4 +16,8 @@ struct pdata_reader {
 
 // Flags from a later version must fail, not be ignored.
 MUST_USE struct pdata_error *public_check_flags(unsigned flags, unsigned known);
+// Copy a struct that starts with its size. A caller built against a later version may pass a longer
+// one, if it sets nothing new.
+MUST_USE struct pdata_error *public_take_struct(const void *given, size_t least, void *ret,
+						size_t size);
 MUST_USE struct pdata_error *public_check_complete(const struct pdata_reader *reader);

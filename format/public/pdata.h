@@ -1,5 +1,5 @@
 /*
- * libpdata: read, replay and write Linux perf.data files.
+ * libpdata: read, replay, query and write Linux perf.data files.
  *
  * The library never prints, never exits and keeps no global state. One thread at a time may use a
  * handle; a replay and its reader count as one.
@@ -42,6 +42,8 @@ PDATA_API enum pdata_error_code pdata_error_kind(const struct pdata_error *error
 PDATA_API int pdata_error_errno(const struct pdata_error *error);
 /** Names the file, the offset and the cause. May hold any bytes that the input did. */
 PDATA_API const char *pdata_error_message(const struct pdata_error *error);
+/** What the user can do about it, or NULL. */
+PDATA_API const char *pdata_error_remedy(const struct pdata_error *error);
 /** Like every function here that destroys or closes, accepts NULL. */
 PDATA_API void pdata_error_destroy(struct pdata_error *error);
 
@@ -199,6 +201,112 @@ struct pdata_image {
 /** Step to the next image, sampled or not; *ret is NULL at the end. Borrowed likewise. */
 PDATA_API struct pdata_error *pdata_replay_next_image(struct pdata_replay *replay,
 						      const struct pdata_image **ret);
+
+/* Tables: the query engine, with its answers as Arrow record batches */
+
+/* Arrow's C data and stream interfaces, under the guards that its specification gives them. */
+#ifndef ARROW_C_DATA_INTERFACE
+#define ARROW_C_DATA_INTERFACE
+
+#define ARROW_FLAG_DICTIONARY_ORDERED 1
+#define ARROW_FLAG_NULLABLE 2
+#define ARROW_FLAG_MAP_KEYS_SORTED 4
+
+struct ArrowSchema {
+	const char *format, *name, *metadata;
+	int64_t flags, n_children;
+	struct ArrowSchema **children, *dictionary;
+	void (*release)(struct ArrowSchema *);
+	void *private_data;
+};
+
+struct ArrowArray {
+	int64_t length, null_count, offset, n_buffers, n_children;
+	const void **buffers;
+	struct ArrowArray **children, *dictionary;
+	void (*release)(struct ArrowArray *);
+	void *private_data;
+};
+#endif
+
+#ifndef ARROW_C_STREAM_INTERFACE
+#define ARROW_C_STREAM_INTERFACE
+
+struct ArrowArrayStream {
+	int (*get_schema)(struct ArrowArrayStream *, struct ArrowSchema *);
+	int (*get_next)(struct ArrowArrayStream *, struct ArrowArray *);
+	const char *(*get_last_error)(struct ArrowArrayStream *);
+	void (*release)(struct ArrowArrayStream *);
+	void *private_data;
+};
+#endif
+
+struct pdata_table;
+
+/** What a table has a row for. docs/python.md lists the columns of each. */
+enum pdata_table_kind {
+	PDATA_TABLE_SAMPLES,	  /**< Each sample, in time order. */
+	PDATA_TABLE_GROUPS,	  /**< Each line of a report. */
+	PDATA_TABLE_INSTRUCTIONS, /**< Each instruction of the functions named by `symbol`. */
+	PDATA_TABLE_IMAGES,	  /**< Each version of a BPF function, trampoline or dispatcher. */
+	PDATA_TABLE_FIELDS,	  /**< Each field that a query of this recording can name. */
+	PDATA_TABLE_EVENTS,
+	PDATA_TABLE_FEATURES
+};
+
+enum pdata_warning {
+	PDATA_WARNING_DAMAGE, /**< Part of the file could not be read. */
+	PDATA_WARNING_CAVEAT  /**< Something was lost, truncated or left without a name. */
+};
+
+/**
+ * Zero it, and set `size` to its sizeof. What it points to must outlast the table. Lists are
+ * separated by commas, and any pointer may be NULL.
+ */
+struct pdata_query {
+	size_t size;
+	enum pdata_table_kind kind;
+	unsigned threads; /**< 0 for one per CPU. No result depends on it. */
+
+	/** The fields of samples, or the measures of groups as `pdata report -F` takes them. */
+	const char *columns;
+	const char *keys;      /**< Of groups, as `pdata report --sort` takes them. */
+	uint64_t time_quantum; /**< The steps of the key "time", in nanoseconds; 0 for 100 ms. */
+	const char *symbol;    /**< Of instructions, as `pdata annotate` takes it. */
+
+	const char *where, *events, *time; /**< As --where, --event and --time. */
+	/**
+	 * Samples to make in place of the recorded ones: "off-cpu", "wall", "wakers", "turns",
+	 * "syscalls", "locks" or "branches".
+	 */
+	const char *stage;
+	const char *itrace;			   /**< As --itrace. */
+	const struct pdata_replay_options *lookup; /**< Where to find names. */
+
+	/**
+	 * These two run only on a thread that is in pdata_table_open() or in a stream's get_next().
+	 * `should_stop` is asked about 20 times a second; true ends that call with ECANCELED.
+	 * `warn` is called once the recording has been read to its end.
+	 */
+	bool (*should_stop)(void *context);
+	void (*warn)(void *context, enum pdata_warning kind, const char *message);
+	void *context;
+};
+
+/**
+ * Answer a query about the recording at `path`. Samples are not read until a stream asks for them,
+ * and are then made a batch at a time. Every other table is complete when this returns.
+ */
+PDATA_API struct pdata_error *pdata_table_open(const char *path, const struct pdata_query *query,
+					       struct pdata_table **ret);
+/**
+ * Start a stream of the whole table. Any number may be read at once, each by one thread at a time.
+ * Release them before closing the table; their batches and schemas may be kept. A second stream of
+ * samples opens the file again, and fails if that has changed.
+ */
+PDATA_API struct pdata_error *pdata_table_stream(struct pdata_table *table,
+						 struct ArrowArrayStream *ret);
+PDATA_API void pdata_table_close(struct pdata_table *table);
 
 /* Writing */
 

@@ -25,6 +25,11 @@ const char *pdata_error_message(const struct pdata_error *error)
 	return error->message;
 }
 
+const char *pdata_error_remedy(const struct pdata_error *error)
+{
+	return error->remedy;
+}
+
 void pdata_error_destroy(struct pdata_error *error)
 {
 	error_destroy(error);
@@ -35,6 +40,20 @@ struct pdata_error *public_check_flags(unsigned flags, unsigned known)
 	if (flags & ~known)
 		return error_new(ERROR_USAGE, "libpdata " PDATA_VERSION " has no flag %#x",
 				 flags & ~known);
+	return NULL;
+}
+
+struct pdata_error *public_take_struct(const void *given, size_t least, void *ret, size_t size)
+{
+	size_t given_size = *(const size_t *)given;
+	if (given_size < least)
+		return error_new(ERROR_USAGE, "the options' size is not set");
+	for (size_t i = size; i < given_size; i++)
+		if (((const char *)given)[i])
+			return error_new(ERROR_USAGE,
+					 "an option is newer than libpdata " PDATA_VERSION);
+	memset(ret, 0, size);
+	memcpy(ret, given, MIN(given_size, size));
 	return NULL;
 }
 

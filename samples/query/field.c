@@ -5,6 +5,7 @@
 #include "samples/counters/counters.h"
 #include "samples/memory/fields.h"
 #include "samples/query/common_fields.h"
+#include "samples/query/recording_fields.h"
 #include "samples/waits/fields.h"
 
 const struct field_table field_tables[] = {
@@ -17,6 +18,7 @@ const struct field_table field_tables[] = {
 	{"Fields of a branch, with -b", branch_fields},
 	{"Fields of a memory access", memory_fields},
 	{"Fields of a counter, in stat report", counter_fields},
+	{"Fields of its recording", recording_fields},
 	{0},
 };
 

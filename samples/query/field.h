@@ -32,6 +32,8 @@ enum {
 	FIELD_PATH = 1 << 2,	  // It is shown, and may be compared, without its folder.
 	FIELD_FUNCTION = 1 << 3,  // It names a function. Two functions of one name stay apart.
 	FIELD_INNERMOST = 1 << 4, // It is of the innermost inlined call, not of the symbol.
+	FIELD_CONSTANT = 1 << 5,  // A text of the whole recording. Its getter is given no sample.
+	FIELD_DATE = 1 << 6,	  // A time that counts from 1970.
 };
 
 struct query_field {

@@ -20,6 +20,7 @@ static const struct query_field payload_entry = {0};
 struct member {
 	struct bound_field bound;
 	VECTOR(struct payload_field) by_event; // For a field of the registry, only the type is set.
+	struct cell constant;		       // Of a FIELD_CONSTANT.
 };
 
 // The names of the places that a worker has met, at one level of detail.
@@ -218,7 +219,7 @@ static struct pdata_error *no_such_field(struct field_set *set, const char *name
 			    "Choose from %s%s", buffer_string(&names), is_cut ? "..." : ".");
 }
 
-static struct pdata_error *bind(struct field_set *set, struct member *member)
+static struct pdata_error *bind(struct field_set *set, struct member *member, bool is_optional)
 {
 	struct bound_field *bound = &member->bound;
 	struct span name = span_of_string(bound->name);
@@ -234,7 +235,7 @@ static struct pdata_error *bind(struct field_set *set, struct member *member)
 	if (!first)
 		return no_such_field(set, bound->name);
 	bind_entry(set, first, member);
-	if (!first->remedy)
+	if (!first->remedy || is_optional)
 		return NULL;
 	return error_remedy(error_new(ERROR_USAGE, "%s: no event has the field '%s'",
 				      replay_recording(set->replay)->name, bound->name),
@@ -253,7 +254,20 @@ static struct pdata_error *compile_parent(struct field_set *set)
 	return error_new(ERROR_USAGE, "--parent '%s': %s", pattern, cause);
 }
 
-struct pdata_error *field_set_add(struct field_set *set, struct span name, uint32_t *ret)
+static struct pdata_error *read_constant(struct field_set *set, struct member *member)
+{
+	struct field_reader *reader = &set->workers->reader;
+	reader->scratch.size = 0;
+	struct cell *cell = &member->constant;
+	*cell = member->bound.field->of_sample(reader, NULL);
+	if (cell->type != CELL_TEXT)
+		return NULL;
+	cell->text = arena_copy(&set->arena, cell_span(*cell));
+	return cell->text ? NULL : error_no_memory();
+}
+
+static struct pdata_error *add_member(struct field_set *set, struct span name, bool is_optional,
+				      uint32_t *ret)
 {
 	for (*ret = 0; *ret < set->members.count; ++*ret)
 		if (span_is(name, set->members.items[*ret].bound.name))
@@ -264,13 +278,25 @@ struct pdata_error *field_set_add(struct field_set *set, struct span name, uint3
 	TRY(vector_append(&set->members, (struct member){{copy}}));
 	struct member *member = vector_last(&set->members);
 	TRY(vector_resize(&member->by_event, replay_recording(set->replay)->events.count));
-	TRY(bind(set, member));
+	TRY(bind(set, member, is_optional));
 
 	const struct query_field *field = member->bound.field;
+	if (field->flags & FIELD_CONSTANT)
+		TRY(read_constant(set, member));
 	set->detail |= field->flags & FIELD_INNERMOST ? 0 : field->detail;
 	set->needs_stacks |= !!(field->flags & FIELD_STACK);
 	set->needs_body |= !field_is_of_row(field) && !(field->flags & FIELD_HEAD);
 	return field->flags & FIELD_STACK && !set->has_parent ? compile_parent(set) : NULL;
+}
+
+struct pdata_error *field_set_add(struct field_set *set, struct span name, uint32_t *ret)
+{
+	return add_member(set, name, false, ret);
+}
+
+struct pdata_error *field_set_add_optional(struct field_set *set, struct span name, uint32_t *ret)
+{
+	return add_member(set, name, true, ret);
 }
 
 const struct bound_field *field_set_get(const struct field_set *set, uint32_t index)
@@ -390,7 +416,8 @@ struct cell field_set_read(struct field_set *set, unsigned worker, uint32_t inde
 	if (!in_event->type)
 		return (struct cell){CELL_ABSENT};
 	if (field->of_sample)
-		return field->of_sample(reader, sample);
+		return field->flags & FIELD_CONSTANT ? member->constant
+						     : field->of_sample(reader, sample);
 	if (field->of_thread)
 		return field->of_thread(sample->thread);
 	if (field->of_code)

@@ -20,6 +20,9 @@ DEFINE_GUARD(field_set_guard, struct field_set, field_set_destroy)
 // Find a field of the registry, or else of the events' payloads, and give its index in the set.
 // A name that is neither is an ERROR_USAGE, which lists the choices. Add all before reading any.
 MUST_USE struct pdata_error *field_set_add(struct field_set *set, struct span name, uint32_t *ret);
+// The same, but a field of the registry that no event has is merely absent.
+MUST_USE struct pdata_error *field_set_add_optional(struct field_set *set, struct span name,
+						    uint32_t *ret);
 const struct bound_field *field_set_get(const struct field_set *set, uint32_t index);
 
 // Append the names of all the fields that the replay has, each followed by a NUL.

@@ -45,7 +45,8 @@ static struct pdata_error *plan_key(struct result *result, struct query_plan *pl
 		query->addresses |= !!(field->detail & NAMING_ADDRESSES);
 		return NULL;
 	}
-	bool is_time = field->name && strcmp(field->name, "time") == 0;
+	bool is_time =
+		field->flags & FIELD_DATE || (field->name && strcmp(field->name, "time") == 0);
 	return add_key(
 		result, plan,
 		(struct profile_key){index, is_time ? query->time_quantum ?: DEFAULT_QUANTUM : 0});

@@ -1,8 +1,8 @@
 #include <unistd.h>
 
 #include "format/text/text.h"
+#include "samples/annotate/gaps.h"
 #include "samples/annotate/lookup.h"
-#include "tools/annotate/gaps.h"
 #include "tools/annotate/json.h"
 #include "tools/browser/recordings.h"
 #include "tools/browser/terminal.h"
@@ -262,7 +262,9 @@ static struct pdata_error *run(void *raw_settings, struct invocation *invocation
 		TRY(print_json(&annotate));
 	else if (!missing)
 		TRY(print_text(&annotate));
-	TRY(gaps_tell(&annotate.gaps));
+	TRY(console_flush());
+	vector_for_each(message, &annotate.gaps.messages.keys)
+		console_note("%s", (const char *)message->data);
 	TRY(input_finish(&annotate.input, invocation));
 	return HAND_OVER(missing);
 }

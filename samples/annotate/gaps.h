@@ -14,5 +14,6 @@ void gaps_deinit(struct gaps *gaps);
 MUST_USE struct pdata_error *gaps_note(struct gaps *gaps, const struct annotation *annotation,
 				       const struct annotation_options *options);
 
-// On standard error, after the results so far.
-MUST_USE struct pdata_error *gaps_tell(const struct gaps *gaps);
+// Add "no WHAT WHOSE" with the cause and the remedy, unless there is no cause.
+MUST_USE struct pdata_error *gaps_add(struct gaps *gaps, const char *what, const char *whose,
+				      struct shortfall shortfall);

@@ -1,6 +1,4 @@
-#include "tools/annotate/gaps.h"
-
-#include "tools/output/console.h"
+#include "samples/annotate/gaps.h"
 
 static const struct shortfall no_bytecode = {
 	"the recording does not hold it, and perf never stores it",
@@ -12,8 +10,8 @@ void gaps_deinit(struct gaps *gaps)
 	interner_deinit(&gaps->messages);
 }
 
-static struct pdata_error *note(struct gaps *gaps, const char *what, const char *whose,
-				struct shortfall shortfall)
+struct pdata_error *gaps_add(struct gaps *gaps, const char *what, const char *whose,
+			     struct shortfall shortfall)
 {
 	if (!shortfall.cause)
 		return NULL;
@@ -42,22 +40,14 @@ struct pdata_error *gaps_note(struct gaps *gaps, const struct annotation *annota
 	if (!annotation->instructions.count)
 		return NULL;
 	if (annotation->nameless)
-		TRY(note(gaps, "names for calls into", annotation->nameless->name,
-			 object_shortfall(annotation->nameless, NEED_NAMES)));
+		TRY(gaps_add(gaps, "names for calls into", annotation->nameless->name,
+			     object_shortfall(annotation->nameless, NEED_NAMES)));
 	if (version && version->image) // The kernel wrote it, from no source.
 		return NULL;
 	if (!options->no_source && !has_lines(annotation))
-		TRY(note(gaps, "source lines for", version ? "some BPF programs" : object->name,
-			 object_shortfall(object, NEED_LINES)));
+		TRY(gaps_add(gaps, "source lines for", version ? "some BPF programs" : object->name,
+			     object_shortfall(object, NEED_LINES)));
 	if (version && options->bytecode && !annotation->bytecode.count)
-		TRY(note(gaps, "bytecode for", "some BPF programs", no_bytecode));
-	return NULL;
-}
-
-struct pdata_error *gaps_tell(const struct gaps *gaps)
-{
-	TRY(console_flush());
-	for (uint32_t id = 0; id < gaps->messages.keys.count; id++)
-		console_note("%s", (const char *)interner_key(&gaps->messages, id));
+		TRY(gaps_add(gaps, "bytecode for", "some BPF programs", no_bytecode));
 	return NULL;
 }
