@@ -1,8 +1,10 @@
 """A shell in a real terminal: a tmux server of the test's own."""
 
+import contextlib
 import re
 import shlex
 import time
+from pathlib import Path
 
 import pytest
 from support import PDATA, need, pdata, run
@@ -31,13 +33,13 @@ class Terminal:
         """Until the screen satisfies a function or holds a text, and has stopped changing."""
         last = None
         for _ in range(2000):
+            was_running = self.is_running()  # It may have drawn half of a screen.
             screen = self.tmux("capture-pane", "-p", *options)
             if condition(screen) if callable(condition) else condition in screen:
-                if screen == last or "samples/s" in screen:
+                if not was_running and (screen == last or "samples/s" in screen):
                     return screen
-            else:
-                time.sleep(0.03)
-            last = screen
+            time.sleep(0.01 if screen != last else 0.03)
+            last = None if was_running else screen
         pytest.fail(f"the screen never showed {condition}:\n{screen}")
 
     def start(self, *arguments, variables="LC_ALL=C.UTF-8"):
@@ -47,6 +49,11 @@ class Terminal:
 
     def pid(self):
         return int((self.folder / "pid").read_text())
+
+    def is_running(self):
+        with contextlib.suppress(OSError, ValueError):
+            return ") R " in Path(f"/proc/{self.pid()}/stat").read_text()
+        return False
 
     def shown_command(self):
         """The arguments of the command that the browser says would print its view."""

@@ -64,6 +64,14 @@ def check_against_json(terminal, expected_text):
     return rows(screen)
 
 
+def check_against_text(terminal, expected_text):
+    """The code on the screen is a part of what the command that it shows prints."""
+    text = terminal.run_shown_command(env={**os.environ, "LC_ALL": "C.UTF-8"})
+    printed = "\n".join(line[:80].rstrip() for line in text.splitlines())
+    assert expected_text in printed
+    assert "\n".join(terminal.wait_for("").splitlines()[3:21]).rstrip() in printed
+
+
 def test_every_zoom_has_the_numbers_of_its_command(terminal):
     terminal.start("report", "--file-only", FIXTURE)
     assert len(check_against_json(terminal, TABLE)) >= 18
@@ -159,9 +167,7 @@ def test_code_has_the_shares_of_annotate(terminal):
         start = rf"{share:.2f} +{instruction['offset']:x}\b"
         terminal.wait_for(lambda _: re.match(start, selected_line(terminal)))
         terminal.press("Tab")
-    text = terminal.run_shown_command(env={**os.environ, "LC_ALL": "C.UTF-8"})
-    printed = "\n".join(line[:80].rstrip() for line in text.splitlines())
-    assert "\n".join(terminal.wait_for("").splitlines()[3:21]) in printed
+    check_against_text(terminal, "Percent")
 
 
 @pytest.mark.skipif(platform.machine() != "x86_64", reason="it looks for x86's instructions")
@@ -212,6 +218,18 @@ def test_off_cpu_time(terminal, tmp_path):
     terminal.wait_for("sched:sched_switch: 2 samples")
     terminal.press("v", "Down", "Down", "Enter")
     assert [row[0] for row in check_against_json(terminal, "off-cpu: ")] == ["75.00", "25.00"]
+
+
+def test_branches(terminal):
+    path = FIXTURE.with_name("branches.data")
+    terminal.start("report", path)
+    terminal.wait_for(TABLE)
+    terminal.press("v", "End", "Enter", "s", "Down", "Enter")
+    check_against_json(terminal, "Overhead  Source Symbol")
+    terminal.press("t", "a")
+    terminal.wait_for("q back")
+    terminal.press("Home")
+    check_against_text(terminal, "Taken")
 
 
 def test_several_recordings(terminal, made_up):

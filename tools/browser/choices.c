@@ -59,8 +59,10 @@ static struct pdata_error *offer_stages(struct browser *browser, const char *lab
 	if ((stages->off_cpu || (stages->wakers && !stages->wall)) == off_cpu &&
 	    stages->wall == wall && stages->branches == branches)
 		return NULL;
-	if (stages->branches != branches)
+	if (stages->branches != branches) {
 		view.query.keys = branches ? USUAL_BRANCH_KEYS : USUAL_KEYS;
+		view.query.stacks = view.grouping.children = !branches;
+	}
 	stages->off_cpu = off_cpu;
 	stages->wall = wall;
 	stages->wakers &= off_cpu || wall;
@@ -156,7 +158,7 @@ static struct pdata_error *annotate_chosen(struct browser *browser)
 static bool adjust(struct view *view, int key, bool is_live)
 {
 	struct grouping *grouping = &view->grouping;
-	if (key == 'c') {
+	if (key == 'c' && !view->input.stages.branches) {
 		grouping->children = !grouping->children;
 		view->query.stacks |= grouping->children;
 	} else if (key == 'r') {

@@ -15,11 +15,13 @@ struct recordings {
 	struct input input;
 	struct input_settings opened; // What the input was opened with.
 	struct profile by_address;    // Empty until code is shown.
+	struct branch_counts branches;
 };
 
 static void recordings_close(struct recordings *recordings)
 {
 	profile_deinit(&recordings->by_address);
+	branch_counts_deinit(&recordings->branches);
 	input_deinit(&recordings->input);
 }
 
@@ -77,15 +79,20 @@ static struct pdata_error *locate(struct source *source, const struct view *view
 	struct input_settings settings = view_reading(view);
 	struct stage_options *stages = &settings.stages;
 	stages->off_cpu = stages->wall = stages->wakers = stages->branches = false;
+	if (recording_has_branches(recordings->input.recording)) // Their counts know no threads.
+		settings.selection = view_selection(view);
 	TRY(open_as(recordings, &settings));
 	if (!recordings->by_address.replay) {
 		AUTO(profile_deinit) struct profile profile = {0};
+		branch_counts_deinit(&recordings->branches);
+		TRY(branch_counts_gather(&recordings->branches, recordings->input.replay));
+		branch_counts_place(&recordings->branches);
 		TRY(profile_build(&profile, recordings->input.replay,
 				  &(struct profile_options){0}));
 		recordings->by_address = profile;
 		profile = (struct profile){0};
 	}
-	*ret = (struct located){&recordings->by_address};
+	*ret = (struct located){&recordings->by_address, &recordings->branches};
 	return NULL;
 }
 

@@ -46,9 +46,18 @@ struct input_settings view_reading(const struct view *view)
 	return settings;
 }
 
+struct selection view_selection(const struct view *view)
+{
+	struct selection selection = view_reading(view).selection;
+	selection.pids = zoomed_or(view, ZOOM_PROCESS, selection.pids);
+	selection.tids = zoomed_or(view, ZOOM_THREAD, selection.tids);
+	return selection;
+}
+
 bool is_same_reading(const struct input_settings *a, const struct input_settings *b)
 {
 	return a->path == b->path && a->selection.time == b->selection.time &&
+	       a->selection.pids == b->selection.pids && a->selection.tids == b->selection.tids &&
 	       a->stages.off_cpu == b->stages.off_cpu && a->stages.wall == b->stages.wall &&
 	       a->stages.wakers == b->stages.wakers && a->stages.branches == b->stages.branches;
 }
@@ -117,9 +126,7 @@ static void put_input(struct buffer *out, const struct view *view)
 	}
 	put_options(out, lookup_options, &view->input);
 
-	struct selection selection = view_reading(view).selection;
-	selection.pids = zoomed_or(view, ZOOM_PROCESS, selection.pids);
-	selection.tids = zoomed_or(view, ZOOM_THREAD, selection.tids);
+	struct selection selection = view_selection(view);
 	selection.events = view->event ?: selection.events;
 	selection_describe(&selection, out);
 }
@@ -140,7 +147,7 @@ void view_put_report_command(struct buffer *out, const struct view *view, bool w
 	put_value(out, "--dsos", zoomed_or(view, ZOOM_OBJECT, grouping->dsos));
 	put_value(out, "--symbols", grouping->symbols);
 	put_value(out, "--symbol-filter", grouping->search);
-	put_flag(out, "--no-children", !grouping->children);
+	put_flag(out, "--no-children", !grouping->children && !view->input.stages.branches);
 	put_flag(out, "--hide-unresolved", grouping->only_known);
 	put_flag(out, "--exclude-other", grouping->where);
 	put_flag(out, "--group", grouping->joins_events);

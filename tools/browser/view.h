@@ -50,6 +50,8 @@ void view_zoom_out(struct view *view, enum zoom_kind kind);
 
 // How the view's first recording is to be opened.
 struct input_settings view_reading(const struct view *view);
+// The same selection, and that of the zooms to a process and a thread.
+struct selection view_selection(const struct view *view);
 // In all that the browser can change.
 bool is_same_reading(const struct input_settings *a, const struct input_settings *b);
 
