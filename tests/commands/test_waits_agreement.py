@@ -4,7 +4,7 @@ import re
 from collections import Counter
 
 import pytest
-from support import compile_program, pdata, pdata_json, shared
+from support import ROOT, compile_program, pdata, pdata_json, shared
 from waiter import folded, time_under, waiter_times
 
 UNITS = {"s": 1e9, "ms": 1e6, "us": 1e3}
@@ -117,3 +117,12 @@ def test_a_live_capture_times_each_thread(tmp_path):
 def test_captures_that_could_not_time_a_wait(tmp_path, options):
     pdata("capture", "--off-cpu", *options.split(), "true", status=2, cwd=tmp_path)
     assert not list(tmp_path.iterdir())
+
+
+def test_the_manual_shows_real_output():
+    page = (ROOT / "docs/waiting.md").read_text()
+    examples = re.findall(r"^\$ pdata (.*)\n((?:[ #].*\n)+)", page, re.MULTILINE)
+    assert len(examples) > 5
+    for words, shown in examples:
+        printed = pdata(*words.split(), cwd=ROOT).stdout.splitlines()
+        assert set(shown.splitlines()) <= {line.rstrip() for line in printed}, words
