@@ -114,3 +114,24 @@ class Waits(Recording):
 
     def leave(self, time, tid, number, result=0, **more):
         self.put(SYSCALLS[1], time, tid, number, result, **more)
+
+
+def a_bit_of_each():
+    """A small recording that takes each stage through its usual paths, and through a loss."""
+    recording = Waits((*SCHEDULER, *SYSCALLS, *LOCKS, "cpu-clock"), records=True)
+    recording.fork(3, 1, time=5)
+    for time in 100, 200, 300:
+        recording.switch_record(time, 1)
+        recording.enter(time + 1, 1, 202, stack=[0x10])
+        recording.put(LOCKS[0], time + 2, 1, 0xA0, 1, stack=[0x10, 0x20])
+        recording.put(LOCKS[1], time + 3, 1, 0xA0, 0)
+        recording.switch(time + 4, 1, 3, stack=[0x10, 0x20])
+        recording.switch_record(time + 4, 1, out=True)
+        recording.wake(time + 5, 3, 1, stack=[0x30])
+        recording.switch(time + 6, 3, 1, PREEMPTED)
+        recording.leave(time + 7, 1, 202, -200)
+        recording.put("cpu-clock", time + 8, 1, stack=[0x40])
+        recording.switch_record(time + 9, 1, out=True)
+    recording.lose(250)
+    recording.exit(3, time=400)
+    return recording

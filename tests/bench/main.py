@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Callable
 
-from tests.bench import agreement
+from tests.bench import agreement, waits
 from tests.bench.browsing import time_browser
 from tests.bench.measure import PDATA, Cost, measure, output
 from tests.bench.workloads import Workloads, jit_map
@@ -50,7 +50,7 @@ SCALES: dict[str, Callable[[Workloads], tuple[Path, Path]]] = {
     "processes": lambda workloads: (workloads.chains(), workloads.processes()),
     "jit": lambda workloads: (workloads.chains(), workloads.jit()),
 }
-ROWS = [*JOBS, "start", *SCALES, "huge", "browser", "overhead"]
+ROWS = [*JOBS, "start", *SCALES, "huge", "browser", "overhead", "waits", "off-cpu"]
 
 
 def print_row(*cells: object) -> None:
@@ -177,6 +177,15 @@ def main() -> None:
         time_browser(workloads.repeated(3))
     if "overhead" in rows:
         overhead(workloads)
+    if "waits" in rows:
+        print_heading("Job", "perf", "pdata", "Times faster", "Target")
+        for job, ours, theirs in waits.races(workloads, arguments.alone):
+            print_race(job, ours, theirs, "10")
+    if "off-cpu" in rows:
+        titles = "Switches a second", "Added to each", "Bytes for each", "Lost"
+        print_heading("`capture --off-cpu`", *titles)
+        for cells in waits.overheads(workloads):
+            print_row(*cells)
 
 
 if __name__ == "__main__":

@@ -193,26 +193,39 @@ def test_pprof_has_the_time_of_the_first_sample(tmp_path):
 
 
 @pytest.mark.uninstrumented
-def test_firefox_profiler(recording, tmp_path):
+def firefox_functions(folder, *arguments):
+    """Each thread's name and functions, as the Firefox Profiler reads an export."""
     tool = need(NODE_MODULES / ".bin" / "profiler-cli")
-    environment = {**os.environ, "PROFILER_CLI_SESSION_DIR": str(tmp_path)}
+    environment = {**os.environ, "PROFILER_CLI_SESSION_DIR": str(folder)}
 
     def ask(*words, status=0):
         return run(tool, *words, "--session", "a", env=environment, status=status)
 
-    events = [Counter() for _ in reported(recording)]
-    loading = ask("load", export(tmp_path / "a.firefox.json", recording), status=None)
+    loading = ask("load", export(folder / "a.firefox.json", *arguments), status=None)
     try:
         # It waits only half a second for its daemon, which on a busy machine comes later.
         assert loading.returncode == 0 or "did not become ready" in loading.stderr
         assert any(ask("status", status=None).returncode == 0 for _ in range(200))
         for thread in json.loads(ask("thread", "list", "--json").stdout)["threads"]:
             reply = ask("thread", "functions", "--json", "--thread", thread["threadHandle"])
-            for function in json.loads(reply.stdout)["functions"]:
-                events["page-faults" in thread["name"]][function["name"]] += function["selfSamples"]
+            yield thread["name"], json.loads(reply.stdout)["functions"]
     finally:
         ask("stop", status=None)
+
+
+def test_firefox_profiler(recording, tmp_path):
+    events = [Counter() for _ in reported(recording)]
+    for thread, functions in firefox_functions(tmp_path, recording):
+        for function in functions:
+            events["page-faults" in thread][function["name"]] += function["selfSamples"]
     check_totals(events, recording, SAMPLES)
+
+
+def test_firefox_profiler_weighs_waits(tmp_path):
+    words = ROOT / "tests/fixtures/waits.data", "--off-cpu", "--comm", "writer"
+    [(_, functions)] = firefox_functions(tmp_path, *words)
+    milliseconds = sum(function["selfSamples"] for function in functions)
+    assert milliseconds == pytest.approx(sum(folded(*words).values()) / 1e6)
 
 
 def test_firefox_samples_keep_their_times(made_up, tmp_path):

@@ -18,15 +18,30 @@ enum {
 	MOST_WORDS = 16,
 };
 
-extern const struct command dump_command, script_command, report_command, annotate_command,
-	diff_command, export_command, archive_command, verify_command, repair_command,
-	convert_command, extract_command;
-
-static const struct command *const commands[] = {
-	&dump_command,	 &script_command,  &report_command,  &annotate_command,
-	&diff_command,	 &export_command,  &archive_command, &verify_command,
-	&repair_command, &convert_command, &extract_command,
-};
+#define READING_COMMANDS(F) \
+	F(dump) \
+	F(evlist) \
+	F(buildid_list) \
+	F(script) \
+	F(report) \
+	F(annotate) \
+	F(diff) \
+	F(sched) \
+	F(trace) \
+	F(lock) \
+	F(mem) \
+	F(c2c) \
+	F(stat) \
+	F(export) \
+	F(archive) \
+	F(verify) \
+	F(repair) \
+	F(convert) \
+	F(extract)
+#define AS_DECLARATION(name) extern const struct command name##_command;
+#define AS_ADDRESS(name) &name##_command,
+READING_COMMANDS(AS_DECLARATION)
+static const struct command *const commands[] = {READING_COMMANDS(AS_ADDRESS)};
 
 // A line's name stands where the program's would.
 static struct line {

@@ -1,9 +1,11 @@
-"""The seeds of the container and of replay, each with a few of the commands."""
+"""The seeds of the container and of replay, each with a few of the commands, and one of waits."""
 
 import subprocess
 import sys
 import tempfile
 from pathlib import Path
+
+from waiting import a_bit_of_each
 
 HERE = Path(__file__).parent
 LINES = len((HERE.parent / "robustness" / "commands.txt").read_text().splitlines())
@@ -15,3 +17,5 @@ with tempfile.TemporaryDirectory() as folder:
     for n, seed in enumerate(sorted(Path(folder).iterdir())):
         for line in range(n % STRIDE, LINES, STRIDE):
             Path(sys.argv[1], f"{seed.name}-{line}").write_bytes(bytes([line]) + seed.read_bytes())
+for line in range(LINES):
+    Path(sys.argv[1], f"waits-{line}").write_bytes(bytes([line]) + a_bit_of_each().file())

@@ -13,6 +13,7 @@ from jitdump import CODE, PID, jit_recording, reusing_dump
 from reading import COMMANDS
 from section_crowds import loaded_programs, remarks, typed_events, versions_of_generated_code
 from support import ROOT, compile_program, pdata, pdata_json_lines
+from waiting import a_bit_of_each
 
 FIXTURE = ROOT / "tests" / "fixtures" / "bpf.data"
 
@@ -52,6 +53,10 @@ def tracepoints(folder):
     scenes.tracepoint().write(folder / "in")
 
 
+def waits(folder):
+    a_bit_of_each().write(folder / "in")
+
+
 def other_sections(folder):
     recording = crowded(versions_of_generated_code, 3)
     for crowd in loaded_programs, remarks, typed_events:
@@ -70,5 +75,6 @@ SCENES = {
     saved_stacks: ["script", "report", "annotate", "archive", "unwind"],
     generated_code: ["script", "report", "annotate", "archive"],
     tracepoints: ["dump", "script", "script-json", "convert-endian", "redact"],
+    waits: ["wall", "wall-firefox", "latency", "timehist", "trace", "lock"],
     other_sections: ["dump", "report", "annotate", "convert-endian", "redact"],
 }

@@ -141,6 +141,9 @@ void view_put_report_command(struct buffer *out, const struct view *view, bool w
 	put_input(out, view);
 	put_options(out, wait_options, &view->input);
 	put_flag(out, "-b", view->input.stages.branches);
+	put_flag(out, "--off-cpu", view->input.stages.off_cpu);
+	put_flag(out, "--wall", view->input.stages.wall);
+	put_flag(out, "--wakers", view->input.stages.wakers);
 	if (strcmp(query->keys, usual_keys) != 0 || !has_usual_columns)
 		put_value(out, "--sort", query->keys);
 	put_value(out, "-F", has_usual_columns ? NULL : query->columns);
