@@ -4,6 +4,7 @@
 #include <xxhash.h>
 
 #include "format/base/memory.h"
+#include "format/base/secret.h"
 
 struct interner_slot {
 	uint32_t hash;
@@ -16,6 +17,11 @@ void interner_deinit(struct interner *interner)
 	arena_deinit(&interner->arena);
 	free(interner->slots);
 	*interner = (struct interner){0};
+}
+
+static uint32_t hash_of(const struct interner *interner, struct span key)
+{
+	return XXH3_64bits_withSeed(key.data, key.size, interner->secret);
 }
 
 static struct interner_slot *probe(const struct interner *interner, struct span key, uint32_t hash)
@@ -48,6 +54,7 @@ static struct pdata_error *grow(struct interner *interner)
 	free(interner->slots);
 	interner->slots = slots;
 	interner->capacity = capacity;
+	interner->secret = interner->secret ?: secret_for(slots);
 	return NULL;
 }
 
@@ -55,7 +62,7 @@ struct pdata_error *interner_add(struct interner *interner, struct span key, uin
 {
 	if (interner->keys.count >= interner->capacity / 2)
 		TRY(grow(interner));
-	uint32_t hash = XXH3_64bits(key.data, key.size);
+	uint32_t hash = hash_of(interner, key);
 	struct interner_slot *slot = probe(interner, key, hash);
 	if (!slot->id_plus_one) {
 		const void *copy = arena_copy(&interner->arena, key);
@@ -72,7 +79,7 @@ bool interner_find(const struct interner *interner, struct span key, uint32_t *i
 {
 	if (!interner->capacity)
 		return false;
-	const struct interner_slot *slot = probe(interner, key, XXH3_64bits(key.data, key.size));
+	const struct interner_slot *slot = probe(interner, key, hash_of(interner, key));
 	if (slot->id_plus_one)
 		*id = slot->id_plus_one - 1;
 	return slot->id_plus_one;

@@ -9,6 +9,7 @@ struct interner {
 	VECTOR(struct span) keys; // By id. Each is aligned to 8, ends in a NUL and never moves.
 	struct interner_slot *slots;
 	size_t capacity;
+	uint64_t secret; // Part of the hash; see secret.h.
 	struct arena arena;
 };
 

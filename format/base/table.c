@@ -1,6 +1,7 @@
 #include "format/base/table.h"
 
 #include "format/base/memory.h"
+#include "format/base/secret.h"
 
 void table_deinit(struct table *table)
 {
@@ -15,6 +16,7 @@ static bool grow(struct table *table)
 	larger.slots = memory_zeroed(larger.capacity + 1, sizeof(*larger.slots));
 	if (!larger.slots)
 		return false;
+	larger.secret = table->secret ?: secret_for(larger.slots);
 	table_for_each(slot, table)
 		*(slot->key ? table_probe(&larger, slot->key) : &larger.slots[larger.capacity]) =
 			*slot;

@@ -155,8 +155,9 @@ static struct pdata_error *search_objects(struct search *search, struct objects 
 		if (object_is_kernel_generated(objects_get(objects, i)))
 			TRY(table_set(&likely, i, true));
 
-	table_for_each(slot, &likely)
-		TRY(search_object(search, objects_get(objects, slot->key)));
+	for (size_t i = 0; i < objects_count(objects); i++)
+		if (table_find(&likely, i))
+			TRY(search_object(search, objects_get(objects, i)));
 	bool is_settled = search->fit == FIT_EXACT || found_samples(search);
 	for (size_t i = 0; !is_settled && i < objects_count(objects); i++)
 		if (!table_find(&likely, i))

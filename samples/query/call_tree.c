@@ -191,9 +191,19 @@ struct pdata_error *call_trees_gather(struct call_trees *trees, size_t shown)
 	return NULL;
 }
 
-static uint32_t next_frame(const struct call_trees *trees, const struct chain *chain)
+// A node's chains lie all over a large profile, so each is fetched some turns before it is needed.
+static const struct chain *chain_ahead(const struct chain *chain, const struct chain *end)
 {
-	return chain->frames[trees->settings->order == ORDER_CALLER ? chain->depth - 1 : 0];
+	enum {
+		TURNS = 16
+	};
+	return end - chain > TURNS ? chain + TURNS : chain;
+}
+
+static const uint32_t *next_frame(const struct call_trees *trees, const struct chain *chain)
+{
+	return chain->frames +
+	       (trees->settings->order == ORDER_CALLER && chain->depth ? chain->depth - 1 : 0);
 }
 
 // Add a child for each distinct next frame. Meanwhile its child_count counts its chains.
@@ -202,11 +212,14 @@ static struct pdata_error *weigh_children(struct call_trees *trees, uint32_t par
 {
 	const struct named_row *rows = trees->groups->result->rows.items;
 	for (const struct chain *chain = chains; chain < chains + count; chain++) {
+		const struct chain *ahead = chain_ahead(chain, chains + count);
+		__builtin_prefetch(&rows[ahead->row]);
+		__builtin_prefetch(next_frame(trees, ahead));
 		if (!chain->depth) {
 			tally_add(&trees->nodes.items[parent].ending, row_tally(&rows[chain->row]));
 			continue;
 		}
-		uint32_t frame = next_frame(trees, chain), *child = label_node(trees, frame);
+		uint32_t frame = *next_frame(trees, chain), *child = label_node(trees, frame);
 		if (!*child) {
 			*child = trees->nodes.count;
 			TRY(vector_append(&trees->nodes, (struct call_node){frame, parent}));
@@ -263,7 +276,9 @@ static struct pdata_error *split_node(struct call_trees *trees, uint32_t index,
 	memcpy(trees->spare.items, chains + range.start, count * sizeof(*chains));
 	for (struct chain *chain = trees->spare.items; chain < trees->spare.items + count;
 	     chain++) {
-		uint32_t child = chain->depth ? *label_node(trees, next_frame(trees, chain)) : 0;
+		__builtin_prefetch(
+			next_frame(trees, chain_ahead(chain, trees->spare.items + count)));
+		uint32_t child = chain->depth ? *label_node(trees, *next_frame(trees, chain)) : 0;
 		if (!child)
 			continue;
 		chain->frames += trees->settings->order == ORDER_CALLEE;
@@ -302,7 +317,7 @@ static bool start_at_group(const struct call_trees *trees, const struct group *g
 	if (!groups->has_children && (goes_down || !group_has(groups, group, chain->row, leaf)))
 		return false;
 	for (; chain->depth; chain->depth--, chain->frames += !goes_down)
-		if (group_has(groups, group, chain->row, next_frame(trees, chain)))
+		if (group_has(groups, group, chain->row, *next_frame(trees, chain)))
 			return true;
 	return false;
 }

@@ -1,4 +1,7 @@
 // The containers and encodings that everything else stands on.
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
 #include "format/base/cursor.h"
 #include "format/base/interner.h"
 #include "format/base/table.h"
@@ -35,6 +38,40 @@ TEST(interner_numbers_keys_in_order)
 		CHECK_EQUAL(id, key);
 		CHECK_EQUAL(*(const uint64_t *)interner_key(&interner, id), key);
 	}
+}
+
+// Keys whose plain hashes all end in 32 zeros, and keys that differ only in their highest bits.
+TEST(table_scatters_keys_that_were_built_to_collide)
+{
+	const uint64_t inverse = UINT64_C(0xf1de83e19937733d); // Of hash_u64()'s multiplier.
+	AUTO(table_deinit) struct table table = {0};
+	for (uint64_t i = 1; i < 20000; i++) {
+		uint64_t folded = (i << 32 | i) * inverse, key = folded ^ folded >> 32;
+		CHECK_EQUAL((uint32_t)hash_u64(key), 0);
+		CHECK_OK(table_set(&table, key, i));
+		CHECK_OK(table_set(&table, i << 49, i));
+	}
+	size_t longest = 0;
+	for (size_t i = 0, run = 0; i < table.capacity; i++) {
+		run = table.slots[i].key ? run + 1 : 0;
+		longest = MAX(longest, run);
+	}
+	CHECK(longest < 1000);
+}
+
+// Without a seed, XXH3 multiplies the second word of such a key by zero. Were they all to collide,
+// this would take hours.
+TEST(interner_takes_keys_that_were_built_to_collide)
+{
+	AUTO(interner_deinit) struct interner interner = {0};
+	uint8_t key[32] = {0xb8, 0xfe, 0x6c, 0x39, 0x23, 0xa4, 0x4b, 0xbe};
+	uint64_t plain = XXH3_64bits(key, sizeof(key));
+	for (uint32_t i = 0, id; i < 1000000; i++) {
+		memcpy(key + 8, &i, sizeof(i));
+		CHECK_OK(interner_add(&interner, span_of(key, sizeof(key)), &id));
+	}
+	CHECK_EQUAL(XXH3_64bits(key, sizeof(key)), plain);
+	CHECK_EQUAL(interner.keys.count, 1000000);
 }
 
 // The examples are those of the DWARF standard.
