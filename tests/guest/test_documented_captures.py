@@ -28,14 +28,14 @@ target=$!
 
 # Stops the command as Ctrl-C would, once it has shown that it is under way.
 try() {
-    rm -f perf.data
+    rm -f perf.data*
     eval "exec $(echo "$2" | sed s/1234/$target/)" >/out/$1.out 2>/out/$1.err &
     until [ -s perf.data ] || [ -s /out/$1.out ] || ! grep -q 'State:.[^Z]' /proc/$!/status; do
         sleep 0.1
     done
     kill -INT $! || true
     wait $! || echo $? >/out/$1.status
-    [ ! -e perf.data ] || mv perf.data /out/$1.data
+    for file in perf.data*; do [ ! -e $file ] || mv $file /out/$1.data; done
 }
 """
 
