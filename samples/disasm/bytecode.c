@@ -161,6 +161,8 @@ static bool print_jump(struct buffer *out, const struct bytecode *b, char width,
 		print_call(out, b, name);
 	} else if (operation == JUMP_EXIT) {
 		buffer_put_string(out, "exit");
+	} else if (operation == JUMP_ALWAYS && b->opcode & FROM_REGISTER) {
+		buffer_printf(out, "gotox r%u", b->destination);
 	} else if (operation == JUMP_ALWAYS && width == 'w') {
 		buffer_printf(out, "gotol pc%+d", b->immediate);
 	} else if (operation == JUMP_ALWAYS || operation == JUMP_MAY) {

@@ -12,7 +12,7 @@ struct disassembler {
 	enum arch arch;
 	enum byte_order order;
 	enum syntax syntax;
-	bool is_x86;
+	bool is_x86, is_thumb;
 	struct capstone *capstone; // NULL where Zydis serves, or nothing does.
 };
 
@@ -27,6 +27,7 @@ struct pdata_error *disassembler_create(const struct code *code, enum syntax syn
 		.order = code_order(code),
 		.syntax = syntax,
 		.is_x86 = code->arch == ARCH_X86_64 || code->arch == ARCH_I386,
+		.is_thumb = code->arch == ARCH_ARM && code->thumb,
 	};
 	if (!disassembler->is_x86 || !HAVE_ZYDIS)
 		TRY(capstone_create(code, syntax, &disassembler->capstone));
@@ -75,6 +76,12 @@ static bool print_waiting(struct disassembler *disassembler, struct flow flow, s
 static void print_bytes(const struct disassembler *disassembler, const struct flow *flow,
 			struct buffer *text)
 {
+	// A wide Thumb instruction is two halves, the high one first.
+	if (disassembler->is_thumb && flow->bytes.size == 4 && flow->kind != FLOW_LITERAL) {
+		buffer_printf(text, ".inst.w 0x%04x%04x", load_u16(flow->bytes.data, ORDER_LITTLE),
+			      load_u16(flow->bytes.data + 2, ORDER_LITTLE));
+		return;
+	}
 	if (!disassembler->is_x86 && flow->bytes.size == 4) {
 		buffer_printf(text, "%s 0x%08" PRIx32,
 			      flow->kind == FLOW_LITERAL ? ".word" : ".inst",

@@ -111,6 +111,16 @@ X86 = [
     "62f27d4850c1",  # vpdpbusd
     "62f17cd958440801",  # masked, zeroing and broadcast
     "62f17c1858c1",  # rounding
+    "62f17c585a08",  # a broadcast to wider elements
+    "c5fd5a08",  # vcvtpd2psy
+    "c5f95a08",  # vcvtpd2psx
+    "62f37d4866080f",  # vfpclasspsz
+    "62f1fe087b08",  # vcvtusi2ssq
+    "f20f38f008",  # crc32b
+    "660f381408",  # blendvps
+    "ec",  # in
+    "6aff",  # push
+    "cf",  # iret
     "c4e2735ec2",  # AMX
     "8fe878c0c105",  # XOP
     "9bd97c2402",  # fstcw
@@ -146,6 +156,11 @@ def test_unknown_bytes_leave_the_next_instruction_aligned(tmp_path):
         ("pop %rbp", False),
         (".byte 0xe8,0x00", True),
     ]
+
+
+def test_an_unknown_wide_thumb_instruction_keeps_its_halves_in_order(tmp_path):
+    ours, _ = disassemble(tmp_path, "arm", bytes.fromhex("f1fff2ff"), thumb=True)
+    assert [each["text"] for each in ours.values()] == [".inst.w 0xfff1fff2"]
 
 
 ARM64 = """

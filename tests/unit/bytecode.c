@@ -24,6 +24,7 @@ TEST(bytecode_of_version_4)
 	LITTLE("\x91\x21\xfc\xff\0\0\0\0", "r1 = *(s8 *)(r2 -4)");
 	LITTLE("\xd7\x03\0\0\x20\0\0\0", "r3 = bswap32 r3");
 	LITTLE("\x06\0\0\0\0\0\x01\0", "gotol pc+65536");
+	LITTLE("\x0d\x03\0\0\0\0\0\0", "gotox r3");
 	LITTLE("\xe5\0\x03\0\0\0\0\0", "may_goto pc+3");
 	LITTLE("\xce\x21\xfe\xff\0\0\0\0", "if w1 s< w2 goto pc-2");
 }

@@ -62,10 +62,13 @@ static bool decode_arm(struct flow_walk *walk, uint32_t word, struct flow *flow)
 		flow->kind = FLOW_RETURN;
 	else if ((word & 0x0ff000f0) == 0x07f000f0) // udf
 		flow->kind = FLOW_TRAP;
-	else if ((word & 0x0c50f000) == 0x0410f000) // ldr pc
+	else if ((word & 0x0c50f000) == 0x0410f000 ||
+		 (word & 0x0de0f000) == 0x0080f000) // ldr, add pc
 		flow->kind = FLOW_JUMP;
 	else if ((word & 0x0fff0000) == 0x059f0000) // ldr
 		load_literal(walk, flow, bits_at(word, 0, 12), 4);
+	else if ((word & 0x0fff00f0) == 0x01cf00d0) // ldrd
+		load_literal(walk, flow, 16 * bits_at(word, 8, 4) + bits_at(word, 0, 4), 8);
 	else
 		decode_vldr(walk, word, flow);
 	return condition != ALWAYS;
@@ -84,7 +87,7 @@ static void decode_narrow_thumb(struct flow_walk *walk, uint16_t half, struct fl
 			      4 + 64 * bits_at(half, 9, 1) + 2 * bits_at(half, 3, 5));
 	else if ((half & 0xff80) == 0x4780) // blx
 		flow->kind = FLOW_CALL;
-	else if ((half & 0xff80) == 0x4700) // bx
+	else if ((half & 0xff80) == 0x4700 || (half & 0xff87) == 0x4687) // bx, mov pc
 		flow->kind = bits_at(half, 3, 4) == LR ? FLOW_RETURN : FLOW_JUMP;
 	else if (half >> 8 == 0xbd) // pop
 		flow->kind = FLOW_RETURN;
@@ -114,14 +117,19 @@ static void decode_wide_thumb_branch(uint32_t word, struct flow *flow)
 
 static void decode_wide_thumb(struct flow_walk *walk, uint32_t word, struct flow *flow)
 {
-	if ((word & 0xf8008000) == 0xf0008000)
+	if ((word & 0xfff0f000) == 0xf7f0a000) // udf
+		flow->kind = FLOW_TRAP;
+	else if ((word & 0xf8008000) == 0xf0008000)
 		decode_wide_thumb_branch(word, flow);
 	else if ((word & 0xffff8000) == 0xe8bd8000 || word == 0xf85dfb04) // pop
 		flow->kind = FLOW_RETURN;
-	else if ((word & 0xfff0ffe0) == 0xe8d0f000) // tbb, tbh
+	else if ((word & 0xfff0ffe0) == 0xe8d0f000 ||
+		 (word & 0xff70f000) == 0xf850f000) // tbb, tbh, ldr pc
 		flow->kind = FLOW_JUMP;
 	else if (word >> 16 == 0xf8df) // ldr
 		load_literal(walk, flow, bits_at(word, 0, 12), 4);
+	else if (word >> 16 == 0xe9df) // ldrd
+		load_literal(walk, flow, 4 * bits_at(word, 0, 8), 8);
 	else
 		decode_vldr(walk, word, flow);
 }

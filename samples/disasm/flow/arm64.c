@@ -28,6 +28,8 @@ static bool decode_control(const struct flow_walk *walk, uint32_t word, struct f
 		flow_transfer(flow, FLOW_BRANCH, 4 * signed_bits_at(word, 5, 19));
 	else if ((word & 0x7e000000) == 0x36000000) // tbz, tbnz
 		flow_transfer(flow, FLOW_BRANCH, 4 * signed_bits_at(word, 5, 14));
+	else if ((word & 0x7e000000) == 0x74000000) // cbgt and its kin
+		flow_transfer(flow, FLOW_BRANCH, 4 * signed_bits_at(word, 5, 9));
 	else if ((word & 0xfe1f0000) == 0xd61f0000)
 		decode_register_branch(walk, word, flow);
 	else if ((word & 0xffe0001f) == 0xd4200000 || word >> 16 == 0) // brk, udf
@@ -89,6 +91,8 @@ void flow_decode_arm64(struct flow_walk *walk, struct cursor *c, struct flow *fl
 		else if ((word & 0xffc00000) == 0x91000000) // add
 			flow_refer_through(flow, REFERS_DATA, walk, bits_at(word, 5, 5),
 					   bits_at(word, 10, 12));
+		else if ((word & 0xffe0001c) == 0xd4000000) // svc, hvc, smc
+			walk->registers.known &= CALLEE_SAVED;
 		else if ((word & 0x0a000000) == 0x08000000)
 			decode_load_or_store(walk, word, flow);
 		register_forget(walk, destination);

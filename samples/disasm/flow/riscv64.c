@@ -8,6 +8,7 @@ enum {
 	OPCODE_IMMEDIATE = 0x13,
 	OPCODE_AUIPC = 0x17,
 	OPCODE_STORE = 0x23,
+	OPCODE_STORE_FLOAT = 0x27,
 	OPCODE_BRANCH = 0x63,
 	OPCODE_JALR = 0x67,
 	OPCODE_JAL = 0x6f,
@@ -70,7 +71,7 @@ static void decode_full(const struct flow_walk *walk, uint32_t word, struct flow
 		flow_refer_through(flow, REFERS_CODE, walk, base, signed_bits_at(word, 20, 12));
 	} else if (opcode == OPCODE_LOAD || opcode == OPCODE_LOAD_FLOAT || is_addi) {
 		flow_refer_through(flow, REFERS_DATA, walk, base, signed_bits_at(word, 20, 12));
-	} else if (opcode == OPCODE_STORE) {
+	} else if (opcode == OPCODE_STORE || opcode == OPCODE_STORE_FLOAT) {
 		flow_refer_through(flow, REFERS_DATA, walk, base, gather(word, store_pieces));
 	} else if (word == EBREAK) {
 		flow->kind = FLOW_TRAP;
@@ -89,7 +90,8 @@ void flow_decode_riscv64(struct flow_walk *walk, struct cursor *c, struct flow *
 
 	// Compilers keep an auipc and its use together, so one instruction of memory is enough.
 	walk->registers.known = 0;
-	if (bits_at(word, 0, 7) == OPCODE_AUIPC)
+	// One that writes the zero register is a landing pad.
+	if (bits_at(word, 0, 7) == OPCODE_AUIPC && bits_at(word, 7, 5) != ZERO)
 		register_set(walk, bits_at(word, 7, 5),
 			     flow->address + 4096 * signed_bits_at(word, 12, 20));
 }

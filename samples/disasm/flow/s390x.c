@@ -44,6 +44,7 @@ void flow_decode_s390x(struct flow_walk *walk, struct cursor *c, struct flow *fl
 			flow->kind = high == ALWAYS && low == RETURN_REGISTER ? FLOW_RETURN
 									      : kind_of_mask(high);
 		break;
+	case 0x05: // balr
 	case 0x0d: // basr
 		flow->kind = low ? FLOW_CALL : FLOW_NEXT;
 		break;
@@ -73,6 +74,10 @@ void flow_decode_s390x(struct flow_walk *walk, struct cursor *c, struct flow *fl
 	case 0xcc:
 		if (low == 6) // brcth
 			flow_transfer(flow, FLOW_BRANCH, far);
+		break;
+	case 0xe3:
+		if ((third & 0xff) == 0x47) // bic
+			flow->kind = kind_of_mask(high);
 		break;
 	case 0xec:
 		if (compares_and_branches(third))

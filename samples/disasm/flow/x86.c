@@ -29,13 +29,16 @@ enum map {
 	MAP_0F,
 	MAP_0F38,
 	MAP_0F3A,
-	MAP_XOP8 = 8,
+	MAP_APX, // The integer instructions again, with more operands.
+	MAP_MSR = 7,
+	MAP_XOP8,
 	MAP_XOPA = 10,
 };
 
 enum {
 	LONGEST_INSTRUCTION = 15,
 	FWAIT = 0x9b,
+	REX2 = 0xd5,
 };
 
 // By the opcode's high and low nibble.
@@ -61,7 +64,7 @@ static const uint8_t gone_in_long_mode[] = {
 struct decoding {
 	struct cursor *c;
 	bool long_mode;
-	bool operand_prefix, address_prefix, repne_prefix, rex_w;
+	bool operand_prefix, address_prefix, repne_prefix, rex_w, rex2;
 	bool vector; // VEX, EVEX or XOP.
 	enum map map;
 	uint8_t opcode, modrm;
@@ -117,7 +120,11 @@ static bool take_vector_prefix(struct decoding *d, uint8_t escape)
 	} else {
 		return false;
 	}
-	cursor_take(d->c, size, 1);
+	const uint8_t *fields = cursor_take(d->c, size, 1);
+	if (fields && d->map == MAP_APX) {
+		d->rex_w = fields[1] & 0x80;
+		d->operand_prefix = (fields[1] & 3) == 1;
+	}
 	return true;
 }
 
@@ -127,6 +134,12 @@ static void take_opcode(struct decoding *d)
 	d->vector = take_vector_prefix(d, d->opcode);
 	if (d->vector) {
 		d->opcode = cursor_u8(d->c);
+	} else if (d->opcode == REX2 && d->long_mode) {
+		uint8_t fields = cursor_u8(d->c);
+		d->rex2 = true;
+		d->rex_w = fields & 8;
+		d->map = fields & 0x80 ? MAP_0F : MAP_PLAIN;
+		d->opcode = cursor_u8(d->c);
 	} else if (d->opcode == 0x0f) {
 		d->map = MAP_0F;
 		d->opcode = cursor_u8(d->c);
@@ -135,6 +148,13 @@ static void take_opcode(struct decoding *d)
 			d->opcode = cursor_u8(d->c);
 		}
 	}
+}
+
+static bool takes_modrm(enum shape shape)
+{
+	static const char shapes[] = {MODRM,	   MODRM_BYTE, MODRM_WORD,
+				      MODRM_SIZED, TEST_BYTE,  TEST_SIZED};
+	return memchr(shapes, shape, sizeof(shapes));
 }
 
 static enum shape shape_of(const struct decoding *d)
@@ -153,9 +173,15 @@ static enum shape shape_of(const struct decoding *d)
 		if (d->opcode == 0x78 && (d->operand_prefix || d->repne_prefix))
 			return MODRM_WORD; // extrq and insertq
 		return shape;
+	case MAP_APX:
+		if (d->opcode == 0x24 || d->opcode == 0x2c) // shld and shrd
+			return MODRM_BYTE;
+		shape = plain_shapes[d->opcode >> 4][d->opcode & 15];
+		return takes_modrm(shape) ? shape : MODRM;
 	case MAP_0F3A:
 	case MAP_XOP8:
 		return MODRM_BYTE;
+	case MAP_MSR:
 	case MAP_XOPA:
 		return MODRM_SIZED;
 	default:
@@ -217,9 +243,7 @@ static size_t immediate_size(const struct decoding *d, enum shape shape)
 
 static void take_operands(struct decoding *d, enum shape shape)
 {
-	static const char with_modrm[] = {MODRM,       MODRM_BYTE, MODRM_WORD,
-					  MODRM_SIZED, TEST_BYTE,  TEST_SIZED};
-	if (memchr(with_modrm, shape, sizeof(with_modrm)))
+	if (takes_modrm(shape))
 		take_modrm(d);
 	size_t size = immediate_size(d, shape);
 	if (size)
@@ -235,12 +259,19 @@ static bool is_xbegin(const struct decoding *d)
 	return d->map == MAP_PLAIN && d->opcode == 0xc7 && d->modrm == 0xf8;
 }
 
+static bool is_jmpabs(const struct decoding *d)
+{
+	return d->rex2 && d->map == MAP_PLAIN && d->opcode == 0xa1;
+}
+
 static enum flow_kind kind_of(const struct decoding *d, enum shape shape)
 {
 	static const enum flow_kind group_ff[8] = {
 		[2] = FLOW_CALL, [3] = FLOW_CALL, [4] = FLOW_JUMP, [5] = FLOW_JUMP};
 	if (d->vector)
 		return FLOW_NEXT;
+	if (is_jmpabs(d))
+		return FLOW_JUMP;
 	switch (d->map << 8 | d->opcode) {
 	case 0x9a:
 	case 0xe8:
@@ -279,6 +310,8 @@ static void find_target(const struct decoding *d, enum shape shape, struct flow 
 	bool fills_word = d->rex_w || is_push || !d->long_mode;
 	if (shape == SHORT_DISTANCE || shape == DISTANCE || is_xbegin(d))
 		flow_refer(flow, REFERS_CODE, end + d->immediate.value);
+	else if (is_jmpabs(d))
+		flow_refer(flow, REFERS_CODE, d->immediate.value);
 	else if (d->rip_relative)
 		flow_refer(flow, REFERS_DATA, end + d->displacement.value);
 	else if (d->immediate.size == 8 || (fills_word && may_be_kernel_address(d->immediate)))

@@ -24,19 +24,12 @@ struct spelling {
 static const struct spelling conditions[] = {{"z", "e"},   {"nz", "ne"}, {"nb", "ae"}, {"nbe", "a"},
 					     {"nl", "ge"}, {"nle", "g"}, {0}};
 
-static const struct spelling att_mnemonics[] = {{"cbw", "cbtw"},
-						{"cwde", "cwtl"},
-						{"cdqe", "cltq"},
-						{"cwd", "cwtd"},
-						{"cdq", "cltd"},
-						{"cqo", "cqto"},
-						{"pushfq", "pushf"},
-						{"popfq", "popf"},
-						{"pushfd", "pushf"},
-						{"popfd", "popf"},
-						{"insd", "insl"},
-						{"outsd", "outsl"},
-						{0}};
+static const struct spelling att_mnemonics[] = {
+	{"cbw", "cbtw"},     {"cwde", "cwtl"},	 {"cdqe", "cltq"},
+	{"cwd", "cwtd"},     {"cdq", "cltd"},	 {"cqo", "cqto"},
+	{"pushfq", "pushf"}, {"popfq", "popf"},	 {"pushfd", "pushf"},
+	{"popfd", "popf"},   {"iret", "iretw"},	 {"iretd", "iret"},
+	{"insd", "insl"},    {"outsd", "outsl"}, {0}};
 
 // With a stack register as their destination, AT&T's names for these are each other's.
 static const struct spelling att_reversed_x87[] = {
@@ -68,6 +61,11 @@ static void choose_operands(struct printer *p)
 		if (operand->type == ZYDIS_OPERAND_TYPE_MEMORY)
 			p->memory = operand;
 	}
+	// The mask of blendvps and its kin is in no field, but is written all the same.
+	const ZydisDecodedOperand *hidden = &p->decoded[2];
+	if (p->instruction.operand_count_visible == 2 && p->instruction.operand_count == 3 &&
+	    hidden->type == ZYDIS_OPERAND_TYPE_REGISTER && hidden->reg.value == ZYDIS_REGISTER_XMM0)
+		p->operands[p->count++] = hidden;
 }
 
 static void print_prefixes(struct printer *p)
@@ -118,13 +116,27 @@ static const char *x87_suffix(const ZydisDecodedOperand *memory)
 	}
 }
 
+// Whether nothing but the size of its source tells an instruction's 128-bit form from a longer one.
+static bool hides_vector_length(const struct printer *p, const char *name)
+{
+	if (p->count < 2 || p->operands[1] != p->memory || p->memory->size < 128)
+		return false;
+	const ZydisDecodedOperand *result = p->operands[0];
+	return starts_with(name, "vfpclassp") ||
+	       (starts_with(name, "vcvt") && p->count == 2 &&
+		result->element_size < p->memory->element_size &&
+		ZydisRegisterGetClass(result->reg.value) == ZYDIS_REGCLASS_XMM);
+}
+
 // AT&T's mnemonic gives the size of a memory operand, unless a register does.
 static const char *size_suffix(const struct printer *p, const char *name)
 {
 	if (!p->memory)
 		return "";
-	if (strstr(name, "cvtsi2s"))
+	if (strstr(name, "si2s") || strcmp(name, "crc32") == 0 || strcmp(name, "ptwrite") == 0)
 		return integer_suffix(p->memory->size);
+	if (hides_vector_length(p, name))
+		return p->memory->size == 128 ? "x" : p->memory->size == 256 ? "y" : "z";
 	bool has_register = p->count > 1 && (p->operands[0]->type == ZYDIS_OPERAND_TYPE_REGISTER ||
 					     p->operands[1]->type == ZYDIS_OPERAND_TYPE_REGISTER);
 	switch (p->instruction.meta.category) {
@@ -287,8 +299,10 @@ static void print_memory(struct printer *p, const ZydisDecodedOperand *operand)
 	else
 		print_intel_address(p, memory);
 
-	if (p->instruction.avx.broadcast.mode && !p->instruction.avx.broadcast.is_static)
-		buffer_printf(p->out, "{1to%d}", p->instruction.avx.vector_length / operand->size);
+	// The modes run 1 to 2, 1 to 4 and so on.
+	ZydisBroadcastMode mode = p->instruction.avx.broadcast.mode;
+	if (mode && !p->instruction.avx.broadcast.is_static)
+		buffer_printf(p->out, "{1to%d}", 2 << (mode - ZYDIS_BROADCAST_MODE_1_TO_2));
 }
 
 static void print_operand(struct printer *p, const ZydisDecodedOperand *operand)
@@ -299,10 +313,7 @@ static void print_operand(struct printer *p, const ZydisDecodedOperand *operand)
 	switch (operand->type) {
 	case ZYDIS_OPERAND_TYPE_IMMEDIATE:
 		buffer_put_string(p->out, dollar);
-		print_truncated(p, operand->imm.value.u,
-				p->instruction.mnemonic == ZYDIS_MNEMONIC_PUSH
-					? p->instruction.stack_width
-					: p->instruction.operand_width);
+		print_truncated(p, operand->imm.value.u, p->instruction.operand_width);
 		break;
 	case ZYDIS_OPERAND_TYPE_POINTER:
 		buffer_printf(p->out, "%s0x%x,%s0x%x", dollar, operand->ptr.segment, dollar,
@@ -313,6 +324,9 @@ static void print_operand(struct printer *p, const ZydisDecodedOperand *operand)
 			buffer_put_byte(p->out, '*');
 		if (operand->type == ZYDIS_OPERAND_TYPE_MEMORY)
 			print_memory(p, operand);
+		else if (p->att && p->instruction.meta.category == ZYDIS_CATEGORY_IO &&
+			 operand->reg.value == ZYDIS_REGISTER_DX)
+			buffer_put_string(p->out, "(%dx)");
 		else if (operand->reg.value == ZYDIS_REGISTER_ST0 && !operand->encoding)
 			buffer_put_string(p->out, p->att ? "%st" : "st");
 		else
