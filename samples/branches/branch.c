@@ -1,38 +1,24 @@
 #include "samples/branches/branch.h"
 
+#include "samples/branches/merging.h"
+#include "samples/branches/walk.h"
 #include "samples/replay/locating_stage.h"
+#include "samples/replay/stage.h"
 
 enum {
-	ENTRY_SIZE = 3 * sizeof(uint64_t),
 	// In attr.branch_sample_type: all branches, and the ten bits that ask for only some.
 	BRANCH_ANY = 1 << 3,
 	BRANCH_FILTERS = 0x3ff << 4,
 };
 
-static struct branch decode_entry(const struct list *branches, size_t index)
+struct branch branch_decode(const struct list *branches, size_t index)
 {
-	struct list one = {span_slice(branches->bytes, index * ENTRY_SIZE, ENTRY_SIZE), 1,
+	struct list one = {span_slice(branches->bytes, index * BRANCH_SIZE, BRANCH_SIZE), 1,
 			   branches->order};
 	struct list_items items = list_items(&one, branch_layout, NULL);
 	struct branch branch = {0};
 	list_next(&items, &branch);
 	return branch;
-}
-
-// Big-endian machines lay out the bits of the flags from the other end, which the layout undoes.
-static inline struct branch read_entry(const struct list *branches, size_t index)
-{
-	if (unlikely(branches->order != ORDER_LITTLE))
-		return decode_entry(branches, index);
-	const uint8_t *at = branches->bytes.data + index * ENTRY_SIZE;
-	return (struct branch){.from = load_u64(at, ORDER_LITTLE),
-			       .to = load_u64(at + 8, ORDER_LITTLE),
-			       .flags = load_u64(at + 16, ORDER_LITTLE)};
-}
-
-struct branch branch_at(const struct list *branches, size_t index)
-{
-	return read_entry(branches, index);
 }
 
 bool event_has_ranges(const struct event *event)
@@ -62,42 +48,37 @@ struct pdata_error *recording_check_branches(const struct recording *recording, 
 			    BRANCHES_REMEDY);
 }
 
-// A sample that reads its group comes once for each member, but its branches were taken once.
-static bool repeats_its_leader(const struct event *event)
+void taken_branch_locate(struct locator *locator, const struct replayed_sample *sample,
+			 const struct branch *entry, uint64_t range_start, struct taken_branch *ret)
 {
-	return event->attr.sample_type & SAMPLE_READ && event->attr.read_format & READ_GROUP &&
-	       !event->attr.sample_period && event->leader != event->index;
+	locator_find(locator, sample, entry->from, &ret->from);
+	locator_find(locator, sample, entry->to, &ret->to);
+	ret->flags = branch_flags_decode(entry->flags);
+	ret->has_range = range_start;
+	ret->range_start = (struct frame){0};
+	if (range_start)
+		locator_find(locator, sample, range_start, &ret->range_start);
 }
 
 static struct pdata_error *split_sample(struct locating_worker *worker,
 					const struct replayed_sample *sample, struct buffer *out)
 {
-	const struct list *branches = &sample->fields->branches;
-	if (repeats_its_leader(sample->event))
+	if (sample->branch) // A stage before has split it already.
+		return locating_worker_give(worker, sample, out);
+	if (!sample_owns_branches(sample))
 		return NULL;
-	bool has_ranges = event_has_ranges(sample->event);
 	struct taken_branch branch;
-	struct frame target = {0}; // Of the last branch that was not undone.
 	struct replayed_sample made = *sample;
 	made.branch = &branch;
-	made.period = 1;
+	made.period = sample->count ?: 1;
 	made.depth = 0;
 	made.truncated = TRUNCATED_NOT;
-	made.sequence = worker->sequence;
-	worker->sequence += branches->count;
-	for (size_t i = branches->count; i--; made.sequence++) {
-		struct branch entry = read_entry(branches, i);
-		locator_find(&worker->locator, sample, entry.from, &branch.from);
-		locator_find(&worker->locator, sample, entry.to, &branch.to);
-		branch.flags = branch_flags_decode(entry.flags);
-		// Hardware pads a stack that is not full with zeros.
-		branch.has_range =
-			has_ranges && target.ip && entry.from && !branch.flags.wrong_path;
-		branch.range_start = branch.has_range ? target : (struct frame){0};
+	for (struct branch_walk walk = branch_walk_start(sample); branch_walk_next(&walk);) {
+		taken_branch_locate(&worker->locator, sample, &walk.entry, walk.range_start,
+				    &branch);
 		made.leaf = branch.to;
+		made.sequence = worker->sequence++;
 		TRY(locating_worker_give(worker, &made, out));
-		if (!branch.flags.wrong_path)
-			target = branch.to;
 	}
 	return NULL;
 }
@@ -105,7 +86,14 @@ static struct pdata_error *split_sample(struct locating_worker *worker,
 struct pdata_error *branch_stage_add(struct replay *replay)
 {
 	TRY(recording_check_branches(replay_recording(replay), false));
+	TRY(merging_stage_add(replay));
 	return locating_stage_add(replay, split_sample, true);
+}
+
+void branch_stage_drop(struct replay *replay)
+{
+	replay_drop_stage(replay);
+	replay_drop_stage(replay);
 }
 
 static struct pdata_error *weigh_by_cycles(struct locating_worker *worker,
@@ -115,7 +103,7 @@ static struct pdata_error *weigh_by_cycles(struct locating_worker *worker,
 	if (!branch->has_range || !branch->flags.cycles)
 		return NULL;
 	struct replayed_sample made = *sample;
-	made.period = branch->flags.cycles;
+	made.period *= branch->flags.cycles;
 	made.leaf = branch->from;
 	return locating_worker_give(worker, &made, out);
 }

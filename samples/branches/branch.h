@@ -27,8 +27,23 @@ static inline struct branch_flags branch_flags_decode(uint64_t word)
 // As perf has it, such as "IND_CALL"; "" if the type is not told.
 const char *branch_type_name(uint8_t type);
 
-// The entry at an index below the list's count. The newest comes first.
-struct branch branch_at(const struct list *branches, size_t index);
+enum {
+	BRANCH_SIZE = 3 * sizeof(uint64_t),
+};
+
+struct branch branch_decode(const struct list *branches, size_t index);
+
+// The entry at an index below the list's count. The newest comes first. Big-endian machines lay out
+// the bits of the flags from the other end, which decoding by the layout undoes.
+static inline struct branch branch_at(const struct list *branches, size_t index)
+{
+	if (unlikely(branches->order != ORDER_LITTLE))
+		return branch_decode(branches, index);
+	const uint8_t *at = branches->bytes.data + index * BRANCH_SIZE;
+	return (struct branch){.from = load_u64(at, ORDER_LITTLE),
+			       .to = load_u64(at + 8, ORDER_LITTLE),
+			       .flags = load_u64(at + 16, ORDER_LITTLE)};
+}
 
 // A branch that was taken, and the *range* of code that ran straight through before it: from the
 // target of the branch before, up to and including the instruction at `from`.
@@ -41,6 +56,13 @@ struct taken_branch {
 	bool has_range;
 	struct frame range_start;
 };
+
+struct locator;
+
+// The locator must be following the sample. `range_start` is 0 for no range.
+void taken_branch_locate(struct locator *locator, const struct replayed_sample *sample,
+			 const struct branch *entry, uint64_t range_start,
+			 struct taken_branch *ret);
 
 // Whether an event's stacks hold every taken branch, so that the code between two ran straight.
 bool event_has_ranges(const struct event *event);
@@ -58,8 +80,9 @@ MUST_USE struct pdata_error *recording_check_branches(const struct recording *re
 						      bool needs_ranges);
 
 // Give one sample for each branch of each sample, oldest first, and drop the samples themselves.
-// It has its `branch` set, the branch's target as its leaf, and a period of 1.
+// It has its `branch` set, the branch's target as its leaf, and its count as its period.
 MUST_USE struct pdata_error *branch_stage_add(struct replay *replay);
+void branch_stage_drop(struct replay *replay); // If it was the last to be added.
 
 // After that stage, keep the branches whose range was timed, with its cycles as their period.
 MUST_USE struct pdata_error *cycles_stage_add(struct replay *replay);

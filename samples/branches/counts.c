@@ -2,7 +2,6 @@
 
 #include "format/base/interner.h"
 #include "format/base/team.h"
-#include "samples/replay/stage.h"
 
 enum {
 	POINTS = 3,
@@ -66,10 +65,12 @@ static struct pdata_error *count_branch(void *context, unsigned worker,
 			&sheet->counts.rows,
 			(struct branch_count){from, to, start, branch->has_range, !branch->to.ip}));
 	const struct branch_flags *flags = &branch->flags;
+	uint64_t times = sample->count ?: 1;
 	if (!flags->wrong_path && branch->from.ip)
 		branch_tally_add(&sheet->counts.rows.items[id].tally,
-				 &(struct branch_tally){1, flags->mispredicted, flags->cycles != 0,
-							flags->cycles});
+				 &(struct branch_tally){times, flags->mispredicted * times,
+							(flags->cycles != 0) * times,
+							flags->cycles * times});
 	return NULL;
 }
 
@@ -80,9 +81,10 @@ struct pdata_error *branch_counts_gather(struct branch_counts *counts, struct re
 	AUTO(sheets_deinit) sheet_vector sheets = {0};
 	TRY(vector_resize(&sheets, replay_workers(replay)));
 	TRY(branch_stage_add(replay));
-	struct pdata_error *error =
-		replay_run(replay, &(struct visitor){.context = &sheets, .sample = count_branch});
-	replay_drop_stage(replay);
+	struct pdata_error *error = replay_run(replay, &(struct visitor){.merges_branches = true,
+									 .context = &sheets,
+									 .sample = count_branch});
+	branch_stage_drop(replay);
 	TRY(error);
 	vector_for_each(sheet, &sheets)
 		vector_for_each(row, &sheet->counts.rows)

@@ -129,7 +129,9 @@ SAMPLE_GETTER(get_block_lines)
 	return describe_block(reader, sample->branch, put_lines);
 }
 
-#define OF_BRANCH .exists = is_split, .remedy = "Add -b, for a recording with branch stacks."
+#define OF_BRANCH \
+	.is_of_branch = true, .exists = is_split, \
+	.remedy = "Add -b, for a recording with branch stacks."
 #define OF_SOURCE .frame = source_of, OF_BRANCH
 #define OF_TARGET .frame = target_of, OF_BRANCH
 #define PLACE_FIELD CELL_TEXT, .of_code = code_place, .detail = NAMING_ADDRESSES

@@ -49,8 +49,9 @@ struct query_field {
 	// For `of_code`: which code, if not the sampled one and its callers. It may give NULL.
 	const struct frame *(*frame)(struct field_reader *reader,
 				     const struct replayed_sample *sample);
-	unsigned detail; // For `of_code`: the NAMING_ bits that it needs.
-	unsigned flags;	 // FIELD_ bits.
+	unsigned detail;   // For `of_code`: the NAMING_ bits that it needs.
+	unsigned flags;	   // FIELD_ bits.
+	bool is_of_branch; // It needs nothing of a sample but its branch.
 	const char *alias;
 
 	// An event has the field if it samples one of these bits of sample_type, unless there are

@@ -47,7 +47,7 @@ struct field_set {
 	VECTOR(struct member) members;
 	struct worker *workers;
 	unsigned detail; // For all that is not FIELD_INNERMOST.
-	bool needs_stacks, needs_body;
+	bool needs_stacks, needs_body, needs_each_branch;
 	struct payloads payloads;
 	regex_t parent;
 	bool has_parent;
@@ -285,6 +285,7 @@ static struct pdata_error *add_member(struct field_set *set, struct span name, b
 		TRY(read_constant(set, member));
 	set->detail |= field->flags & FIELD_INNERMOST ? 0 : field->detail;
 	set->needs_stacks |= !!(field->flags & FIELD_STACK);
+	set->needs_each_branch |= !field_is_of_row(field) && !field->is_of_branch;
 	set->needs_body |= !field_is_of_row(field) && !(field->flags & FIELD_HEAD);
 	return field->flags & FIELD_STACK && !set->has_parent ? compile_parent(set) : NULL;
 }
@@ -308,6 +309,7 @@ void field_set_prepare(const struct field_set *set, struct visitor *visitor)
 {
 	visitor->stacks |= set->needs_stacks;
 	visitor->heads_only &= !set->needs_body;
+	visitor->merges_branches &= !set->needs_each_branch;
 }
 
 struct pdata_error *field_set_check(const struct field_set *set)

@@ -296,6 +296,8 @@ struct visitor profiler_visitor(struct profiler *profiler)
 {
 	struct visitor visitor = {.stacks = profiler->options.stacks,
 				  .heads_only = true,
+				  .merges_branches = !profiler->options.slices &&
+						     !profiler->options.measured_count,
 				  .context = profiler,
 				  .sample = count_sample};
 	if (profiler->options.fields)

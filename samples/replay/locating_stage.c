@@ -58,6 +58,7 @@ static struct pdata_error *run_stage(struct stage *stage, const struct visitor *
 	struct visitor taking = {
 		.in_order = visitor->in_order,
 		.stacks = visitor->stacks && !self->only_branches,
+		.merges_branches = visitor->merges_branches && self->only_branches,
 		.side_types = visitor->side_types,
 		.context = &run,
 		.sample = take_sample,

@@ -155,6 +155,9 @@ struct visitor {
 	bool in_order;	 // Batches, and the samples in each, follow time instead of the file.
 	bool stacks;	 // Otherwise call chains are not even read.
 	bool heads_only; // Without stacks, `fields` may hold only what sample_decode_head() gives.
+	// Branches that are alike may come as one sample with a `count`, late, and with no other
+	// `fields` than the thread and the first one's time. Not with `record` or `emit`.
+	bool merges_branches;
 	uint64_t side_types; // A bit for each type of kernel record that `record` is to get.
 	void *context;
 

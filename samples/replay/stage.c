@@ -86,6 +86,7 @@ struct pdata_error *replay_run_stages(struct replay *replay, const struct visito
 	sifting.sample = sift_sample;
 	sifting.record = sift_record;
 	sifting.emit = visitor->emit ? pass_output : NULL;
+	sifting.merges_branches &= !sieve.selector->times.count && !sieve.selector->cpus.count;
 	if (sieve.filter)
 		sample_filter_prepare(sieve.filter, &sifting);
 	TRY(last->run(last, &sifting));

@@ -101,6 +101,29 @@ def test_where_and_measures_take_a_branchs_fields(steps, data):
     assert (row["samples"], row["sum(cycles)"]) == (len(wanted), sum(wanted))
 
 
+def test_a_branch_is_named_by_the_code_of_its_own_time(tmp_path):
+    """Equal entries are counted together, but not across a new map or a new BPF program."""
+    recording, user, kernel = branch_recording(), 0x10000, 0xFFFFFFFFC0000000
+    recording.comm(100, "host")
+    recording.mmap(-1, 0xFFFFFFFF81000000, 1 << 24, "[kernel.kallsyms]_text", 0xFFFFFFFF81000000)
+    for start, name, times in (1000, "first", 3), (2000, "second", 5):
+        recording.mmap(100, user, 4096, f"/nowhere/{name}", time=start)
+        recording.ksymbol(kernel, 64, f"bpf_prog_{name}", time=start + 100)
+        for turn in range(times):
+            add_stack(recording, [(user + 9, user, 0)], time=start + 200 + turn)
+        recording.ksymbol(kernel, 64, f"bpf_prog_{name}", time=start + 300, unregister=True)
+        recording.ksymbol(kernel, 64, f"bpf_prog_{name}_too", time=start + 400)
+        for turn in 250, 450, 451:
+            add_stack(recording, [(kernel + 9, kernel, 0)], time=start + turn)
+        recording.ksymbol(kernel, 64, f"bpf_prog_{name}_too", time=start + 500, unregister=True)
+    data = recording.write(tmp_path / "data")
+    wanted = {("first",): 3, ("second",): 5}
+    for name in "first", "second":
+        wanted.update({(f"bpf_prog_{name}",): 1, (f"bpf_prog_{name}_too",): 2})
+    assert counts_of("dso_from", data) == wanted
+    assert counts_of("dso_from", data, "--time", "0.000001201,0.000001202") == {("first",): 2}
+
+
 def test_total_cycles_add_up_to_the_instructions_that_ran(steps, data):
     """Each took one cycle."""
     work, taken, theirs = steps.addresses[0], steps.branches(), Counter()

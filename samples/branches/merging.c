@@ -1,0 +1,228 @@
+#include "samples/branches/merging.h"
+
+#include "format/base/interner.h"
+#include "format/base/team.h"
+#include "samples/branches/walk.h"
+#include "samples/replay/locator.h"
+#include "samples/replay/stage.h"
+
+enum {
+	FIRST_SLOTS = 1 << 12,
+	MOST_SLOTS = 1 << 19, // A worker that has filled half of these gives its branches away.
+	MOST_PROBES = 8,      // Past these a branch is not merged, so no input can make this slow.
+	FLAG_BITS = 26,	      // Of an entry's flags, those that struct branch_flags holds.
+};
+
+// Samples share a setting while the same addresses mean the same code to them.
+struct setting {
+	const struct event *event;
+	const struct thread *thread;
+	int32_t pid, tid;
+	uint64_t since; // The start of the thread's view.
+};
+
+struct merged_branch {
+	uint64_t from, to;
+	uint64_t start;	       // Of its range, or 0.
+	uint64_t rest;	       // Its setting's index, above its flags.
+	uint64_t time, moment; // Of the first.
+	uint64_t sequence;
+	uint32_t count;
+};
+
+struct merger {
+	_Alignas(CACHE_LINES) const struct visitor *visitor;
+	unsigned number;
+	struct locator locator;
+	uint64_t sequence;
+	struct interner settings;
+	VECTOR(struct merged_branch) branches; // In order of first appearance.
+	VECTOR(uint32_t) slots;		       // Indexes of those, plus 1.
+};
+
+struct mergers {
+	struct merger *list;
+	unsigned count;
+};
+
+static void mergers_deinit(struct mergers *mergers)
+{
+	for (unsigned i = 0; i < mergers->count; i++) {
+		interner_deinit(&mergers->list[i].settings);
+		vector_deinit(&mergers->list[i].branches);
+		vector_deinit(&mergers->list[i].slots);
+	}
+	free(mergers->list);
+}
+
+static void locate(struct locator *locator, const struct replayed_sample *sample,
+		   const struct merged_branch *merged, struct taken_branch *ret)
+{
+	struct branch entry = {.from = merged->from, .to = merged->to, .flags = merged->rest};
+	taken_branch_locate(locator, sample, &entry, merged->start, ret);
+}
+
+static struct pdata_error *give_branches(struct merger *merger)
+{
+	static const struct record record = {.type = RECORD_SAMPLE};
+	AUTO(buffer_deinit) struct buffer unused = {0};
+	struct sample fields = {0};
+	struct taken_branch branch;
+	struct replayed_sample sample = {&record, &fields, .branch = &branch};
+	vector_for_each(merged, &merger->branches) {
+		const struct setting *setting =
+			interner_key(&merger->settings, merged->rest >> FLAG_BITS);
+		fields.pid = setting->pid;
+		fields.tid = setting->tid;
+		fields.time = merged->time;
+		sample.event = setting->event;
+		sample.thread = setting->thread;
+		sample.period = sample.count = merged->count;
+		sample.moment = merged->moment;
+		sample.sequence = merged->sequence;
+		locator_follow(&merger->locator, &sample);
+		locate(&merger->locator, &sample, merged, &branch);
+		sample.leaf = branch.to;
+		TRY(merger->visitor->sample(merger->visitor->context, merger->number, &sample,
+					    &unused));
+	}
+	merger->branches.count = 0;
+	interner_deinit(&merger->settings);
+	merger->settings = (struct interner){0};
+	return NULL;
+}
+
+// Generated code comes and goes within one view. A kernel map of unknown extent may cover some.
+static bool stays_in_place(const struct frame *frame)
+{
+	const struct object *object = frame->object;
+	if (!object)
+		return frame->mode != MODE_KERNEL;
+	if (object->identity.kind == OBJECT_KERNEL)
+		return object->identity.size < MIB(256) &&
+		       range_holds(object->identity.start, object->identity.size, frame->ip);
+	return object_is_mapped_file(object) || object->identity.kind == OBJECT_MODULE;
+}
+
+static inline size_t hash_of(const struct merged_branch *merged)
+{
+	return hash_u64(merged->from + merged->to * UINT64_C(0x2545f4914f6cdd1d) +
+			merged->start * UINT64_C(0xd6e8feb86659fd93) +
+			merged->rest * UINT64_C(0xa0761d6478bd642f));
+}
+
+// The slot that holds a branch like this one, or else a free one, or else NULL.
+static inline uint32_t *find_slot(const struct merger *merger, const struct merged_branch *wanted)
+{
+	size_t hash = hash_of(wanted);
+	for (size_t probe = 0; probe < MOST_PROBES; probe++) {
+		uint32_t *slot = &merger->slots.items[(hash + probe) & (merger->slots.count - 1)];
+		if (!*slot)
+			return slot;
+		const struct merged_branch *known = &merger->branches.items[*slot - 1];
+		if (!((known->from ^ wanted->from) | (known->to ^ wanted->to) |
+		      (known->start ^ wanted->start) | (known->rest ^ wanted->rest)))
+			return slot;
+	}
+	return NULL;
+}
+
+static struct pdata_error *make_room(struct merger *merger)
+{
+	size_t slots = merger->slots.count;
+	if (merger->branches.count < slots / 2)
+		return NULL;
+	TRY(give_branches(merger));
+	merger->slots.count = 0;
+	return vector_resize(&merger->slots, slots ? MIN(8 * slots, MOST_SLOTS) : FIRST_SLOTS);
+}
+
+// `slot` may be NULL.
+__attribute__((noinline)) static struct pdata_error *
+add_branch(struct merger *merger, const struct replayed_sample *sample, struct merged_branch merged,
+	   uint32_t *slot)
+{
+	merged.time = sample->fields->time;
+	merged.moment = sample->moment;
+	TRY(vector_append(&merger->branches, merged));
+	struct taken_branch branch;
+	locate(&merger->locator, sample, &merged, &branch);
+	if (slot && stays_in_place(&branch.from) && stays_in_place(&branch.to) &&
+	    stays_in_place(&branch.range_start))
+		*slot = merger->branches.count;
+	return NULL;
+}
+
+static struct pdata_error *merge_sample(void *context, unsigned number,
+					const struct replayed_sample *sample, struct buffer *out)
+{
+	struct merger *merger = &((struct mergers *)context)->list[number];
+	if (sample->branch)
+		return merger->visitor->sample(merger->visitor->context, number, sample, out);
+	if (!sample_owns_branches(sample))
+		return NULL;
+	TRY(make_room(merger));
+	const struct sample *fields = sample->fields;
+	locator_follow(&merger->locator, sample);
+	struct setting setting = {sample->event, sample->thread, fields->pid, fields->tid,
+				  merger->locator.view.lasts.from};
+	uint32_t id, count = sample->count ?: 1;
+	TRY(interner_add(&merger->settings, span_of(&setting, sizeof(setting)), &id));
+
+	merger->sequence = MAX(merger->sequence, sample->sequence);
+	for (struct branch_walk walk = branch_walk_start(sample); branch_walk_next(&walk);) {
+		struct merged_branch merged = {
+			walk.entry.from,
+			walk.entry.to,
+			walk.range_start,
+			(uint64_t)id << FLAG_BITS | (walk.entry.flags & (BIT(FLAG_BITS) - 1)),
+			.sequence = merger->sequence++,
+			.count = count,
+		};
+		uint32_t *slot = find_slot(merger, &merged);
+		uint32_t *sum = slot && *slot ? &merger->branches.items[*slot - 1].count : NULL;
+		if (likely(sum && *sum <= UINT32_MAX - count))
+			*sum += count;
+		else
+			TRY(add_branch(merger, sample, merged, slot));
+	}
+	return NULL;
+}
+
+static struct pdata_error *run_stage(struct stage *stage, const struct visitor *visitor)
+{
+	if (!visitor->merges_branches)
+		return stage_run_source(stage, visitor);
+	unsigned workers = replay_workers(stage->replay);
+	AUTO(mergers_deinit)
+	struct mergers mergers = {aligned_alloc(CACHE_LINES, workers * sizeof(struct merger))};
+	if (!mergers.list)
+		return error_no_memory();
+	for (; mergers.count < workers; mergers.count++) {
+		mergers.list[mergers.count] = (struct merger){visitor, mergers.count};
+		locator_init(&mergers.list[mergers.count].locator, stage->replay);
+	}
+	struct visitor taking = *visitor;
+	taking.merges_branches = false;
+	taking.context = &mergers;
+	taking.sample = merge_sample;
+	TRY(stage_run_source(stage, &taking));
+	for (unsigned i = 0; i < workers; i++)
+		TRY(give_branches(&mergers.list[i]));
+	return NULL;
+}
+
+static void destroy_stage(struct stage *stage)
+{
+	free(stage);
+}
+
+struct pdata_error *merging_stage_add(struct replay *replay)
+{
+	struct stage *stage = malloc(sizeof(*stage));
+	if (!stage)
+		return error_no_memory();
+	*stage = (struct stage){run_stage, destroy_stage};
+	replay_add_stage(replay, stage);
+	return NULL;
+}
