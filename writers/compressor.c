@@ -14,6 +14,7 @@
 enum {
 	WRAPPED_MAX_SIZE = 0xfff0,
 	MOST_LANES = 8,
+	WEIGHING_LEVEL = 16,
 };
 
 // Frames are compressed side by side, each in a lane. The bytes do not depend on how many there
@@ -236,8 +237,9 @@ struct pdata_error *compress_whole(struct span bytes, int level, struct buffer *
 	TRY(buffer_check(out));
 	AUTO(context_guard) ZSTD_CCtx *zstd = NULL;
 	TRY(create_context(level, &zstd));
-	// Sections are mostly machine code, whose repeats are short.
-	TRY(check(ZSTD_CCtx_setParameter(zstd, ZSTD_c_minMatch, 4)));
+	// Sections are mostly machine code, whose repeats are short. The shortest pay only at the
+	// levels that weigh each match against its cost.
+	TRY(check(ZSTD_CCtx_setParameter(zstd, ZSTD_c_minMatch, level < WEIGHING_LEVEL ? 4 : 3)));
 	size_t size = ZSTD_compress2(zstd, room, bound, bytes.data, bytes.size);
 	TRY(check(size));
 	out->size += size;

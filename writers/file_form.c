@@ -107,11 +107,13 @@ static void tail_deinit(struct tail *tail)
 	buffer_deinit(&tail->directory);
 }
 
-static struct pdata_error *tail_add(struct tail *tail, uint32_t kind, struct span bytes, int level)
+static struct pdata_error *tail_add(struct tail *tail, uint32_t kind, struct span bytes,
+				    const struct writer_options *options)
 {
 	struct section_entry entry = {.kind = kind, .offset = tail->bytes.size, .size = bytes.size};
-	if (level) {
-		TRY(compress_whole(bytes, level, &tail->bytes));
+	if (options->section_level) {
+		TRY(section_cache_compress(options->section_cache, bytes, options->section_level,
+					   &tail->bytes));
 		entry.flags = tail->bytes.size - entry.offset < bytes.size ? SECTION_COMPRESSED : 0;
 	}
 	if (!entry.flags) {
@@ -143,7 +145,7 @@ static struct pdata_error *tail_close(struct tail *tail, const struct writer *wr
 		.magic = span_of(PDATA_MAGIC, PDATA_MAGIC_SIZE),
 	};
 	TRY(checksums_encode(writer->parts.items, writer->parts.count, &section));
-	TRY(tail_add(tail, SECTION_CHECKSUMS, buffer_span(&section), 0));
+	TRY(tail_add(tail, SECTION_CHECKSUMS, buffer_span(&section), &(struct writer_options){0}));
 
 	struct buffer *end = &tail->directory;
 	layout_encode(tail_trailer_layout, NULL, &trailer, end);
@@ -180,8 +182,7 @@ static struct pdata_error *begin_tail(struct writer *writer, struct tail *tail)
 		TRY(feature_encode(recording, FEATURE_BPF_BTF, &(struct btf_feature){0}));
 	vector_for_each(section, &recording->sections)
 		if (section->kind != SECTION_CHECKSUMS)
-			TRY(tail_add(tail, section->kind, section->bytes,
-				     writer->options.section_level));
+			TRY(tail_add(tail, section->kind, section->bytes, &writer->options));
 	struct part_checksum records = {
 		.part = PART_RECORDS,
 		.offset = writer->header.data_offset,

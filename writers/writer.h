@@ -3,6 +3,7 @@
 #pragma once
 
 #include "format/recording.h"
+#include "writers/section_cache.h"
 
 struct writer;
 
@@ -10,7 +11,8 @@ struct writer_options {
 	bool pipe;
 	int level;	   // Compress the records with zstd at this level; 0 leaves them plain.
 	int section_level; // Likewise for pdata's sections in a file.
-	unsigned threads;  // For compressing the records, up to this many; the bytes are the same.
+	struct section_cache *section_cache; // Optional.
+	unsigned threads; // For compressing the records, up to this many; the bytes are the same.
 	// Until 6.6, perf takes a pipe's attrs to be of its own size. 0 is for that of 6.3, since
 	// the stable releases of older ones have been mended.
 	uint32_t pipe_attr_size;

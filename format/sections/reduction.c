@@ -3,7 +3,7 @@
 #include "format/recording.h"
 
 static const struct bit_range reduction_bits[] = {
-	{"stacks", 1}, {"time", 1}, {"code", 1}, {"samples", 1}, {0},
+	{"stacks", 1}, {"time", 1}, {"code", 1}, {"samples", 1}, {"topology", 1}, {0},
 };
 
 DEFINE_LAYOUT(reduced_event, REDUCED_EVENT_FIELDS)

@@ -4,16 +4,18 @@
 #include "format/layout.h"
 
 enum {
-	REDUCED_STACKS = 1 << 0,  // Saved stacks became call chains.
-	REDUCED_TIME = 1 << 1,	  // Samples were merged.
-	REDUCED_CODE = 1 << 2,	  // Cold functions lost their code and lines.
-	REDUCED_SAMPLES = 1 << 3, // Samples were thinned.
+	REDUCED_STACKS = 1 << 0,   // Saved stacks became call chains.
+	REDUCED_TIME = 1 << 1,	   // Samples were merged.
+	REDUCED_CODE = 1 << 2,	   // Cold functions lost their code and lines.
+	REDUCED_SAMPLES = 1 << 3,  // Samples were thinned.
+	REDUCED_TOPOLOGY = 1 << 4, // A large machine's cores, caches and memory are not described.
+	REDUCTION_ERROR_UNIT = 1000000,
 };
 
 #define REDUCED_EVENT_FIELDS(F) F(u32, event, COUNT)
 DECLARE_LAYOUT(reduced_event, REDUCED_EVENT_FIELDS);
 
-// The errors are in millionths of an event's total period.
+// An error of REDUCTION_ERROR_UNIT is the whole of an event's period.
 #define REDUCTION_FIELDS(F) \
 	F(u64, lost, HEX, .bits = reduction_bits) \
 	F(u64, time_quantum, COUNT) \

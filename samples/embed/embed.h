@@ -9,6 +9,11 @@ struct embed_options {
 	bool no_unwind_rows;
 	bool with_source;
 	bool with_bpf; // Also what the recording's BPF features and images say already.
+
+	// Optional. Whether to keep a function's code (NEED_CODE), or the lines of its frames
+	// (NEED_LINES). With this, nothing else of what the recording embeds is kept either.
+	bool (*is_worth)(const void *context, const struct symbol *symbol, enum object_need need);
+	const void *context;
 };
 
 // Zeroed, it is empty. It borrows from the replay.
@@ -20,8 +25,8 @@ struct embedding {
 
 void embedding_deinit(struct embedding *embedding);
 
-// Gather what the samples need, from a profile with stacks. Nothing that its recording embeds
-// already is lost.
+// Gather what the samples need, from a profile with stacks. Unless the options say
+// otherwise, nothing that its recording embeds already is lost.
 MUST_USE struct pdata_error *embedding_gather(struct embedding *embedding,
 					      const struct profile *profile,
 					      const struct embed_options *options);

@@ -53,6 +53,13 @@ static bool is_wanted(const struct gatherer *gatherer, const struct object *obje
 	return gatherer->options->with_bpf || !object_is_kernel_generated(object);
 }
 
+static bool is_worth(const struct gatherer *gatherer, const struct symbol *symbol,
+		     enum object_need need)
+{
+	const struct embed_options *options = gatherer->options;
+	return !options->is_worth || options->is_worth(options->context, symbol, need);
+}
+
 static struct pdata_error *keep(struct gatherer *gatherer, struct object *object,
 				enum place_list list, struct place place)
 {
@@ -124,6 +131,18 @@ static struct pdata_error *keep_target(struct gatherer *gatherer, struct object 
 		    (struct place){target.address, 1, .name = target.data_name});
 }
 
+static struct pdata_error *keep_excuse(struct gatherer *gatherer, struct object *object)
+{
+	struct excerpt *excerpt;
+	if (object_is_kernel_generated(object))
+		return NULL;
+	TRY(excerpt_of(gatherer, object, &excerpt));
+	excerpt->shortfalls[NEED_CODE] = (struct shortfall){
+		"the code of its colder functions was left out to fit a size",
+		"Read the recording where the file is, or archive the original with a larger --max-size."};
+	return NULL;
+}
+
 // All that an annotation of the function shows.
 static struct pdata_error *keep_function(struct gatherer *gatherer, struct object *object,
 					 const struct symbol *symbol)
@@ -132,6 +151,8 @@ static struct pdata_error *keep_function(struct gatherer *gatherer, struct objec
 	TRY(note_once(&gatherer->walked, symbol, &is_new));
 	if (!is_new || symbol->size > LIMIT_FUNCTION_SIZE)
 		return NULL;
+	if (!is_worth(gatherer, symbol, NEED_CODE))
+		return keep_excuse(gatherer, object);
 	struct flow_walk walk = {
 		.code = function_code(gatherer->embedding->replay, object, symbol)};
 	struct span bytes = walk.code.bytes;
@@ -169,7 +190,8 @@ static struct pdata_error *keep_location(struct gatherer *gatherer, const struct
 	// perf names the return address itself, which after a last call is in the next function.
 	if (location->is_return)
 		TRY(keep_symbol(gatherer, object, object_symbol(object, address + 1)));
-	TRY(keep_lines(gatherer, object, address, 1));
+	if (is_worth(gatherer, symbol, NEED_LINES))
+		TRY(keep_lines(gatherer, object, address, 1));
 
 	bool needs_row = gatherer->unwinds || (gatherer->links && !location->is_return);
 	if (!needs_row || location->mode != MODE_USER)
@@ -283,7 +305,7 @@ static struct pdata_error *describe(struct excerpt *excerpt, struct object *obje
 }
 
 // Add what an earlier embedding holds and this one has not asked for.
-static struct pdata_error *inherit(struct excerpt *excerpt, struct span section)
+static struct pdata_error *inherit(struct excerpt *excerpt, struct span section, bool only_heading)
 {
 	// The places that are taken over point into the arena.
 	AUTO(excerpt_deinit) struct excerpt earlier = {.arena = excerpt->arena};
@@ -296,6 +318,8 @@ static struct pdata_error *inherit(struct excerpt *excerpt, struct span section)
 	// The recording may have gained a BUILD_ID entry from it since.
 	excerpt->heading.build_id = earlier.heading.build_id;
 	excerpt->heading.flags |= earlier.heading.flags;
+	if (only_heading)
+		return NULL;
 	for (int list = 0; list < PLACE_LISTS; list++) {
 		place_vector *places = &earlier.places[list];
 		size_t missing = 0;
@@ -317,7 +341,7 @@ static struct pdata_error *inherit(struct excerpt *excerpt, struct span section)
 	return NULL;
 }
 
-static struct pdata_error *complete_excerpts(struct embedding *embedding)
+static struct pdata_error *complete_excerpts(struct embedding *embedding, bool afresh)
 {
 	const struct recording *recording = replay_recording(embedding->replay);
 	AUTO(embedded_guard) struct embedded *embedded = NULL;
@@ -335,12 +359,12 @@ static struct pdata_error *complete_excerpts(struct embedding *embedding)
 		struct span section;
 		TRY(error_forgive(embedded_claim(embedded, &object->identity, &section)));
 		if (section.size) {
-			TRY(inherit(excerpt, section));
+			TRY(inherit(excerpt, section, afresh));
 			TRY(table_set(&inherited, (uintptr_t)section.data, 1));
 		}
 	}
 	vector_for_each(section, &recording->sections) {
-		if (section->kind == SECTION_OBJECT &&
+		if (!afresh && section->kind == SECTION_OBJECT &&
 		    !table_find(&inherited, (uintptr_t)section->bytes.data))
 			TRY(vector_append(&embedding->others, section->bytes));
 	}
@@ -370,6 +394,6 @@ struct pdata_error *embedding_gather(struct embedding *embedding, const struct p
 	TRY(keep_mentions(&gatherer));
 	TRY(keep_branches(&gatherer));
 	TRY(keep_variables(&gatherer));
-	TRY(complete_excerpts(embedding));
+	TRY(complete_excerpts(embedding, options->is_worth));
 	return objects_check(replay_objects(profile->replay));
 }

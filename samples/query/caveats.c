@@ -85,7 +85,9 @@ struct pdata_error *caveats_add_replay(struct caveats *caveats, struct replay *r
 	struct losses *sum = &caveats->losses;
 	const struct losses *more = replay_losses(replay);
 	caveats->samples += samples;
-	caveats->recorded_samples += replay_sample_count(replay);
+	caveats->recorded_samples += MAX(replay_sample_count(replay),
+					 reduction_of(replay_recording(replay)).recorded_samples);
+	reductions_add(&caveats->reduction, replay_recording(replay));
 	sum->lost_records = add_saturating(sum->lost_records, more->lost_records);
 	sum->lost_samples = add_saturating(sum->lost_samples, more->lost_samples);
 	sum->throttles += more->throttles;
@@ -383,6 +385,12 @@ static void describe(struct caveats *caveats, bool in_brief, struct buffer *mess
 	describe_waits(&caveats->losses, messages);
 	if (in_brief)
 		join_lines(messages, start);
+	if (caveats->reduction.lost) {
+		buffer_printf(messages, "the recording was made smaller:%s",
+			      in_brief ? " " : "\n  ");
+		reductions_describe(&caveats->reduction, in_brief ? "; " : "\n  ", messages);
+		buffer_put_byte(messages, '\0');
+	}
 	describe_truncations(caveats, in_brief, messages);
 	unresolved_describe(&caveats->unresolved, caveats->samples, in_brief, messages);
 	if (caveats->missing_inlines.count)
@@ -413,6 +421,7 @@ void caveats_json(struct caveats *caveats, struct json *json)
 	json_unsigned(json, "truncated_aux", losses->truncated_aux);
 	json_unsigned(json, "undecoded_trace", losses->undecoded_trace);
 	json_unsigned(json, "map_timeouts", losses->map_timeouts);
+	reductions_json(&caveats->reduction, json);
 	json_open_object(json, "unaccounted");
 	for (size_t i = 0; i < DOUBTS; i++)
 		json_id(json, doubts[i].key, losses->unaccounted[i]);

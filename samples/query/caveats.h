@@ -6,6 +6,7 @@
 #include "format/base/interner.h"
 #include "format/text/json.h"
 #include "samples/query/profile.h"
+#include "samples/query/reductions.h"
 #include "samples/query/unresolved.h"
 
 // An object whose source lines come without their inlined calls.
@@ -18,6 +19,7 @@ struct caveats {
 	uint64_t samples; // All that were selected.
 	uint64_t recorded_samples;
 	struct losses losses;
+	struct reduction_section reduction;
 	enum arch unsupported_arch; // Of the stacks that are TRUNCATED_BY_ARCH.
 	unresolved_vector unresolved;
 	VECTOR(struct missing_inlines) missing_inlines;

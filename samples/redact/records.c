@@ -70,7 +70,6 @@ union body {
 	struct ksymbol_record ksymbol;
 	struct bpf_event_record bpf_event;
 	struct text_poke_record text_poke;
-	struct deferred_record deferred;
 };
 
 // False for a map of data, which no sample's address needs.
@@ -145,14 +144,12 @@ static struct list move_chain(struct redactor *redactor, bool in_kernel, const s
 {
 	struct buffer *out = &redactor->chain;
 	out->size = 0;
-	for (uint64_t i = 0, previous = 0; i < chain->count; i++) {
+	for (uint64_t i = 0; i < chain->count; i++) {
 		uint64_t word = list_u64(chain, i);
-		bool is_cookie = previous == CONTEXT_USER_DEFERRED;
-		previous = word;
-		if (word >= CONTEXT_LOWEST && !is_cookie)
+		if (word >= CONTEXT_LOWEST)
 			in_kernel = word == CONTEXT_KERNEL || word == CONTEXT_GUEST_KERNEL ||
 				    word == CONTEXT_HYPERVISOR;
-		else if (!is_cookie)
+		else
 			word = move_ip(redactor, in_kernel, word);
 		buffer_put_uint(out, sizeof(word), word);
 	}
@@ -291,13 +288,6 @@ static struct pdata_error *edit_text_poke(struct redactor *redactor, struct draf
 	return NULL;
 }
 
-static struct pdata_error *edit_deferred(struct redactor *redactor, struct draft *draft)
-{
-	struct list *chain = &draft->body.deferred.callchain;
-	*chain = move_chain(redactor, false, chain);
-	return buffer_check(&redactor->chain);
-}
-
 static const struct rule {
 	bool keep;
 	struct pdata_error *(*edit)(struct redactor *redactor, struct draft *draft);
@@ -308,7 +298,6 @@ static const struct rule {
 	[RECORD_KSYMBOL] = {true, edit_ksymbol},
 	[RECORD_BPF_EVENT] = {true, edit_bpf_event},
 	[RECORD_TEXT_POKE] = {true, edit_text_poke},
-	[RECORD_CALLCHAIN_DEFERRED] = {true, edit_deferred},
 	[RECORD_THREAD_MAP] = {true, edit_thread_map},
 
 	// These hold only counts, ids and times.

@@ -138,7 +138,7 @@ resolve_decoded(struct resolver *resolver, const struct event *taker, uint64_t m
 		if (shared->filter_needs.stacks &&
 		    !sample_filter_takes(shared->filter, resolver->worker, sample))
 			return NULL;
-		resolver->truncations[sample->truncated]++;
+		resolver->truncations[sample->truncated] += MAX(sample->count, 1);
 		sample->depth = resolver->stacks ? sample->depth : 0;
 	}
 	*ret = sample;

@@ -41,6 +41,7 @@ struct pdata_error *chain_unwind(struct replay *replay, const struct record *rec
 struct attr chain_attr(const struct event *event)
 {
 	struct attr attr = event->attr;
+	attr.flags &= ~(ATTR_DEFER_CALLCHAIN | ATTR_DEFER_OUTPUT);
 	if (!event_saves_stacks(event))
 		return attr;
 	attr.sample_type &= ~(uint64_t)(SAMPLE_STACK_USER | SAMPLE_REGS_USER);

@@ -3,10 +3,12 @@
 
 #include "samples/replay/replay.h"
 
-// An off-CPU event counts too, since its stack is in its payload.
+// An off-CPU event counts too, since its stack is in its payload, and so does one that defers its
+// user frames to a later record.
 static inline bool event_saves_stacks(const struct event *event)
 {
-	return event->attr.sample_type & SAMPLE_STACK_USER || event->plan.is_off_cpu;
+	return event->attr.sample_type & SAMPLE_STACK_USER || event->plan.is_off_cpu ||
+	       event->attr.flags & ATTR_DEFER_CALLCHAIN;
 }
 
 // The attr that an event has once call chains have replaced the stacks that it saves.

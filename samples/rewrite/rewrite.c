@@ -91,6 +91,8 @@ static struct pdata_error *copy_record(const struct copy *copy, const struct rec
 	TRY(cut_keeps(&copy->options->cut, record, &kept));
 	if (!kept)
 		return NULL;
+	if (copy->options->insert)
+		TRY(copy->options->insert(copy->options->context, record, copy->writer));
 	if (copy->options->edit)
 		TRY(copy->options->edit(copy->options->context, &record));
 	if (!record)
@@ -103,13 +105,18 @@ static struct pdata_error *copy_record(const struct copy *copy, const struct rec
 	return writer_put_record(copy->writer, record);
 }
 
+static bool is_too_large(const struct copy *copy)
+{
+	return copy->options->most_bytes && writer_size(copy->writer) > copy->options->most_bytes;
+}
+
 static struct pdata_error *copy_records(const struct copy *copy)
 {
 	TRY(reader_rewind(copy->reader));
 	for (uint64_t count = 0;; count++) {
 		const struct record *record;
 		TRY(reader_next(copy->reader, &record));
-		if (!record)
+		if (!record || is_too_large(copy))
 			return NULL;
 		TRY(copy_record(copy, record));
 		if (count % PROGRESS_INTERVAL == 0 && copy->options->progress)
@@ -161,5 +168,5 @@ struct pdata_error *rewrite_to_file(struct reader *reader, struct recording *rec
 	TRY(writer_create(file->fd, file->name, recording, &how, &writer));
 	copy.writer = writer;
 	TRY(copy_records(&copy));
-	return writer_finish(writer);
+	return is_too_large(&copy) ? writer_flush(writer) : writer_finish(writer);
 }

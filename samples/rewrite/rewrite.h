@@ -21,7 +21,12 @@ struct rewrite_options {
 	// Optional. Sees each record to be copied, and may set it to another, or to NULL to leave
 	// it out. Those that have a record_layout() are sure to decode.
 	struct pdata_error *(*edit)(void *context, const struct record **record);
+	// Optional. May write records of its own before each that `edit` is about to see.
+	struct pdata_error *(*insert)(void *context, const struct record *next,
+				      struct writer *writer);
 	void *context;
+	// If not 0, stop once the output is larger than this, and leave it unfinished.
+	uint64_t most_bytes;
 	struct warnings *warnings;
 	progress_fn *progress; // Optional.
 };

@@ -31,6 +31,6 @@ done
 echo "| $(wc -c <perf.data) bytes | Bytes | Elapsed | User time |"
 echo '|---|---:|---:|---:|'
 measure 'zstd -3 and perf archive' pack_with_perf
-for options in '' --unwind --redact; do
+for options in '' --unwind --redact --merge --max-size=1M; do
 	measure "pdata archive $options" "$pdata" archive ${options:+"$options"} -o out.data
 done

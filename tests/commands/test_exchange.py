@@ -78,6 +78,8 @@ REWRITES = {
     "archive, pipe": "archive -o -",
     "redacted": "archive --redact",
     "redacted, pipe": "archive --redact -o -",
+    "merged": "archive --merge",
+    "merged, pipe": "archive --time-quantum 5ms -o -",
     "repaired": "repair",
     "converted": "convert",
     "converted -z": "convert -z",

@@ -1,7 +1,9 @@
+#include <strings.h>
+
+#include "samples/query/condition.h"
 #include "tools/archive/archive.h"
 
 enum {
-	DEFAULT_LEVEL = 6,
 	HIGHEST_LEVEL = 19,
 };
 
@@ -20,6 +22,46 @@ static const struct option_spec output_options[] = {
 	{0},
 };
 
+// Trackers state their limits in powers of ten, which are also the safer guess.
+static struct pdata_error *parse_max_size(void *group, const char *value)
+{
+	static const struct {
+		const char *name;
+		double bytes;
+	} units[] = {{"", 1},	      {"B", 1},	   {"K", 1e3},	   {"KB", 1e3},
+		     {"KiB", 0x1p10}, {"M", 1e6},  {"MB", 1e6},	   {"MiB", 0x1p20},
+		     {"G", 1e9},      {"GB", 1e9}, {"GiB", 0x1p30}};
+	char *unit;
+	double number = strtod(value, &unit);
+	for (size_t i = 0; i < ARRAY_SIZE(units); i++) {
+		double bytes = number * units[i].bytes;
+		if (strcasecmp(unit, units[i].name) == 0 && bytes >= 1 && bytes < 0x1p63) {
+			((struct archive_settings *)group)->max_size = (uint64_t)bytes;
+			return NULL;
+		}
+	}
+	return error_new(ERROR_USAGE, "'%s' is no size, as 25M or 100K is", value);
+}
+
+static struct pdata_error *parse_quantum(void *group, const char *value)
+{
+	uint64_t *quantum = &((struct archive_settings *)group)->time_quantum;
+	if (duration_parse(span_of_string(value), NSEC_PER_SEC, quantum) && *quantum)
+		return NULL;
+	return error_new(ERROR_USAGE, "'%s' is no length of time, as 100ms or 2s is", value);
+}
+
+static const struct option_spec size_options[] = {
+	{"merge", 0, OPTION_FLAG, AT(merge), NULL,
+	 "Make one of the samples that differ only in time and period"},
+	{"time-quantum", 0, OPTION_CUSTOM, 0, "TIME",
+	 "Merge, but only within slices this long, so that a timeline is left", parse_quantum},
+	{"max-size", 0, OPTION_CUSTOM, 0, "SIZE",
+	 "Give up as little as will fit this size, such as 25M (25,000,000 bytes) or 100K",
+	 parse_max_size},
+	{0},
+};
+
 static const struct option_spec redaction_options[] = {
 	{"redact", 0, OPTION_FLAG, AT(redact), NULL, "Remove what a stranger should not get"},
 	{"no-process-names", 0, OPTION_FLAG, AT(no_process_names), NULL,
@@ -34,7 +76,8 @@ static struct pdata_error *run(void *context, struct invocation *invocation)
 	struct archive_settings *settings = context;
 	TRY(input_from_operand(&settings->input, invocation));
 	settings->redact |= settings->no_process_names || settings->no_symbol_names;
-	if (settings->level > HIGHEST_LEVEL)
+	settings->merge |= settings->time_quantum != 0;
+	if (settings->level != LEVEL_UNSET && settings->level > HIGHEST_LEVEL)
 		return error_new(ERROR_USAGE, "the compression level goes up to %d", HIGHEST_LEVEL);
 	if (settings->redact && settings->with_source) {
 		return error_remedy(error_new(ERROR_USAGE,
@@ -57,8 +100,10 @@ const struct command archive_command = {
 		"was recorded. Archiving an archive adds what was missing and removes nothing. A selection keeps only its samples, as in convert.\n\n"
 		"--redact keeps only what is known to be safe. The host name, command lines, "
 		"folders in paths, registers, stack bytes, the free text and pointers in payloads, cgroups, namespaces, source "
-		"text and the real address layout all go. The profile stays the same.",
+		"text and the real address layout all go. The profile stays the same.\n\n"
+		"--merge keeps the profile by period exact, and the counts of samples. --max-size gives up, in this order and only as far as it must: saved stacks for call chains, fine time, the code and lines of cold functions, and samples, evenly and with the totals kept. It says what went and how far a share may be off, and the file records that.",
 	.groups = (const struct option_group[]){{"Output", output_options},
+						{"Size", size_options},
 						{"Redaction", redaction_options},
 						INPUT_GROUP(struct archive_settings),
 						SELECTION_GROUP(struct archive_settings),
@@ -69,8 +114,10 @@ const struct command archive_command = {
 					     {"Make a file fit for a public bug tracker",
 					      "pdata archive --redact --note 'slow since 2.4' -o "
 					      "report.data"},
+					     {"Fit a limit on attachments",
+					      "pdata archive --max-size 5M -o report.data"},
 					     {0}},
 	.settings_size = sizeof(struct archive_settings),
-	.defaults = &(const struct archive_settings){.level = DEFAULT_LEVEL},
+	.defaults = &(const struct archive_settings){.level = LEVEL_UNSET},
 	.run = run,
 };

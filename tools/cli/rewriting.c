@@ -16,7 +16,7 @@ struct cut cut_of_filter(const struct record_filter *filter)
 	return (struct cut){filter->active ? filter_takes : NULL, filter};
 }
 
-static void print_warnings(const struct warnings *warnings)
+void rewrite_print_warnings(const struct warnings *warnings)
 {
 	for (uint32_t id = 0; id < warnings->counts.count; id++) {
 		const char *text = interner_key(&warnings->texts, id);
@@ -28,17 +28,23 @@ static void print_warnings(const struct warnings *warnings)
 	}
 }
 
+struct pdata_error *rewrite_open_output(struct output_file *file, const char *path)
+{
+	TRY(output_file_open(file, path));
+	if (file->is_stream && isatty(file->fd))
+		return error_remedy(error_new(ERROR_USAGE, "%s is a terminal", file->name),
+				    "Name a file with -o, or redirect the output.");
+	return NULL;
+}
+
 struct pdata_error *rewrite_to_path(struct reader *reader, struct recording *recording,
 				    const char *path, struct rewrite_options options)
 {
 	AUTO(output_file_deinit) struct output_file file = {0};
-	TRY(output_file_open(&file, path));
-	if (file.is_stream && isatty(file.fd))
-		return error_remedy(error_new(ERROR_USAGE, "%s is a terminal", file.name),
-				    "Name a file with -o, or redirect the output.");
+	TRY(rewrite_open_output(&file, path));
 	options.progress = console_progress;
 	TRY(rewrite_to_file(reader, recording, &file, &options));
 	TRY(output_file_commit(&file));
-	print_warnings(options.warnings);
+	rewrite_print_warnings(options.warnings);
 	return NULL;
 }

@@ -5,6 +5,7 @@
 #include "format/sections/redaction.h"
 #include "format/text/text.h"
 #include "samples/query/groups.h"
+#include "samples/query/reductions.h"
 
 enum {
 	EVENTS_SHOWN = 8,
@@ -103,6 +104,12 @@ static void print_file(const struct recording *recording, const struct coverage 
 		      share_of(counts->named, counts->samples),
 		      share_of(counts->annotated, counts->samples));
 	buffer_printf(out, "| Redacted | %s |\n", redaction_removed(recording) ? "yes" : "no");
+	struct reduction_section reduction = reduction_of(recording);
+	if (reduction.lost) {
+		buffer_put_string(out, "| Made smaller | ");
+		reductions_describe(&reduction, "; ", out);
+		buffer_put_string(out, " |\n");
+	}
 	struct note_section note;
 	for (size_t at = 0; recording_next_section(recording, SECTION_NOTE, &at, &note);) {
 		buffer_put_string(out, "| Note | ");
