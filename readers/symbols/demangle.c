@@ -166,18 +166,31 @@ static bool demangle_ocaml(const char *name, struct buffer *out)
 	return true;
 }
 
+typedef bool demangle_fn(const char *name, struct buffer *out);
+
+static demangle_fn *demangler_for(const char *name)
+{
+	if (name[0] == '_' && name[1] && strchr("ZRG", name[1]))
+		return demangle_native;
+	if (name[0] == '_' && name[1] == 'D')
+		return demangle_d;
+	if (name[0] == 'L')
+		return demangle_java;
+	if (strncmp(name, "caml", 4) == 0 && name[4] >= 'A' && name[4] <= 'Z')
+		return demangle_ocaml;
+	return NULL;
+}
+
+bool may_be_mangled(const char *name)
+{
+	return demangler_for(name);
+}
+
 bool demangle(const char *name, struct buffer *out)
 {
 	size_t start = out->size;
-	bool done = false;
-	if (name[0] == '_' && name[1] && strchr("ZRG", name[1]))
-		done = demangle_native(name, out);
-	else if (name[0] == '_' && name[1] == 'D')
-		done = demangle_d(name, out);
-	else if (name[0] == 'L')
-		done = demangle_java(name, out);
-	else if (strncmp(name, "caml", 4) == 0 && name[4] >= 'A' && name[4] <= 'Z')
-		done = demangle_ocaml(name, out);
+	demangle_fn *run = demangler_for(name);
+	bool done = run && run(name, out);
 	if (!done)
 		out->size = start;
 	return done;

@@ -15,6 +15,11 @@ struct line {
 
 typedef VECTOR(struct line) line_vector;
 
+struct name_use {
+	uint64_t offset; // In the text.
+	struct symbol *symbol;
+};
+
 void jit_map_deinit(struct jit_map *map)
 {
 	buffer_deinit(&map->text);
@@ -80,7 +85,7 @@ static struct pdata_error *flatten(struct jit_map *map, const line_vector *lines
 	return NULL;
 }
 
-struct pdata_error *jit_map_parse(struct jit_map *map)
+static struct pdata_error *read_lines(struct jit_map *map)
 {
 	TRY(saved_text_decode(&map->text));
 	AUTO(vector_deinit) line_vector lines = {0};
@@ -100,6 +105,41 @@ struct pdata_error *jit_map_parse(struct jit_map *map)
 	if (!vector_last(&lines)->start)
 		return error_new(ERROR_FORMAT, "all its addresses are zero");
 	return flatten(map, &lines);
+}
+
+// Addresses and covered lines are most of a map that has run for long. A line that was split keeps
+// one name, which is why the names are moved in the order of the text.
+static struct pdata_error *keep_only_names(struct jit_map *map)
+{
+	AUTO(vector_deinit) VECTOR(struct name_use) uses = {0};
+	TRY(vector_reserve(&uses, map->symbols.count));
+	vector_for_each(symbol, &map->symbols)
+		uses.items[uses.count++] =
+			(struct name_use){symbol->name - (const char *)map->text.data, symbol};
+	TRY(vector_sort_by_address(&uses));
+	AUTO(buffer_deinit) struct buffer names = {0};
+	uint64_t previous = UINT64_MAX, moved = 0;
+	vector_for_each(use, &uses) {
+		if (use->offset != previous) {
+			moved = names.size;
+			buffer_put(&names, use->symbol->name, strlen(use->symbol->name) + 1);
+		}
+		previous = use->offset;
+		use->offset = moved;
+	}
+	TRY(buffer_check(&names));
+	vector_for_each(use, &uses)
+		use->symbol->name = (const char *)names.data + use->offset;
+	struct buffer whole = map->text;
+	map->text = names;
+	names = whole;
+	return NULL;
+}
+
+struct pdata_error *jit_map_parse(struct jit_map *map)
+{
+	TRY(read_lines(map));
+	return keep_only_names(map);
 }
 
 const struct symbol *jit_map_find(const struct jit_map *map, uint64_t address)

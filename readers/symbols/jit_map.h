@@ -6,7 +6,7 @@
 #include "readers/symbols/symbol.h"
 
 struct jit_map {
-	struct buffer text;
+	struct buffer text; // Once it is parsed, only the names that are in use.
 	// By address, without overlaps: a map has no times, so a later line covers an earlier one.
 	VECTOR(struct symbol) symbols;
 };

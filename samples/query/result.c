@@ -6,7 +6,7 @@
 struct namer {
 	struct result *result;
 	bool inlines;
-	struct table mappings;	// By object.
+	struct table mappings;	// By the object's path, which its versions share.
 	struct table functions; // By symbol, or by object for what is unknown in it.
 	struct buffer text;
 };
@@ -97,7 +97,7 @@ static bool recall(const struct table *memory, const void *key, uint32_t *ret)
 static struct pdata_error *add_mapping(struct namer *namer, const struct frame_name *name,
 				       uint32_t *ret)
 {
-	if (recall(&namer->mappings, name->object, ret))
+	if (recall(&namer->mappings, name->path, ret))
 		return NULL;
 	struct build_id_text id =
 		build_id_text(name->object ? name->object->identity.build_id : span_of(NULL, 0));
@@ -106,7 +106,7 @@ static struct pdata_error *add_mapping(struct namer *namer, const struct frame_n
 	TRY(own(namer->result, &mapping.build_id));
 	const char *key[] = {mapping.path, mapping.build_id};
 	TRY(find_or_add(namer->result, mappings, key, mapping, ret));
-	return table_set(&namer->mappings, (uintptr_t)name->object, *ret);
+	return table_set(&namer->mappings, (uintptr_t)name->path, *ret);
 }
 
 static struct pdata_error *own_function_name(struct namer *namer, const char **name)

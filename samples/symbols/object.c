@@ -292,7 +292,7 @@ struct pdata_error *object_visit_names(struct object *object, struct span word,
 const char *object_display_name(struct object *object, const char *name)
 {
 	struct object_state *state = state_of(object);
-	if (state->set->options.no_demangle || !name)
+	if (state->set->options.no_demangle || !name || !may_be_mangled(name))
 		return name;
 	LOCK(&state->lock);
 	struct table_slot *slot =
