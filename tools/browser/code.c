@@ -87,10 +87,10 @@ static struct pdata_error *build(struct browser *browser)
 	const struct code_stop *stop = vector_last(&code->stops);
 	struct annotation_options options = browser->view.annotation;
 	options.totals = code->sampled.totals.items;
-	options.branches = code->branches;
+	options.branches = code->located.branches;
 	const struct function *sampled = functions_find(&code->sampled, stop->symbol);
 	AUTO(annotation_deinit) struct annotation annotation = {0};
-	TRY(annotation_build(&annotation, code->replay,
+	TRY(annotation_build(&annotation, code->located.profile->replay,
 			     sampled ?: &(struct function){stop->object, stop->symbol}, &options));
 	annotation_deinit(&code->annotation);
 	code->annotation = annotation;
@@ -256,6 +256,11 @@ static struct pdata_error *press(struct browser *browser, int key, bool *is_take
 {
 	struct code_view *code = &browser->code;
 	const struct annotation *annotation = &code->annotation;
+	if (scroll_press(&code->scroll, key, line_count(code)))
+		return NULL;
+	bool *option = option_of(&browser->view, key);
+	if (option)
+		return toggle(browser, option);
 	int direction = key == PRESS_BACK_TAB ? -1 : 1;
 	switch (key) {
 	case 'H':
@@ -282,9 +287,7 @@ static struct pdata_error *press(struct browser *browser, int key, bool *is_take
 	case 'n':
 		return search(browser, "");
 	default:
-		if (option_of(&browser->view, key))
-			return toggle(browser, option_of(&browser->view, key));
-		*is_taken = scroll_press(&code->scroll, key, line_count(code));
+		*is_taken = false;
 		return NULL;
 	}
 }

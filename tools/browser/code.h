@@ -3,6 +3,7 @@
 
 #include "samples/annotate/lookup.h"
 #include "tools/browser/scroll.h"
+#include "tools/browser/source.h"
 #include "tools/output/listing/listing.h"
 
 struct browser;
@@ -23,8 +24,7 @@ struct code_view {
 	const struct screen *opened_from; // NULL if the browser started here.
 	const char *search;
 
-	struct replay *replay;
-	const struct branch_counts *branches;
+	struct located located;
 	struct functions sampled;
 	struct matches versions;	  // Of the function on the screen, and its namesakes.
 	const char *wanted, *wanted_dsos; // What they were found by.

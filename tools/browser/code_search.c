@@ -4,14 +4,11 @@
 struct pdata_error *code_gather(struct browser *browser)
 {
 	struct code_view *code = &browser->code;
-	struct located located;
-	TRY(browser->source->locate(browser->source, &browser->view, &located));
-	code->replay = located.profile->replay;
-	code->branches = located.branches;
+	TRY(browser->source->locate(browser->source, &browser->view, &code->located));
 	code->versions.all.count = 0;
 	functions_deinit(&code->sampled);
 	struct thread only = view_thread(&browser->view);
-	return functions_gather(&code->sampled, located.profile, &only);
+	return functions_gather(&code->sampled, code->located.profile, &only);
 }
 
 // There may be none. What is gathered must be fresh.
@@ -19,9 +16,10 @@ static struct pdata_error *find(struct code_view *code, const char *name, const 
 				bool insists, struct matches *ret)
 {
 	struct wanted wanted = {name, dsos};
-	TRY(wanted_find(&wanted, code->replay, &code->sampled, ret));
-	return ret->all.count || !insists ? NULL
-					  : wanted_not_found(&wanted, code->replay, &code->sampled);
+	TRY(wanted_find(&wanted, code->located.profile->replay, &code->sampled, ret));
+	return ret->all.count || !insists
+		       ? NULL
+		       : wanted_not_found(&wanted, code->located.profile->replay, &code->sampled);
 }
 
 static void matches_deinit(struct matches *matches)
@@ -134,6 +132,26 @@ static bool is_within_reach(const struct object *caller, const struct object *ca
 	       overlaps;
 }
 
+// Whether all of an object's samples are of processes in which the caller has none.
+static struct pdata_error *runs_elsewhere(const struct profile *profile,
+					  const struct object *caller, const struct object *callee,
+					  bool *ret)
+{
+	AUTO(table_deinit) struct table processes = {0};
+	vector_for_each(row, &profile->rows)
+		if (profile->locations.items[row->leaf].object == caller)
+			TRY(table_set(&processes, row->thread->pid, true));
+	*ret = false;
+	vector_for_each(row, &profile->rows) {
+		if (profile->locations.items[row->leaf].object != callee)
+			continue;
+		*ret = processes.count && !table_find(&processes, row->thread->pid);
+		if (!*ret)
+			break;
+	}
+	return NULL;
+}
+
 // A direct call within an object says where it goes. Any other gives only a name, which must then
 // be that of one function.
 struct pdata_error *code_follow_call(struct browser *browser, const struct instruction *instruction)
@@ -161,14 +179,19 @@ struct pdata_error *code_follow_call(struct browser *browser, const struct instr
 	const char *name = browser_keep(browser, "%.*s", (int)size, target);
 	TRY(name ? find(code, name, NULL, false, &matches) : error_no_memory());
 	size_t count = 0;
-	vector_for_each(match, &matches.all)
-		if (is_within_reach(object, match->object) && !(is_stub && match->object == object))
+	vector_for_each(match, &matches.all) {
+		bool is_foreign = false;
+		if (!kind_is_in_kernel(object->identity.kind))
+			TRY(runs_elsewhere(code->located.profile, object, match->object,
+					   &is_foreign));
+		if (!is_foreign && is_within_reach(object, match->object))
 			matches.all.items[count++] = *match;
+	}
 	if (count == 1)
 		return go_to_function(browser, matches.all.items);
 	if (!count)
-		return error_new(ERROR_NOT_FOUND, "no object of the recording has a function %s",
-				 name);
+		return error_new(ERROR_NOT_FOUND,
+				 "no function %s is known that this code could call", name);
 	return error_remedy(
 		error_new(ERROR_NOT_FOUND,
 			  "%zu functions are called %s, and nothing tells which is meant", count,

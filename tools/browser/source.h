@@ -4,7 +4,7 @@
 #include "samples/query/caveats.h"
 #include "tools/browser/view.h"
 
-// Samples by address, to stand beside code. It lasts until the source is next asked anything.
+// Samples by address, to stand beside code. It lasts until the source has other samples.
 struct located {
 	const struct profile *profile;
 	const struct branch_counts *branches; // NULL if there are none.
