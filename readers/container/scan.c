@@ -106,6 +106,12 @@ static struct pdata_error *tally_records(const struct round *round, struct windo
 			record.misc = load_u16(at + 4, order);
 			record.bytes = span_of(at, size);
 			TRY(round->scanner->add(tally, &record));
+			if (record.type == RECORD_SAMPLE && round->scanner->add_more) {
+				struct span stripe = span_of(at, MIN(left, end - record.offset));
+				size += round->scanner->add_more(tally, &record,
+								 span_slice(stripe, size, left));
+				next_size = plain_size(round, at + size, order);
+			}
 			record.offset += size;
 			window->used += size;
 			at += size;

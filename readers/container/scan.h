@@ -21,8 +21,12 @@ struct scanner {
 	// An ERROR_FORMAT becomes a fault, as with reader_tolerate().
 	struct pdata_error *(*add)(void *tally, const struct record *record);
 	// Add the tally of the records that come next.
-	struct pdata_error *(*append)(void *tally, const void *later);
+	struct pdata_error *(*append)(void *tally, void *later);
 	void (*deinit)(void *tally);
+	// Optional, and faster than `add`: after that was given a sample, add some of the samples
+	// that start the bytes which follow it, and give their size. Each must be followed by
+	// another sample's header within those bytes.
+	size_t (*add_more)(void *tally, const struct record *sample, struct span following);
 };
 
 // Add the remaining records to `tally`.

@@ -5,11 +5,15 @@
 #include "format/base/interner.h"
 #include "samples/query/profile.h"
 
-// The offsets of a block that lie in one function, counted from the block's start.
-struct block_part {
-	uint16_t first, last;
-	uint32_t location;
-	uint32_t next; // The block's next part, plus 1; or 0.
+enum {
+	PAGE_BITS = 12,
+	GRAIN_BITS = 4, // Compilers start most functions at a multiple of this.
+};
+
+// A grain holds a location's index plus 1, above GRAIN_BITS that give the last of its bytes to be
+// in that function. 0 if the function of its first byte is not known.
+struct code_page {
+	uint32_t grains[1 << (PAGE_BITS - GRAIN_BITS)];
 };
 
 struct locations {
@@ -20,9 +24,9 @@ struct locations {
 
 	bool merge_functions;	  // As in profile_options.
 	struct table by_function; // By symbol, or else by object, or else by mode.
-	// Samples fall on nearly every instruction, so merged ones are kept by block.
-	struct table by_block; // Its first part, plus 1.
-	VECTOR(struct block_part) parts;
+	// Samples fall on nearly every instruction, so merged ones are found by page and grain.
+	struct table pages;
+	struct arena page_arena;
 };
 
 void locations_deinit(struct locations *locations);

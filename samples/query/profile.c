@@ -3,12 +3,15 @@
 
 #include "samples/query/counts.h"
 #include "samples/query/field_set.h"
+#include "samples/replay/leaves.h"
 #include "samples/replay/preload.h"
 
 enum {
 	MOST_WAITING = 32,
 	RECENT_CONTEXT_BITS = 13,
 };
+
+static const struct frame nowhere = {.mode = MODE_USER};
 
 struct worker {
 	_Alignas(CACHE_LINES) struct counts counts;
@@ -23,8 +26,8 @@ struct worker {
 	uint64_t before_first,
 		last; // Of the times; one less than the first, so that 0 is the latest.
 
-	struct table wanted; // By object.
-	const struct object *last_unwanted;
+	index_vector last_rows; // By location: the row that its last lone sample was in, plus 1.
+	VECTOR(uint8_t) wanted; // By object: 0 if it has not been asked, or else 1 plus the answer.
 
 	// Samples without frames are counted several at a time, so that their cache misses overlap.
 	struct frame waiting_leaves[MOST_WAITING];
@@ -114,19 +117,40 @@ static inline struct pdata_error *enter_context(struct worker *worker, uint32_t 
 	return find_context(worker, context, size);
 }
 
+// Count rows that have no call chain, and lack only their code. A location is mostly sampled in one
+// context, so its last row spares the search.
+static struct pdata_error *count_alone(struct worker *worker, const struct frame *frames,
+				       struct counted_row *rows, size_t count)
+{
+	struct counts *counts = &worker->counts;
+	uint32_t locations[MOST_LEAVES];
+	TRY(locations_add_frames(&counts->locations, frames, count, locations));
+	if (worker->last_rows.count < counts->locations.list.count)
+		TRY(vector_resize(&worker->last_rows, counts->locations.list.count));
+	uint32_t *last_rows = worker->last_rows.items;
+	for (size_t i = 0; i < count; i++)
+		if (last_rows[locations[i]])
+			__builtin_prefetch(&counts->rows.items[last_rows[locations[i]] - 1]);
+	for (size_t i = 0; i < count; i++) {
+		size_t index = last_rows[locations[i]];
+		struct counted_row *last = index ? &counts->rows.items[index - 1] : NULL;
+		if (likely(last && last->context == rows[i].context)) {
+			last->samples += rows[i].samples;
+			last->period = add_saturating(last->period, rows[i].period);
+			continue;
+		}
+		rows[i].code = locations[i];
+		TRY(counts_add_row(counts, &rows[i], &index));
+		last_rows[locations[i]] = index + 1;
+	}
+	return NULL;
+}
+
 static struct pdata_error *count_waiting(struct worker *worker)
 {
-	uint32_t leaves[MOST_WAITING];
-	size_t count = worker->waiting_count, index;
+	size_t count = worker->waiting_count;
 	worker->waiting_count = 0;
-	TRY(locations_add_frames(&worker->counts.locations, worker->waiting_leaves, count, leaves));
-	for (size_t i = 0; i < count; i++) {
-		worker->waiting[i].code = leaves[i];
-		table_prefetch(&worker->counts.row_indexes, counts_row_key(&worker->waiting[i]));
-	}
-	for (size_t i = 0; i < count; i++)
-		TRY(counts_add_row(&worker->counts, &worker->waiting[i], &index));
-	return NULL;
+	return count_alone(worker, worker->waiting_leaves, worker->waiting, count);
 }
 
 static uint32_t slice_of(const struct profiler *profiler, uint64_t time)
@@ -139,20 +163,20 @@ static uint32_t slice_of(const struct profiler *profiler, uint64_t time)
 	return part < 1 ? (uint32_t)(part * slices) : slices - 1;
 }
 
-static struct pdata_error *is_wanted(const struct profile_options *options, struct worker *worker,
-				     struct object *object, bool *ret)
+static inline struct pdata_error *is_wanted(const struct profile_options *options,
+					    struct worker *worker, struct object *object, bool *ret)
 {
-	*ret = false;
-	if (object == worker->last_unwanted || !object)
+	*ret = !options->wants;
+	if (*ret || !object)
 		return NULL;
-	const struct table_slot *slot = table_find(&worker->wanted, (uintptr_t)object);
-	*ret = slot && slot->value;
-	if (!slot) {
+	if (unlikely(object->index >= worker->wanted.count))
+		TRY(vector_resize(&worker->wanted, object->index + 1));
+	uint8_t *answer = &worker->wanted.items[object->index];
+	if (unlikely(!*answer)) {
 		TRY(options->wants(options->context, object, ret));
-		TRY(table_set(&worker->wanted, (uintptr_t)object, *ret));
+		*answer = 1 + *ret;
 	}
-	if (!*ret)
-		worker->last_unwanted = object;
+	*ret = *answer - 1;
 	return NULL;
 }
 
@@ -161,18 +185,9 @@ static struct pdata_error *is_wanted(const struct profile_options *options, stru
 static struct pdata_error *count_leaf(const struct profile_options *options, struct worker *worker,
 				      const struct frame *leaf)
 {
-	bool wanted = true;
-	if (options->wants)
-		TRY(is_wanted(options, worker, leaf->object, &wanted));
-	size_t at = worker->waiting_count;
-	struct frame *waiting = &worker->waiting_leaves[at];
-	struct counted_row *row = &worker->waiting[at];
-	if (!wanted && at && !waiting[-1].object && waiting[-1].mode == leaf->mode &&
-	    row[-1].context == row->context) {
-		row[-1].samples += row->samples;
-		row[-1].period = add_saturating(row[-1].period, row->period);
-		return NULL;
-	}
+	bool wanted;
+	TRY(is_wanted(options, worker, leaf->object, &wanted));
+	struct frame *waiting = &worker->waiting_leaves[worker->waiting_count];
 	waiting->object = wanted ? leaf->object : NULL;
 	waiting->offset = wanted ? leaf->offset : 0;
 	waiting->mode = leaf->mode;
@@ -218,7 +233,6 @@ static struct pdata_error *add_code(struct counts *counts, const struct frame *l
 static struct pdata_error *count_sample(void *context, unsigned index,
 					const struct replayed_sample *sample, struct buffer *out)
 {
-	static const struct frame nowhere = {.mode = MODE_USER};
 	const struct profiler *profiler = context;
 	const struct profile_options *options = &profiler->options;
 	struct worker *worker = &profiler->workers[index];
@@ -253,6 +267,51 @@ static struct pdata_error *count_sample(void *context, unsigned index,
 	return options->measured_count ? measure(profiler, worker, row_index, sample) : NULL;
 }
 
+// The samples in objects that are not wanted become one row, in no object.
+static struct pdata_error *keep_wanted(const struct profile_options *options, struct worker *worker,
+				       struct leaves *leaves, struct counted_row *rows)
+{
+	struct counted_row unwanted = {0, 0, worker->last_context_index, 0,
+				       leaves->sequence + leaves->count - 1};
+	size_t count = 0;
+	for (size_t i = 0; i < leaves->count; i++) {
+		bool wanted;
+		TRY(is_wanted(options, worker, leaves->frames[i].object, &wanted));
+		unwanted.samples += !wanted;
+		unwanted.period += wanted ? 0 : leaves->periods[i];
+		if (!wanted)
+			continue;
+		rows[count] = (struct counted_row){1, leaves->periods[i], unwanted.context, 0,
+						   leaves->sequence + count};
+		leaves->frames[count++] = leaves->frames[i];
+	}
+	if (unwanted.samples) {
+		rows[count] = unwanted;
+		leaves->frames[count++] = nowhere;
+	}
+	leaves->count = count;
+	return NULL;
+}
+
+static struct pdata_error *count_leaves(void *context, unsigned index, struct leaves *leaves)
+{
+	const struct profiler *profiler = context;
+	const struct profile_options *options = &profiler->options;
+	struct worker *worker = &profiler->workers[index];
+	worker->before_first = MIN(worker->before_first, leaves->times.first - 1);
+	worker->last = MAX(worker->last, leaves->times.last);
+	TRY(enter_context(worker, leaves->event->index, leaves->thread, 0));
+	if (worker->waiting_count)
+		TRY(count_waiting(worker));
+	struct counted_row rows[MOST_LEAVES];
+	if (options->wants)
+		TRY(keep_wanted(options, worker, leaves, rows));
+	for (size_t i = 0; i < leaves->count && !options->wants; i++)
+		rows[i] = (struct counted_row){1, leaves->periods[i], worker->last_context_index, 0,
+					       leaves->sequence + i};
+	return count_alone(worker, leaves->frames, rows, leaves->count);
+}
+
 struct pdata_error *profiler_create(struct replay *replay, const struct profile_options *options,
 				    struct profiler **ret)
 {
@@ -284,7 +343,8 @@ void profiler_destroy(struct profiler *profiler)
 {
 	for (unsigned i = 0; i < profiler->worker_count; i++) {
 		counts_deinit(&profiler->workers[i].counts);
-		table_deinit(&profiler->workers[i].wanted);
+		vector_deinit(&profiler->workers[i].last_rows);
+		vector_deinit(&profiler->workers[i].wanted);
 		free(profiler->workers[i].context);
 		free(profiler->workers[i].last_context);
 	}
@@ -380,7 +440,10 @@ struct pdata_error *profile_build(struct profile *profile, struct replay *replay
 		TRY(options->wants ? replay_preload(replay, ask_if_wanted, options)
 				   : replay_preload_names(replay, options->stacks));
 	struct visitor visitor = profiler_visitor(profiler);
-	TRY(replay_run(replay, &visitor));
+	bool needs_only_leaves = !visitor.stacks && !options->slices && !options->merge_code &&
+				 !options->key_count && !options->measured_count;
+	TRY(needs_only_leaves ? replay_run_leaves(replay, &visitor, count_leaves)
+			      : replay_run(replay, &visitor));
 	return profiler_finish(profiler, profile);
 }
 

@@ -20,6 +20,8 @@ struct record_extent {
 	uint64_t copy_offset;
 	uint32_t size;
 	uint32_t copy_size; // 0 if there is no copy; below `size` if the copy is compressed.
+	struct span notes;  // Of all its samples, or empty; see notes.h.
+	bool is_noted;
 };
 
 struct extents {

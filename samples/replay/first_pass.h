@@ -3,7 +3,7 @@
 #pragma once
 
 #include "readers/container/scan.h"
-#include "samples/replay/extents.h"
+#include "samples/replay/notes.h"
 
 struct sampled_thread {
 	int32_t pid, tid;
@@ -19,10 +19,16 @@ struct first_pass {
 	VECTOR(struct sampled_thread) threads; // In order of their first samples.
 	struct table tids;
 	int32_t last_tid;
+	const struct event *usual_event; // Of the last record, if its head was all that was needed.
+
+	struct note_pool pool;	 // Only the whole file's has room.
+	struct note_taker taker; // Without a pool if no notes are taken.
+	size_t noted_extents;	 // The taker has the notes of the last of this many.
 };
 
 MUST_USE struct pdata_error *first_pass_run(struct first_pass *first_pass, struct reader *reader,
-					    unsigned threads, progress_fn *progress);
+					    unsigned threads, bool takes_notes,
+					    progress_fn *progress);
 void first_pass_deinit(struct first_pass *first_pass);
 
 static inline void first_pass_count_samples(struct first_pass *first_pass, uint64_t count,

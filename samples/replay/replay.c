@@ -71,7 +71,9 @@ struct pdata_error *replay_open(struct reader *reader, const struct replay_optio
 	replay->progress = options->progress;
 
 	const struct first_pass *first_pass = &replay->first_pass;
-	TRY(first_pass_run(&replay->first_pass, reader, options->threads, options->progress));
+	TRY(first_pass_run(&replay->first_pass, reader, options->threads,
+			   options->counts_leaves && !selection_is_active(&options->selection),
+			   options->progress));
 	TRY(replay_set_up(replay, reader_recording(reader), options, team_size(options->threads)));
 	struct machine *machine = &replay->shared.machine;
 	machine->losses.undecoded_trace = first_pass->trace_size;

@@ -15,6 +15,7 @@ struct replay_options {
 	struct stage_options stages; // Only replay_run() gives what they make.
 	unsigned threads;	     // 0 for one per CPU. No result depends on it.
 	unsigned max_stack;	     // 0 for no limit.
+	bool counts_leaves;	     // Spend up to 48 MiB to make replay_run_leaves() faster.
 	progress_fn *progress;
 };
 

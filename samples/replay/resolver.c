@@ -97,6 +97,11 @@ static inline struct view *view_of(struct resolver *resolver, int32_t pid, int32
 	return view;
 }
 
+struct view *resolver_view(struct resolver *resolver, int32_t pid, int32_t tid, uint64_t moment)
+{
+	return view_of(resolver, pid, tid, moment);
+}
+
 // The fields have been decoded for `taker`. `reading` is NULL for an ordinary sample.
 // Leaves *ret alone unless the sample is selected.
 __attribute__((always_inline)) static inline struct pdata_error *

@@ -37,6 +37,8 @@ MUST_USE struct pdata_error *resolver_create(const struct replay_shared *shared,
 void resolver_destroy(struct resolver *resolver);
 DEFINE_GUARD(resolver_guard, struct resolver, resolver_destroy)
 
+struct view *resolver_view(struct resolver *resolver, int32_t pid, int32_t tid, uint64_t moment);
+
 // Call after the machine has changed.
 void resolver_forget(struct resolver *resolver);
 

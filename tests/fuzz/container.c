@@ -12,7 +12,7 @@ static struct pdata_error *add_to_digest(void *digest, const struct record *reco
 	return NULL;
 }
 
-static struct pdata_error *append_digest(void *digest, const void *later)
+static struct pdata_error *append_digest(void *digest, void *later)
 {
 	*(uint64_t *)digest += *(const uint64_t *)later;
 	return NULL;

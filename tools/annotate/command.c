@@ -239,6 +239,7 @@ static struct pdata_error *run(void *raw_settings, struct invocation *invocation
 {
 	struct annotate_settings *settings = raw_settings;
 	TRY(take_operand(settings, invocation));
+	settings->input.counts_leaves = true;
 	if (!settings->json && !settings->stdio2 && settings->top == UNSET_TOP &&
 	    terminal_is_usable())
 		return browse(settings, invocation);

@@ -101,6 +101,7 @@ struct replay_options input_replay_options(const struct input_settings *settings
 		.stages = settings->stages,
 		.threads = input_threads(settings),
 		.max_stack = MIN(settings->max_stack, UINT32_MAX),
+		.counts_leaves = settings->counts_leaves,
 		.progress = console_progress,
 	};
 	options.objects.folder = reader_container(reader)->folder;

@@ -8,6 +8,7 @@ struct input_settings {
 	const char *path;
 	uint64_t threads;
 	uint64_t max_stack;
+	bool counts_leaves;	  // As in struct replay_options.
 	bool header, header_only; // See tools/cli/preamble.h.
 	struct selection selection;
 	struct stage_options stages;

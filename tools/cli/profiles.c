@@ -7,6 +7,7 @@ struct pdata_error *profiles_gather(const struct input_settings *settings,
 				    struct caveats *caveats)
 {
 	struct input_settings each = *settings;
+	each.counts_leaves = !result->query.stacks && !result->query.without_code;
 	bool reads_option = settings->path || !invocation->operand_count;
 	for (int i = reads_option ? -1 : 0; i < invocation->operand_count; i++) {
 		each.path = i < 0 ? settings->path : invocation->operands[i];

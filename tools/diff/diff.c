@@ -121,6 +121,7 @@ static struct pdata_error *read_side(const struct diff_settings *settings,
 	if (is_page)
 		page_turn_to_side(&job->page, &runs->result);
 	struct input_settings each = settings->input;
+	each.counts_leaves = !runs->result.query.stacks;
 	for (size_t i = 0; i < runs->count; i++) {
 		AUTO(input_deinit) struct input input = {0};
 		each.path = runs->paths[i];

@@ -54,7 +54,7 @@ static struct pdata_error *add_to_tally(void *stats, const struct record *record
 }
 
 // A stripe holds only common types.
-static struct pdata_error *append_tally(void *tally, const void *later_tally)
+static struct pdata_error *append_tally(void *tally, void *later_tally)
 {
 	struct stats *stats = tally;
 	const struct stats *later = later_tally;
