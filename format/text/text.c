@@ -13,7 +13,7 @@ static unsigned decimal_length(uint64_t value)
 }
 
 // Make room for `length` digits and their padding, and return the end of it.
-static uint8_t *make_room(struct buffer *out, unsigned length, unsigned width, char fill)
+static inline uint8_t *make_room(struct buffer *out, unsigned length, unsigned width, char fill)
 {
 	unsigned total = MAX(length, width);
 	uint8_t *room = buffer_extend(out, total);
@@ -37,12 +37,36 @@ void text_unsigned_padded(struct buffer *out, uint64_t value, unsigned width, ch
 		*--end = '0' + value / 10;
 }
 
+// Eight digits at once, the first in the top byte.
+static uint64_t hex_digits_of(uint32_t value)
+{
+	const uint64_t ones = UINT64_MAX / 0xff;
+	uint64_t nibbles = value;
+	nibbles = (nibbles | nibbles << 16) & 0x0000ffff0000ffff;
+	nibbles = (nibbles | nibbles << 8) & 0x00ff00ff00ff00ff;
+	nibbles = (nibbles | nibbles << 4) & 0xf * ones;
+	return nibbles + '0' * ones + ((nibbles + 6 * ones) >> 4 & ones) * ('a' - '0' - 10);
+}
+
+// Whole words are written, and then overwritten or left past the end, so that no length is a
+// branch.
 void text_hex_padded(struct buffer *out, uint64_t value, unsigned width, char fill)
 {
-	unsigned length = (67 - __builtin_clzll(value | 1)) / 4;
-	uint8_t *end = make_room(out, length, width, fill);
-	for (; end && length; length--, value >>= 4)
-		*--end = hex_digits[value & 15];
+	enum {
+		DIGITS = 16
+	};
+	if (width > DIGITS)
+		buffer_fill(out, fill, width - DIGITS);
+	uint8_t *room = buffer_reserve(out, 2 * DIGITS);
+	if (!room)
+		return;
+	unsigned length = (67 - __builtin_clzll(value | 1)) / 4,
+		 total = MAX(length, MIN(width, DIGITS));
+	value <<= 4 * (DIGITS - length);
+	memset(room, fill, DIGITS);
+	store_u64(room + total - length, hex_digits_of(value >> 32), ORDER_BIG);
+	store_u64(room + total - length + 8, hex_digits_of(value), ORDER_BIG);
+	out->size += total;
 }
 
 void text_unsigned(struct buffer *out, uint64_t value)
@@ -153,11 +177,21 @@ static size_t columns_of(uint32_t code_point)
 	return abs(wcwidth((wchar_t)code_point));
 }
 
+// Whether all eight bytes are printable ASCII.
+static bool is_all_plain(uint64_t bytes)
+{
+	const uint64_t ones = UINT64_MAX / 0xff;
+	return !((bytes | (bytes + ones) | (bytes - ' ' * ones)) & 0x80 * ones);
+}
+
 size_t text_safe(struct buffer *out, struct span text)
 {
 	size_t columns = 0;
 	while (text.size) {
 		size_t plain = 0;
+		while (plain + 8 <= text.size &&
+		       is_all_plain(load_u64(text.data + plain, ORDER_HOST)))
+			plain += 8;
 		while (plain < text.size && text.data[plain] >= ' ' && text.data[plain] < 0x7f)
 			plain++;
 		uint32_t code_point = 0;

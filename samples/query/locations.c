@@ -33,6 +33,9 @@ static struct pdata_error *admit(struct locations *locations, struct location lo
 			return NULL;
 		}
 		TRY(table_set(&locations->by_function, key ?: location.mode, *ret));
+		if (location.symbol &&
+		    locations->demangles) // The name is kept, so workers share the demangling.
+			symbol_display_name(location.object, location.symbol);
 	}
 	return vector_append(&locations->list, location);
 }

@@ -23,6 +23,7 @@ struct locations {
 	index_vector wide;	   // and their indexes.
 
 	bool merge_functions;	  // As in profile_options.
+	bool demangles;		  // Then look each function's name up as it comes.
 	struct table by_function; // By symbol, or else by object, or else by mode.
 	// Samples fall on nearly every instruction, so merged ones are found by page and grain.
 	struct table pages;

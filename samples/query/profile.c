@@ -3,6 +3,7 @@
 
 #include "samples/query/counts.h"
 #include "samples/query/field_set.h"
+#include "samples/query/last_stack.h"
 #include "samples/replay/leaves.h"
 #include "samples/replay/preload.h"
 
@@ -26,6 +27,7 @@ struct worker {
 	uint64_t before_first,
 		last; // Of the times; one less than the first, so that 0 is the latest.
 
+	struct last_stack last_stack; // Its values are locations.
 	index_vector last_rows; // By location: the row that its last lone sample was in, plus 1.
 	VECTOR(uint8_t) wanted; // By object: 0 if it has not been asked, or else 1 plus the answer.
 
@@ -215,14 +217,21 @@ static struct pdata_error *measure(const struct profiler *profiler, struct worke
 	return NULL;
 }
 
-static struct pdata_error *add_code(struct counts *counts, const struct frame *leaf,
+static struct pdata_error *add_code(struct worker *worker, const struct frame *leaf,
 				    const struct frame *frames, size_t depth, uint32_t *ret)
 {
+	struct counts *counts = &worker->counts;
 	if (!depth)
 		return locations_add(&counts->locations, frame_location(leaf), ret);
 	TRY(vector_reserve(&counts->chain, 1 + depth));
 	uint32_t *chain = counts->chain.items;
-	TRY(locations_add_frames(&counts->locations, frames, depth, chain + 1));
+	size_t shared;
+	TRY(last_stack_replace(&worker->last_stack, frames, depth, &shared));
+	TRY(locations_add_frames(&counts->locations, frames, depth - shared, chain + 1));
+	for (size_t i = 0; i < depth - shared; i++)
+		*last_stack_value(&worker->last_stack, i) = chain[1 + i];
+	for (size_t i = depth - shared; i < depth; i++)
+		chain[1 + i] = *last_stack_value(&worker->last_stack, i);
 	chain[0] = chain[1];
 	if (leaf->object != frames->object || leaf->offset != frames->offset ||
 	    leaf->mode != frames->mode || frames->is_return)
@@ -262,7 +271,7 @@ static struct pdata_error *count_sample(void *context, unsigned index,
 		sum->period = add_saturating(sum->period, row->period);
 		return measure(profiler, worker, row->context, sample);
 	}
-	TRY(add_code(&worker->counts, leaf, sample->frames, depth, &row->code));
+	TRY(add_code(worker, leaf, sample->frames, depth, &row->code));
 	TRY(counts_add_row(&worker->counts, row, &row_index));
 	return options->measured_count ? measure(profiler, worker, row_index, sample) : NULL;
 }
@@ -326,6 +335,7 @@ struct pdata_error *profiler_create(struct replay *replay, const struct profile_
 		struct worker *worker = &profiler->workers[profiler->worker_count++];
 		*worker = (struct worker){.before_first = UINT64_MAX};
 		counts_init(&worker->counts, &profiler->options);
+		worker->counts.locations.demangles = true;
 		size_t size = counts_context_size(&worker->counts) + CACHE_LINES;
 		worker->context = calloc(1, size);
 		worker->last_context = calloc(1, size);
@@ -343,6 +353,7 @@ void profiler_destroy(struct profiler *profiler)
 {
 	for (unsigned i = 0; i < profiler->worker_count; i++) {
 		counts_deinit(&profiler->workers[i].counts);
+		vector_deinit(&profiler->workers[i].last_stack.frames);
 		vector_deinit(&profiler->workers[i].last_rows);
 		vector_deinit(&profiler->workers[i].wanted);
 		free(profiler->workers[i].context);

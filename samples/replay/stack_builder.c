@@ -59,6 +59,27 @@ static enum cpu_mode context_mode(uint64_t marker)
 	}
 }
 
+// Most callers are in the same map as their callees. Gives how many it added, from `first` on.
+static inline size_t push_neighbours(struct stack_builder *builder, const struct list *chain,
+				     size_t first)
+{
+	const struct region region = builder->view->user.items[0];
+	if (!region.object || region.object->has_versions)
+		return 0;
+	struct frame *frames = &builder->frames.items[builder->frames.count];
+	const struct list words = *chain;
+	size_t count = 0;
+	for (; first + count < words.count; count++) {
+		uint64_t ip = list_u64(&words, first + count);
+		if (!region_holds(&region, ip) || ip >= CONTEXT_LOWEST)
+			break;
+		frames[count] = (struct frame){region.object, ip + region.bias, ip, MODE_USER,
+					       .is_return = true};
+	}
+	builder->frames.count += count;
+	return count;
+}
+
 // Add a chain's frames until the marker `stop` or that of a deferred chain; *end is its index.
 static struct pdata_error *add_chain(struct stack_builder *builder, const struct list *chain,
 				     enum cpu_mode mode, uint64_t stop, size_t *end)
@@ -71,6 +92,8 @@ static struct pdata_error *add_chain(struct stack_builder *builder, const struct
 		if (likely(word < CONTEXT_LOWEST)) {
 			push(builder, word, mode, is_return);
 			is_return = true;
+			if (mode == MODE_USER && !builder->in_exec)
+				at += push_neighbours(builder, chain, at + 1);
 		} else if (word == stop || word == CONTEXT_USER_DEFERRED) {
 			break;
 		} else {

@@ -12,6 +12,17 @@ void view_init(struct view *view, const struct machine *machine, int32_t pid, in
 	view->modules = address_space_at(machine->modules, moment, &view->lasts);
 }
 
+static struct region find_in_process(struct view *view, uint64_t address)
+{
+	for (size_t i = 0; i < RECENT_GAPS; i++)
+		if (region_holds(&view->gaps[i], address))
+			return view->gaps[i];
+	struct region found = snapshot_find(view->maps.current, address);
+	if (!found.object)
+		view->gaps[view->next_gap++ % RECENT_GAPS] = found;
+	return found;
+}
+
 static struct region find_region(struct view *view, bool in_kernel, uint64_t address)
 {
 	struct region *recent = in_kernel ? view->kernel.items : view->user.items;
@@ -21,7 +32,7 @@ static struct region find_region(struct view *view, bool in_kernel, uint64_t add
 	struct region found = recent[at];
 	if (!region_holds(&found, address))
 		found = in_kernel ? machine_kernel_region(view->machine, view->modules, address)
-				  : snapshot_find(view->maps.current, address);
+				  : find_in_process(view, address);
 	if (!found.object)
 		return found;
 	if (unlikely(found.rival))

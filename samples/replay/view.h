@@ -6,6 +6,7 @@
 
 enum {
 	RECENT_REGIONS = 8,
+	RECENT_GAPS = 4,
 };
 
 // The most recently used first.
@@ -22,6 +23,8 @@ struct view {
 	struct process_maps maps;
 	struct snapshot modules;
 	struct recent_regions user, kernel;
+	struct region gaps[RECENT_GAPS]; // Code without frame pointers gives callers in no map.
+	unsigned next_gap;
 };
 
 void view_init(struct view *view, const struct machine *machine, int32_t pid, int32_t tid,

@@ -73,6 +73,9 @@ struct link {
 
 struct object_state {
 	struct object object;
+	// Kept, so that turning an offset into an address takes no lock.
+	const struct segment *segments;
+	atomic_size_t segment_count;
 	struct objects *set;
 	struct object_state *parent; // Of an embedded version.
 	uint32_t place;		     // Among the set's.

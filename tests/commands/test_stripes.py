@@ -2,6 +2,7 @@
 
 import os
 import random
+from collections import Counter
 
 import pytest
 
@@ -112,3 +113,33 @@ def test_frames_are_compressed_alike_on_any_number_of_threads(tmp_path):
         assert (tmp_path / f"{threads}").read_bytes() == (tmp_path / "1").read_bytes()
     printed = perf("script", "-i", tmp_path / "3", "--ns", "-F", "time").stdout
     assert nanoseconds(printed) == times
+
+
+@pytest.mark.parametrize("has_odd_samples", [False, True])
+def test_a_count_from_the_first_passes_notes_is_exact(tmp_path, has_odd_samples):
+    """Threads are renamed, maps replaced and functions reloaded in the midst of runs of samples."""
+    recording, choose, truth = Recording(events=["a", "b"]), random.Random(1), Counter()
+    kernel, time, state = 0xFFFFFFFFC0000000, 1, {}
+    for n in range(90000):
+        time += choose.choice([1, 1000, 10**9 if n % 997 == 0 else 5])
+        if n % 701 == 0:
+            state = {"comm": f"c{n % 5}", "dso": f"d{n % 7}", "symbol": f"s{n % 3}"}
+            for pid in 1, 2:
+                recording.comm(pid, state["comm"], time=time)
+                recording.mmap(pid, 0x1000, 0x1000, "/absent/" + state["dso"], time=time)
+            recording.ksymbol(kernel, 37, state["symbol"], time=time)
+        pid, event, in_kernel = 1 + n // 50 % 2, n // 130 % 2, choose.random() < 0.2
+        period = 2**33 if has_odd_samples and n % 5003 == 0 else choose.randrange(9)
+        ip = (kernel if in_kernel else 0x1000) + choose.randrange(37)
+        recording.sample(ip, pid, time, period=period, event=event)
+        truth["ab"[event], pid, state["comm"], state["symbol" if in_kernel else "dso"]] += period
+    path = recording.write(tmp_path / "file")
+    assert path.stat().st_size > 4 * MIB
+    for threads in 1, 3:
+        words = ["--no-children", "-s", "pid,comm,dso,symbol", "--threads", threads]
+        found = Counter()
+        for event in pdata_json("report", path, *words)["events"]:
+            for row in event["rows"]:
+                key = event["name"], row["pid"], row["comm"], row["symbol"] or row["dso"]
+                found[key] += row["period"]
+        assert found == truth

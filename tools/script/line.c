@@ -67,8 +67,8 @@ static void print_time(struct buffer *out, const struct script *script, uint64_t
 	buffer_put_string(out, ": ");
 }
 
-void print_heading(struct buffer *out, const struct script *script, const struct event *event,
-		   const char *comm, const struct sample_id *id, const struct record *record)
+static void print_task(struct buffer *out, const struct script *script, const struct event *event,
+		       const char *comm, const struct sample_id *id)
 {
 	const struct event_style *style = &script->styles.items[event->index];
 	uint64_t fields = style->fields;
@@ -91,10 +91,44 @@ void print_heading(struct buffer *out, const struct script *script, const struct
 			text_unsigned_padded(out, id->cpu, 3, '0');
 		buffer_put_string(out, "] ");
 	}
+}
+
+static void print_moment(struct buffer *out, const struct script *script, const struct event *event,
+			 uint64_t time, const struct record *record)
+{
+	uint64_t fields = script->styles.items[event->index].fields;
 	if (fields & PRINT_MISC)
 		print_misc(out, record);
 	if (fields & PRINT_TIME)
-		print_time(out, script, id->time);
+		print_time(out, script, time);
+}
+
+void print_heading(struct buffer *out, const struct script *script, const struct event *event,
+		   const char *comm, const struct sample_id *id, const struct record *record)
+{
+	print_task(out, script, event, comm, id);
+	print_moment(out, script, event, id->time, record);
+}
+
+static void print_sample_heading(struct printer *printer, struct buffer *out)
+{
+	const struct replayed_sample *sample = printer->sample;
+	const struct sample *values = sample->fields;
+	__auto_type last = &printer->heading;
+	if (last->thread != sample->thread || last->event != sample->event ||
+	    last->id.cpu != values->cpu || last->id.pid != values->pid ||
+	    last->id.tid != values->tid) {
+		last->thread = sample->thread;
+		last->event = sample->event;
+		last->id = (struct sample_id){
+			.pid = values->pid, .tid = values->tid, .cpu = values->cpu};
+		last->text.size = 0;
+		print_task(&last->text, printer->script, sample->event, sample->thread->comm,
+			   &last->id);
+		out->failed |= last->text.failed;
+	}
+	buffer_put_span(out, buffer_span(&last->text));
+	print_moment(out, printer->script, sample->event, values->time, sample->record);
 }
 
 static void print_branch_kind(struct buffer *out, uint16_t kind)
@@ -154,6 +188,16 @@ static void print_code(struct printer *printer, struct buffer *out, const struct
 		return;
 	}
 	buffer_put_byte(out, '\n');
+	bool has_inlines =
+		sample->depth &&
+		frame_form(printer->script, 0, &sample->frames[sample->depth - 1]) & PLACE_INLINES;
+	if (form & PLACE_SYMBOL && !(form & PLACE_SOURCE) && !has_inlines) {
+		AUTO(error_guard)
+		struct pdata_error *error =
+			stack_printer_print(&printer->stacks, sample, form, &printer->unnamed, out);
+		out->failed |= error != NULL;
+		return;
+	}
 	form |= PLACE_FRAME;
 	for (size_t i = 0; i < sample->depth; i++)
 		place_texts_prefetch(&printer->places, &sample->frames[i],
@@ -187,19 +231,27 @@ static void print_details(struct printer *printer, struct buffer *out, uint64_t 
 		print_page_size(out, sample->fields->code_page_size);
 }
 
+static void print_period(struct printer *printer, struct buffer *out)
+{
+	struct buffer *text = &printer->period_text;
+	if (!text->size || printer->period != printer->sample->period) {
+		printer->period = printer->sample->period;
+		text->size = 0;
+		text_unsigned_padded(text, printer->period, 10, ' ');
+		buffer_put_byte(text, ' ');
+		out->failed |= text->failed;
+	}
+	buffer_put_span(out, buffer_span(text));
+}
+
 void print_sample(struct printer *printer, struct buffer *out)
 {
 	const struct replayed_sample *sample = printer->sample;
 	const struct sample *values = sample->fields;
 	const struct event_style *style = &printer->script->styles.items[sample->event->index];
-	struct sample_id id = {
-		.pid = values->pid, .tid = values->tid, .time = values->time, .cpu = values->cpu};
-	print_heading(out, printer->script, sample->event, sample->thread->comm, &id,
-		      sample->record);
-	if (style->fields & PRINT_PERIOD) {
-		text_unsigned_padded(out, sample->period, 10, ' ');
-		buffer_put_byte(out, ' ');
-	}
+	print_sample_heading(printer, out);
+	if (style->fields & PRINT_PERIOD)
+		print_period(printer, out);
 	if (style->fields & PRINT_EVENT)
 		buffer_put_span(out, buffer_span(&style->label));
 	if (style->fields & PRINT_OTHERS)

@@ -29,6 +29,9 @@ struct pdata_error *printer_init(struct printer *printer, const struct script *s
 void printer_deinit(struct printer *printer)
 {
 	place_texts_deinit(&printer->places);
+	stack_printer_deinit(&printer->stacks);
+	buffer_deinit(&printer->heading.text);
+	buffer_deinit(&printer->period_text);
 	tracepoints_guard(&printer->tracepoints);
 	disassembler_guard(&printer->disassembler);
 	buffer_deinit(&printer->scratch);

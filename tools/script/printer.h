@@ -9,6 +9,7 @@
 #include "tools/output/payload.h"
 #include "tools/script/columns.h"
 #include "tools/script/places.h"
+#include "tools/script/stacks.h"
 #include "tools/script/values.h"
 
 // How one event's samples are printed.
@@ -35,6 +36,16 @@ struct printer {
 	const struct script *script;
 	unsigned worker;
 	struct place_texts places;
+	struct stack_printer stacks;
+	// The start of the last line, up to its time.
+	struct {
+		const struct thread *thread;
+		const struct event *event;
+		struct sample_id id;
+		struct buffer text;
+	} heading;
+	uint64_t period;
+	struct buffer period_text;
 	struct tracepoints *tracepoints;
 	struct locator locator;
 	struct disassembler *disassembler; // For the last kind of code that needed one:
