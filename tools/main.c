@@ -1,4 +1,5 @@
 // The pdata program: finds the command and runs it.
+#include <malloc.h>
 #include <signal.h>
 
 #include "format/text/suggest.h"
@@ -144,6 +145,8 @@ int main(int argc, char **argv)
 	signal(SIGXFSZ, do_nothing);
 	// A flight recorder may be asked for its samples before it has any.
 	signal(SIGUSR2, do_nothing);
+	// Or what one worker has freed stays in its own heap, where no other can use it.
+	mallopt(M_MMAP_THRESHOLD, MIB(1));
 	crash_watch();
 	list_commands();
 

@@ -26,16 +26,20 @@ static void labelling_deinit(struct labelling *labelling)
 	buffer_deinit(&labelling->scratch);
 }
 
+void flame_put_label(struct buffer *out, const char *name)
+{
+	size_t start = out->size;
+	text_safe_string(out, name && *name ? name : "[unknown]");
+	for (size_t i = start; i < out->size; i++)
+		out->data[i] = out->data[i] == ';' ? ':' : out->data[i];
+}
+
 static struct pdata_error *add_label(struct flame *flame, struct buffer *text, const char *name,
 				     uint32_t *ret)
 {
 	text->size = 0;
-	text_safe_string(text, name && *name ? name : "[unknown]");
+	flame_put_label(text, name);
 	TRY(buffer_check(text));
-	for (size_t i = 0; i < text->size; i++) {
-		if (text->data[i] == ';')
-			text->data[i] = ':';
-	}
 	return interner_add(&flame->labels, buffer_span(text), ret);
 }
 

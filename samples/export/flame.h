@@ -36,7 +36,9 @@ MUST_USE struct pdata_error *flame_add(struct flame *flame, const struct result 
 // Add up the totals and set the order.
 MUST_USE struct pdata_error *flame_finish(struct flame *flame);
 
-// Printable UTF-8 without a semicolon.
+// Append a name as a label, which is printable UTF-8 without a semicolon.
+void flame_put_label(struct buffer *out, const char *name);
+
 static inline struct span flame_label(const struct flame *flame, uint32_t node)
 {
 	return flame->labels.keys.items[flame->tree.nodes.items[node].item];

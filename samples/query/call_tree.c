@@ -6,6 +6,10 @@
 
 #include "format/text/words.h"
 
+enum {
+	SHORTEST_RUN = 2,
+};
+
 // Where a node's chains are among its group's.
 struct chain_range {
 	size_t start, end;
@@ -265,11 +269,60 @@ static struct pdata_error *prune_children(struct call_trees *trees, uint32_t ind
 	return NULL;
 }
 
+// How many more frames all the chains have in common.
+static uint32_t common_depth(const struct call_trees *trees, const struct chain *chains,
+			     size_t count)
+{
+	uint32_t common = chains->depth;
+	ptrdiff_t step = trees->settings->order == ORDER_CALLER ? -1 : 1;
+	const uint32_t *first = chains->frames + (step < 0 && common ? common - 1 : 0);
+	for (const struct chain *chain = chains + 1; chain < chains + count && common; chain++) {
+		uint32_t most = MIN(common, chain->depth);
+		const uint32_t *own = chain->frames + (step < 0 && most ? chain->depth - 1 : 0);
+		for (common = 0; common < most && own[step * common] == first[step * common];)
+			common++;
+	}
+	return common;
+}
+
+// A run of frames that all of a node's chains share needs no weighing. Each becomes an only child,
+// and the last has the chains.
+static struct pdata_error *add_run(struct call_trees *trees, uint32_t index, struct chain *chains,
+				   uint32_t length)
+{
+	struct chain_range range = trees->ranges.items[index];
+	struct chain first = chains[range.start];
+	struct tally total = {0};
+	bool goes_up = trees->settings->order == ORDER_CALLEE;
+	for (struct chain *chain = chains + range.start; chain < chains + range.end; chain++) {
+		tally_add(&total, row_tally(&trees->groups->result->rows.items[chain->row]));
+		chain->frames += goes_up ? length : 0;
+		chain->depth -= length;
+	}
+	for (; length--; first.depth--, first.frames += goes_up) {
+		struct call_node *parent = &trees->nodes.items[index];
+		parent->first_child = trees->nodes.count;
+		parent->child_count = 1;
+		parent->is_whole = true;
+		TRY(vector_append(&trees->nodes, (struct call_node){*next_frame(trees, &first),
+								    index, .total = total}));
+		TRY(vector_append(&trees->ranges, length ? (struct chain_range){0} : range));
+		index = trees->nodes.count - 1;
+	}
+	return NULL;
+}
+
 static struct pdata_error *split_node(struct call_trees *trees, uint32_t index,
 				      struct chain *chains)
 {
 	struct chain_range range = trees->ranges.items[index];
 	size_t count = range.end - range.start, first = trees->nodes.count;
+	if (!count)
+		return NULL;
+	// The root may be too light to have any child.
+	uint32_t common = index ? common_depth(trees, chains + range.start, count) : 0;
+	if (common >= SHORTEST_RUN)
+		return add_run(trees, index, chains, common);
 	TRY(weigh_children(trees, index, chains + range.start, count));
 	TRY(prune_children(trees, index, first));
 

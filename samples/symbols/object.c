@@ -203,8 +203,18 @@ size_t object_segments(struct object *object, const struct segment **ret)
 	*ret = NULL;
 	if (!object_is_mapped_file(object))
 		return 0;
+	struct object_state *state = state_of(object);
+	size_t count = atomic_load_explicit(&state->segment_count, memory_order_acquire);
+	if (count) {
+		*ret = state->segments;
+		return count;
+	}
 	for_each_answerer(link, object, segments) {
-		size_t count = link.source->segments(link.state, ret);
+		count = link.source->segments(link.state, ret);
+		if (count && !state->segment_count) {
+			state->segments = *ret;
+			state->segment_count = count;
+		}
 		if (count)
 			return count;
 	}
