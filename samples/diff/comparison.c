@@ -236,7 +236,8 @@ static struct pdata_error *judge_rows(const struct joiner *joiner)
 	double threshold = significance_threshold(p_values.items, p_values.count);
 	vector_for_each(row, &event->rows) {
 		row->is_noise =
-			(event->by_share ? row->share_p_value : row->cost_p_value) > threshold;
+			(event->by_share ? row->share_p_value : row->cost_p_value) > threshold ||
+			fabs(compared_change(event, row)) <= joiner->comparison->least_change;
 		event->real_changes += !row->is_noise;
 	}
 	if (event->rows.count)

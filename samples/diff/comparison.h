@@ -25,13 +25,15 @@ struct compared_event {
 	size_t real_changes;
 };
 
-// Zero it, and fill in the first four members. A result's query must be `by_recording`; each of its
-// recordings is a run.
+// Zero it, and fill in the members before `matching`. A result's query must be `by_recording`; each
+// of its recordings is a run.
 struct comparison {
 	const char *names[SIDES]; // For messages.
 	const struct result *results[SIDES];
-	bool children; // Also count each sample for its callers.
-	bool by_share; // For recordings of different amounts of work.
+	bool children;	     // Also count each sample for its callers.
+	bool by_share;	     // For recordings of different amounts of work.
+	double least_change; // A row's change is noise up to this fraction, as thinning may be its
+			     // cause.
 
 	struct matching matching;
 	struct groups groups[SIDES];

@@ -10,7 +10,7 @@ from typing import Callable
 
 from tests.bench import agreement, waits
 from tests.bench.browsing import time_browser
-from tests.bench.measure import PDATA, Cost, measure, output
+from tests.bench.measure import PATIENCE, PDATA, Cost, measure, output
 from tests.bench.workloads import Workloads, jit_map
 
 FLAT = "report --no-children -g none"
@@ -20,20 +20,19 @@ FLAT = "report --no-children -g none"
 class Job:
     ours: str
     theirs: str
-    target: str
+    target: int  # How many times faster than perf, or 0 for no target.
     check: Callable[[Path], None]
     on_dwarf: bool = False
 
 
 JOBS = {
-    "stats": Job("dump --stats", "report --stats", "twice the plain read", agreement.records),
-    "flat": Job(FLAT, f"{FLAT} --stdio", "10", agreement.flat),
-    "report": Job("report", "report --stdio", "40, a tenth of the memory", agreement.children),
-    "script": Job("script", "script", "12", agreement.stacks),
-    "dump": Job("dump", "report -D", "25, under 64 MiB", agreement.records),
-    "annotate": Job("annotate shuffle", "annotate --stdio shuffle", "10", agreement.instructions),
-    "unwind": Job("script --no-inline", "script --no-inline", "10", agreement.stacks, True),
-    "inline": Job("script", "script", "8", agreement.stacks, True),
+    "stats": Job("dump --stats", "report --stats", 0, agreement.records),
+    "flat": Job(FLAT, f"{FLAT} --stdio --no-inline", 25, agreement.flat),
+    "report": Job("report", "report --stdio --no-inline", 120, agreement.children),
+    "script": Job("script", "script --no-inline", 20, agreement.stacks),
+    "dump": Job("dump", "report -D --no-inline", 25, agreement.records),
+    "annotate": Job("annotate shuffle", "annotate --stdio shuffle", 20, agreement.instructions),
+    "unwind": Job("script --no-inline", "script --no-inline", 25, agreement.stacks, True),
 }
 
 
@@ -50,7 +49,7 @@ SCALES: dict[str, Callable[[Workloads], tuple[Path, Path]]] = {
     "processes": lambda workloads: (workloads.chains(), workloads.processes()),
     "jit": lambda workloads: (workloads.chains(), workloads.jit()),
 }
-ROWS = [*JOBS, "start", *SCALES, "huge", "browser", "overhead", "waits", "off-cpu"]
+ROWS = [*JOBS, "start", "threads", *SCALES, "huge", "browser", "overhead", "waits", "off-cpu"]
 
 
 def print_row(*cells: object) -> None:
@@ -70,18 +69,32 @@ def print_race(job: str, ours: Cost, theirs: Cost | None, target: str) -> None:
     print_row(job, theirs or "", ours, ratio, target)
 
 
-def race(name: str, workloads: Workloads, alone: bool) -> None:
+def fastest(commands: list[str], patience: float) -> Cost | None:
+    """Each is stopped once it has taken longer than one before it did."""
+    best = None
+    for command in commands:
+        cost = measure(command, patience=best.seconds if best else patience)
+        best = cost if not best or cost.finished and cost.seconds < best.seconds else best
+        if not best.finished and command != commands[-1]:
+            best = None
+    return best
+
+
+def race(name: str, workloads: Workloads, perfs: list[str]) -> None:
     job = JOBS[name]
     path = workloads.dwarf() if job.on_dwarf else workloads.chains()
-    if not alone:
+    if perfs:
         job.check(path)
     ours = measure(f"{PDATA} {job.ours} -i {path}")
-    theirs = None if alone else measure(f"perf {job.theirs} -i {path}")
-    print_race(f"`{job.ours}`" + ", DWARF stacks" * job.on_dwarf, ours, theirs, job.target)
+    patience = max(PATIENCE, 1.05 * job.target * ours.seconds)
+    theirs = fastest([f"{perf} {job.theirs} -i {path}" for perf in perfs], patience)
+    print_race(
+        f"`{job.ours}`" + ", DWARF stacks" * job.on_dwarf, ours, theirs, str(job.target or "")
+    )
     if name == "stats":
         floor = measure(f"dd status=none bs=256K if={path} of=/dev/null")
         print_race("The same, against a plain read", ours, floor, "0.5")
-    if name == "unwind" and not alone and shutil.which("samply"):
+    if name == "unwind" and perfs and shutil.which("samply"):
         samply = measure(f"samply import --save-only -o {workloads.folder}/samply.json {path}")
         print_race("The same, against `samply import`", ours, samply, "1")
 
@@ -91,6 +104,24 @@ def race_start(workloads: Workloads) -> None:
     ours = measure(f"{PDATA} capture {workloads.event} -o {out} -- true")
     theirs = measure(f"{workloads.perf_record} -o {out} -- true")
     print_race("`capture -- true`", ours, theirs, "5")
+
+
+def compare_threads(workloads: Workloads) -> None:
+    """The serial part follows from the two times by Amdahl's law."""
+    print_heading("Job", "One thread", "Two threads", "Times faster", "Serial part")
+    for name in "flat", "report", "script", "annotate", "unwind":
+        job = JOBS[name]
+        command = (
+            f"{PDATA} {job.ours} -i {workloads.dwarf() if job.on_dwarf else workloads.chains()}"
+        )
+        one, two = (measure(f"{command} --threads {n}", budget=2).least_seconds for n in (1, 2))
+        print_row(
+            f"`{job.ours}`",
+            f"{one:.3g} s",
+            f"{two:.3g} s",
+            f"{one / two:.2f}",
+            f"{2 * two / one - 1:.0%}",
+        )
 
 
 def scale(name: str, workloads: Workloads) -> None:
@@ -140,6 +171,7 @@ def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="make bench BENCH=", description=__doc__)
     parser.add_argument("rows", nargs="*", help=f"any of {', '.join(ROWS)}; all by default")
     parser.add_argument("--alone", action="store_true", help="run no peer")
+    parser.add_argument("--perf", action="append", default=[], help="another perf to race")
     default = Path(tempfile.gettempdir()) / "pdata-bench"
     parser.add_argument("--folder", type=Path, default=default, help="where recordings are kept")
     arguments = parser.parse_args()
@@ -152,16 +184,20 @@ def main() -> None:
     arguments = parse_arguments()
     rows = set(arguments.rows or ROWS)
     workloads = Workloads(arguments.folder.resolve())
+    perfs = [] if arguments.alone else ["perf", *arguments.perf]
     if rows & {*JOBS, "start"}:
-        print(output("perf --version").strip())
+        for perf in perfs:
+            print(output(f"{perf} --version").strip())
         for path in workloads.chains(), workloads.dwarf():
             size = path.stat().st_size / 1e6
             print(f"{path.name}: {size:.0f} MB, {agreement.sample_count(path):,} samples")
         print_heading("Job", "perf", "pdata", "Times faster", "Target")
     for name in (name for name in JOBS if name in rows):
-        race(name, workloads, arguments.alone)
+        race(name, workloads, perfs)
     if "start" in rows:
         race_start(workloads)
+    if "threads" in rows:
+        compare_threads(workloads)
 
     if rows & set(SCALES):
         print("\nTime per sample and peak memory, as multiples of those for the first recording:")
@@ -174,7 +210,7 @@ def main() -> None:
     if "huge" in rows:
         read_huge(workloads)
     if "browser" in rows:
-        time_browser(workloads.repeated(3))
+        time_browser(workloads.chains())
     if "overhead" in rows:
         overhead(workloads)
     if "waits" in rows:

@@ -22,7 +22,7 @@ class Cost:
 
     def __str__(self) -> str:
         if not self.finished:
-            return f"over {PATIENCE} s"
+            return f"over {self.seconds:.0f} s"
         return f"{self.seconds:.3g} s, {self.mib:,.0f} MiB"
 
 
@@ -46,19 +46,19 @@ def hyperfine(command: str, runs: int) -> dict:
     return result
 
 
-def measure(command: str, source: str = "", budget: float = 6) -> Cost:
+def measure(command: str, source: str = "", budget: float = 4, patience: float = PATIENCE) -> Cost:
     """Run once for the memory, then as often as `budget` seconds allow, for the median time.
 
-    `source` is a command to pipe into it.
+    `source` is a command to pipe into it. It is stopped after `patience` seconds.
     """
     pipe = f"{source} | " if source else ""
     with tempfile.NamedTemporaryFile("r") as peak:
         result = hyperfine(
-            f"{pipe}/usr/bin/time -o {peak.name} -f %M timeout {PATIENCE} {command}", 1
+            f"{pipe}/usr/bin/time -o {peak.name} -f %M timeout {patience:.2f} {command}", 1
         )
         mib = int(peak.read().split()[-1]) / 1024
     runs = min(int(budget / max(result["median"], 0.001)), 20)
-    if runs > 1:
+    if runs > 1 and TIMED_OUT not in result["exit_codes"]:
         result = hyperfine(pipe + command, runs)
     finished = TIMED_OUT not in result["exit_codes"]
     return Cost(result["median"], result["min"], result["user"] + result["system"], mib, finished)

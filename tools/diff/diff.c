@@ -1,5 +1,6 @@
 // pdata diff: what changed between two recordings.
 
+#include "format/sections/reduction.h"
 #include "samples/diff/differential.h"
 #include "samples/export/page.h"
 #include "tools/cli/input.h"
@@ -30,6 +31,7 @@ struct runs {
 	size_t count;
 	struct buffer name;
 	struct result result;
+	double error; // The most that thinning has changed a share by, in any of them.
 };
 
 struct job {
@@ -128,6 +130,10 @@ static struct pdata_error *read_side(const struct diff_settings *settings,
 		TRY(input_open_replay(&input, &each));
 		TRY(is_page ? page_add(&job->page, input.replay, &job->caveats)
 			    : result_add(&runs->result, input.replay, &job->caveats));
+		struct reduction_section reduction = reduction_of(input.recording);
+		uint32_t error = stacks ? MAX(reduction.self_error, reduction.children_error)
+					: reduction.self_error;
+		runs->error = MAX(runs->error, (double)error / REDUCTION_ERROR_UNIT);
 		warnings_add_damage(&job->warnings, input.reader);
 		TRY(input_finish(&input, invocation));
 	}
@@ -142,7 +148,8 @@ static struct comparison comparison_of(struct job *job)
 {
 	struct runs *before = &job->sides[BEFORE], *after = &job->sides[AFTER];
 	return (struct comparison){{buffer_string(&before->name), buffer_string(&after->name)},
-				   {&before->result, &after->result}};
+				   {&before->result, &after->result},
+				   .least_change = before->error + after->error};
 }
 
 // It is a line's own cost that counts, whatever the table shows.
