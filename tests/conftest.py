@@ -3,6 +3,8 @@ import os
 import pytest
 
 pytest.register_assert_rewrite("support")
+# These need another Python. commands/test_python.py runs them.
+collect_ignore = ["python"]
 
 
 @pytest.fixture(scope="session", autouse=True)

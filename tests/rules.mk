@@ -60,7 +60,7 @@ PYTHON_FILES = $(call files,-name '*.py')
 SHELL_FILES = $(shell grep -rlE '^.!/bin/(ba)?sh' .ci tools tests --exclude='*.py' -I)
 TYPED_FILES = $(wildcard tests/bench/*.py) tests/guest/guest.py tests/guest/debian.py
 
-lint: lint-format lint-scripts lint-layers lint-page tidy
+lint: lint-format lint-scripts lint-layers lint-page lint-python tidy
 
 format:
 	clang-format -i $(C_FILES)

@@ -44,6 +44,13 @@ def lack(reason):
     (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
 
 
+def make(*words, **options):
+    """Run make on the build that is being tested."""
+    build = os.path.relpath(Path(PDATA).parent, ROOT)
+    clean = {**os.environ, "MAKEFLAGS": ""}
+    return run("make", "-s", "-C", ROOT, f"BUILD={build}", *words, env=clean, **options)
+
+
 def need(program):
     """The path of a program. Without it the test is skipped, but fails in CI."""
     path = shutil.which(program) or shutil.which(program, path="/usr/sbin:/sbin")

@@ -1,7 +1,10 @@
 #include "samples/tables/builder.h"
 
+#include <sys/mman.h>
+
 #include "format/text/text.h"
 
+#define HUGE_PAGE MIB(2)
 #define REPLACEMENT_CHARACTER "\xef\xbf\xbd"
 
 static void column_deinit(struct column_builder *column)
@@ -220,6 +223,16 @@ static struct pdata_error *finish_column(struct column_builder *column, struct a
 					 : take_buffer(&array->bytes, &column->items);
 }
 
+// A batch is much like the one before. Growing it would copy it, and small pages are slow to
+// fault in.
+static void expect(struct buffer *buffer, size_t size)
+{
+	if (!size || !buffer_reserve(buffer, size + size / 8) || size < HUGE_PAGE)
+		return;
+	size_t skipped = -(uintptr_t)buffer->data % HUGE_PAGE;
+	madvise(buffer->data + skipped, (size - skipped) / HUGE_PAGE * HUGE_PAGE, MADV_HUGEPAGE);
+}
+
 struct pdata_error *builder_finish(struct builder *builder, struct arrow_array **ret)
 {
 	if (builder_size(builder) > INT32_MAX) // Arrow's offsets have 32 bits.
@@ -228,9 +241,12 @@ struct pdata_error *builder_finish(struct builder *builder, struct arrow_array *
 	AUTO(arrow_array_guard) struct arrow_array *batch = NULL;
 	TRY(arrow_array_create(ARROW_BATCH, builder->rows, NULL, &batch));
 	vector_for_each(column, &builder->columns) {
+		size_t values = column->values.size, items = column->items.size;
 		TRY(finish_column(column, batch));
 		column_deinit(column);
 		column_init(column, column->type);
+		expect(&column->values, values);
+		expect(&column->items, items);
 	}
 	builder->rows = 0;
 	*ret = HAND_OVER(batch);

@@ -60,6 +60,12 @@ void builder_put_row(struct builder *builder, const struct cell *cells);
 // JSON.
 int32_t column_name_index(struct column_builder *column, struct span text);
 
+// In place of column_put(): room for the index of a name, or NULL.
+static inline int32_t *column_start_name(struct column_builder *column)
+{
+	return (int32_t *)buffer_extend(&column->values, sizeof(int32_t));
+}
+
 // A stack's value is its frames. Make room for them, set each to a name's index, and end it. There
 // is no room if memory has run out.
 static inline int32_t *column_start_stack(struct column_builder *column, size_t depth)

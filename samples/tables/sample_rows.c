@@ -25,7 +25,6 @@ struct column {
 	enum origin origin;
 	uint32_t field;
 	struct stack_column *stack;
-	bool tells_unnamed; // What it has no name for goes into the caveats.
 };
 
 struct worker {
@@ -63,6 +62,23 @@ static bool is_symbol(const struct query_field *field)
 	return field->of_code == code_symbol && !field->frame;
 }
 
+// The first columns of functions count what has no name, for the caveats.
+static struct pdata_error *add_frames(struct sample_rows *rows, const struct query_field *field,
+				      bool leaves_only, struct column *column)
+{
+	struct stack_column_options options = {
+		.field = field,
+		.inlines = !leaves_only && inquiry_wants_inlines(rows->inquiry),
+		.leaves_only = leaves_only,
+		.counts_leaves = is_symbol(field) && !rows->names_leaves,
+		.counts_callers = is_symbol(field) && !leaves_only && !rows->names_callers,
+	};
+	rows->names_leaves |= options.counts_leaves;
+	rows->names_callers |= options.counts_callers;
+	column->origin = FROM_STACK;
+	return stack_column_create(&options, rows->workers.count, &column->stack);
+}
+
 // "stack" is short for "stack(symbol)".
 static struct pdata_error *bind_stack(struct sample_rows *rows, struct span word,
 				      struct column *column)
@@ -76,13 +92,8 @@ static struct pdata_error *bind_stack(struct sample_rows *rows, struct span word
 		return error_remedy(
 			error_new(ERROR_USAGE, "'%.*s' is no field of a frame", SPAN_ARGS(name)),
 			"Write stack(symbol), stack(dso) or stack(srcline), for example.");
-	column->origin = FROM_STACK;
-	column->tells_unnamed = is_symbol(field) && !rows->names_callers;
-	rows->names_callers |= is_symbol(field);
-	rows->names_leaves |= is_symbol(field);
 	rows->visitor.stacks = true;
-	return stack_column_create(field, inquiry_wants_inlines(rows->inquiry), rows->workers.count,
-				   &column->stack);
+	return add_frames(rows, field, false, column);
 }
 
 static struct pdata_error *bind_column(struct sample_rows *rows, struct span word, bool is_optional,
@@ -102,9 +113,9 @@ static struct pdata_error *bind_column(struct sample_rows *rows, struct span wor
 	TRY(is_optional ? field_set_add_optional(rows->fields, word, &column->field)
 			: field_set_add(rows->fields, word, &column->field));
 	const struct bound_field *bound = field_set_get(rows->fields, column->field);
-	rows->names_leaves |= is_symbol(bound->field);
 	*type = arrow_type_of(bound->type, bound->field);
-	return NULL;
+	// These are what is asked for most, and a stack's way of naming is the faster.
+	return is_symbol(bound->field) ? add_frames(rows, bound->field, true, column) : NULL;
 }
 
 // A column is written [NAME=]FIELD[?].
@@ -158,8 +169,7 @@ static struct pdata_error *write_row(void *context, unsigned index,
 		if (column->origin == FROM_FIELD)
 			write_cell(out, field_set_read(rows->fields, index, column->field, sample));
 		else if (column->origin == FROM_STACK)
-			TRY(stack_column_write(column->stack, index, sample,
-					       column->tells_unnamed ? &worker->unnamed : NULL,
+			TRY(stack_column_write(column->stack, index, sample, &worker->unnamed,
 					       out));
 		else if (column->origin == FROM_COUNT)
 			write_cell(out, cell_number(CELL_UNSIGNED, count));
@@ -169,10 +179,6 @@ static struct pdata_error *write_row(void *context, unsigned index,
 			write_cell(out, (struct cell){CELL_ABSENT});
 	}
 	worker->samples += count;
-	if (rows->names_leaves &&
-	    !field_reader_name(field_set_reader(rows->fields, index), &sample->leaf)->function)
-		unnamed_counts_add(&worker->unnamed, sample->leaf.object, sample->leaf.mode, count,
-				   0);
 	return buffer_check(out);
 }
 
@@ -194,7 +200,8 @@ static struct pdata_error *gather_rows(void *context, struct span bytes)
 		struct column_builder *to = builder->columns.items;
 		for (size_t i = 0; i < rows->columns.count; i++) {
 			if (rows->columns.items[i].stack)
-				TRY(stack_column_put(rows->columns.items[i].stack, &at, &to[i]));
+				TRY(stack_column_put(rows->columns.items[i].stack, &at, &to[i],
+						     builder->rows));
 			else
 				column_put(&to[i], builder->rows, read_cell(&at));
 		}

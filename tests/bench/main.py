@@ -11,6 +11,7 @@ from typing import Callable
 from tests.bench import agreement, waits
 from tests.bench.browsing import time_browser
 from tests.bench.measure import PATIENCE, PDATA, Cost, measure, output
+from tests.bench.tables import time_tables
 from tests.bench.workloads import Workloads, jit_map
 
 FLAT = "report --no-children -g none"
@@ -50,6 +51,7 @@ SCALES: dict[str, Callable[[Workloads], tuple[Path, Path]]] = {
     "jit": lambda workloads: (workloads.chains(), workloads.jit()),
 }
 ROWS = [*JOBS, "start", "threads", *SCALES, "huge", "browser", "overhead", "waits", "off-cpu"]
+ROWS += ["python"]
 
 
 def print_row(*cells: object) -> None:
@@ -211,6 +213,8 @@ def main() -> None:
         read_huge(workloads)
     if "browser" in rows:
         time_browser(workloads.chains())
+    if "python" in rows:
+        time_tables(workloads.chains(), arguments.alone)
     if "overhead" in rows:
         overhead(workloads)
     if "waits" in rows:

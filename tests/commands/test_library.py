@@ -3,22 +3,15 @@
 import collections
 import os
 import re
-from pathlib import Path
 
 import pytest
 from builder import CALLCHAIN, CONTEXT_USER, Recording
-from support import PDATA, ROOT, compile_program, need, pdata, perf, run
+from support import ROOT, compile_program, make, need, pdata, perf, run
 
 pytestmark = pytest.mark.uninstrumented
 
 EXAMPLES = ROOT / "tests" / "examples"
 BPF_FIXTURE = ROOT / "tests" / "fixtures" / "bpf.data"
-
-
-def make(*words, **options):
-    build = os.path.relpath(Path(PDATA).parent, ROOT)
-    clean = {**os.environ, "MAKEFLAGS": ""}
-    return run("make", "-s", "-C", ROOT, f"BUILD={build}", *words, env=clean, **options)
 
 
 @pytest.fixture(scope="module")
@@ -74,6 +67,10 @@ def test_stacks_and_images(prefix, recording):
     lines = run(program, recording).stdout.splitlines()
     assert collections.Counter(lines) == {"worker;main;work 7": 30}
     assert re.search(r"^# bpf_trampoline_\d+: \d+ bytes$", run(program, BPF_FIXTURE).stdout, re.M)
+
+
+def test_a_query(prefix, recording):
+    assert run(build(prefix, EXAMPLES / "hottest.c"), recording).stdout == "210 work\n"
 
 
 def test_writing_from_cplusplus(prefix, recording, tmp_path):

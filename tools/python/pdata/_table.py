@@ -1,9 +1,10 @@
 """The answer to a question about a recording."""
 
+import errno
 from typing import Any, Iterator
 
 from pdata import _native
-from pdata._errors import Listener, require
+from pdata._errors import FileError, Listener, require
 
 
 class Table:
@@ -45,7 +46,10 @@ class Table:
     def to_arrow(self) -> Any:
         """A `pyarrow.Table` with one dictionary for each column of names, as `group_by` needs."""
         pyarrow = require("pyarrow", "pyarrow")
-        table = pyarrow.RecordBatchReader.from_stream(self).read_all()
+        try:
+            table = pyarrow.RecordBatchReader.from_stream(self).read_all()
+        except OSError as error:  # After Ctrl-C, KeyboardInterrupt is raised in here.
+            raise FileError(errno.EIO, str(error)) from None
         for index, field in enumerate(table.schema):
             if pyarrow.types.is_dictionary(field.type):
                 table = table.set_column(index, field, table.column(index).unify_dictionaries())
