@@ -13,6 +13,7 @@ DEFINE_LAYOUT(object_frame, OBJECT_FRAME_FIELDS)
 DEFINE_LAYOUT(object_line, OBJECT_LINE_FIELDS)
 DEFINE_LAYOUT(object_source_line, OBJECT_SOURCE_LINE_FIELDS)
 DEFINE_LAYOUT(object_shortfall, OBJECT_SHORTFALL_FIELDS)
+DEFINE_LAYOUT(object_extent, OBJECT_EXTENT_FIELDS)
 DEFINE_LAYOUT(object_section, OBJECT_SECTION_FIELDS)
 
 bool object_heading_decode(struct span section, struct object_heading *ret)

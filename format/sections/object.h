@@ -34,7 +34,7 @@ DECLARE_LAYOUT(object_heading, OBJECT_HEADING_FIELDS);
 
 enum {
 	OBJECT_UNVERIFIED = 1 << 0,    // Nothing recorded could confirm the file that was read.
-	OBJECT_CODE_FILTERED = 1 << 1, // The distances in its x86 code are stored as addresses.
+	OBJECT_CODE_FILTERED = 1 << 1, // Only pdata 1.0.0 writes this; see code_unfilter().
 };
 
 #define OBJECT_STRING_FIELDS(F) OBJECT_TEXT(F, value)
@@ -97,6 +97,13 @@ DECLARE_LAYOUT(object_source_line, OBJECT_SOURCE_LINE_FIELDS);
 	OBJECT_TEXT(F, remedy)
 DECLARE_LAYOUT(object_shortfall, OBJECT_SHORTFALL_FIELDS);
 
+// A function whose bytes are in the section's split_ streams.
+#define OBJECT_EXTENT_FIELDS(F) \
+	F(uleb, advance, HEX) \
+	F(uleb, size, COUNT)
+DECLARE_LAYOUT(object_extent, OBJECT_EXTENT_FIELDS);
+
+#define OBJECT_STREAM(F, name) F(bytes, name, NONE, .optional = true, .prefix = 4)
 #define OBJECT_LIST(F, name, item) F(list, name, ITEMS, .prefix = 4, .of = item##_layout)
 #define OBJECT_SECTION_FIELDS(F) \
 	F(group, heading, ITEMS, .prefix = 4, .of = object_heading_layout) \
@@ -109,7 +116,12 @@ DECLARE_LAYOUT(object_shortfall, OBJECT_SHORTFALL_FIELDS);
 	OBJECT_LIST(F, strings, object_string) \
 	OBJECT_LIST(F, lines, object_line) \
 	OBJECT_LIST(F, source_lines, object_source_line) \
-	F(list, shortfalls, ITEMS, .optional = true, .prefix = 4, .of = object_shortfall_layout)
+	F(list, shortfalls, ITEMS, .optional = true, .prefix = 4, .of = object_shortfall_layout) \
+	F(list, split_code, ITEMS, .optional = true, .prefix = 4, .of = object_extent_layout) \
+	OBJECT_STREAM(F, split_rest) \
+	OBJECT_STREAM(F, split_choices) \
+	OBJECT_STREAM(F, split_near) \
+	OBJECT_STREAM(F, split_far)
 DECLARE_LAYOUT(object_section, OBJECT_SECTION_FIELDS);
 
 // Decode only the heading of a section.

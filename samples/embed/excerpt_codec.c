@@ -1,10 +1,10 @@
 // Between an excerpt and the bytes of its OBJECT section.
 #include "samples/embed/excerpt.h"
 
-#include "samples/embed/code_filter.h"
+#include "samples/embed/code_split.h"
 
-// With less code than this, the filter has nothing to gain.
-#define FILTERED_CODE_SIZE KIB(64)
+// With less code than this, splitting has nothing to gain.
+#define SPLIT_CODE_SIZE KIB(64)
 
 static const struct {
 	layout_fn *item;
@@ -168,8 +168,38 @@ static struct pdata_error *unfilter_code(struct excerpt *excerpt)
 		uint8_t *plain = arena_copy(&excerpt->arena, code->bytes);
 		if (!plain)
 			return error_no_memory();
-		code_filter_undo(plain, code->size, code->address);
+		code_unfilter(plain, code->size, code->address);
 		code->bytes.data = plain;
+	}
+	return NULL;
+}
+
+static struct pdata_error *decode_split_code(struct excerpt *excerpt,
+					     const struct object_section *section)
+{
+	struct cursor streams[SPLIT_STREAMS] = {
+		[SPLIT_REST] = cursor_over(section->split_rest, ORDER_LITTLE),
+		[SPLIT_CHOICES] = cursor_over(section->split_choices, ORDER_LITTLE),
+		[SPLIT_NEAR] = cursor_over(section->split_near, ORDER_LITTLE),
+		[SPLIT_FAR] = cursor_over(section->split_far, ORDER_LITTLE),
+	};
+	uint64_t address = 0;
+	struct list_items items = list_items(&section->split_code, object_extent_layout, NULL);
+	for (struct object_extent item; list_next(&items, &item);) {
+		if (__builtin_add_overflow(address, item.advance, &address) ||
+		    !range_fits(address, item.size, UINT64_MAX))
+			return malformed("runs past the last address");
+		// At least a fifth of the bytes are in that stream.
+		if (item.size / 5 > cursor_left(&streams[SPLIT_REST]))
+			return malformed("has code of another size than it claims");
+		uint8_t *code = arena_array(&excerpt->arena, item.size, 1);
+		if (!code)
+			return error_no_memory();
+		if (!code_join(streams, address, code, item.size))
+			return malformed("has code of another size than it claims");
+		TRY(vector_append(
+			&excerpt->places[PLACES_CODE],
+			(struct place){address, item.size, .bytes = span_of(code, item.size)}));
 	}
 	return NULL;
 }
@@ -193,6 +223,7 @@ struct pdata_error *excerpt_decode(struct excerpt *excerpt, struct span bytes)
 	TRY(decode_strings(&decoder, &section.strings));
 	for (int list = 0; list < PLACE_LISTS; list++)
 		TRY(decode_places(&decoder, list, list_in(&section, list)));
+	TRY(decode_split_code(excerpt, &section));
 	TRY(decode_source_lines(&decoder, &section.source_lines));
 	TRY(decode_shortfalls(&decoder, &section.shortfalls));
 	excerpt_tidy(excerpt);
@@ -200,10 +231,10 @@ struct pdata_error *excerpt_decode(struct excerpt *excerpt, struct span bytes)
 }
 
 struct encoder {
-	bool filters_code;
 	struct interner strings;
 	struct buffer frames; // Of the line at hand.
 	struct buffer heading, segments, places[PLACE_LISTS], source_lines, string_list, shortfalls;
+	struct buffer streams[SPLIT_STREAMS];
 };
 
 static void encoder_deinit(struct encoder *encoder)
@@ -217,6 +248,8 @@ static void encoder_deinit(struct encoder *encoder)
 	buffer_deinit(&encoder->source_lines);
 	buffer_deinit(&encoder->string_list);
 	buffer_deinit(&encoder->shortfalls);
+	for (int stream = 0; stream < SPLIT_STREAMS; stream++)
+		buffer_deinit(&encoder->streams[stream]);
 }
 
 static struct pdata_error *number_string(struct encoder *encoder, const char *text, uint64_t *ret)
@@ -270,10 +303,6 @@ static struct pdata_error *encode_places(struct encoder *encoder, enum place_lis
 		if (list == PLACES_SYMBOLS && place->thumb)
 			item.named.flags = FUNCTION_THUMB;
 		layout_encode(lists[list].item, NULL, &item, out);
-		// The bytes end the item.
-		if (list == PLACES_CODE && encoder->filters_code && !out->failed)
-			code_filter_apply(out->data + out->size - place->bytes.size,
-					  place->bytes.size, address);
 	}
 	return finish_list(out, places->count, ret);
 }
@@ -325,27 +354,54 @@ static struct pdata_error *encode_shortfalls(struct encoder *encoder, const stru
 	return finish_list(&encoder->shortfalls, count, ret);
 }
 
-static bool gains_by_filter(const struct excerpt *excerpt)
+static struct pdata_error *encode_split_code(struct encoder *encoder, const place_vector *places,
+					     struct object_section *section)
+{
+	struct buffer *out = &encoder->places[PLACES_CODE], *streams = encoder->streams;
+	uint64_t address = 0;
+	vector_for_each(place, places) {
+		struct span code =
+			span_slice(place->bytes, 0, MIN(place->size, UINT64_MAX - place->address));
+		layout_encode(object_extent_layout, NULL,
+			      &(struct object_extent){.advance = place->address - address,
+						      .size = code.size},
+			      out);
+		address = place->address;
+		code_split(code, address, streams);
+	}
+	for (int stream = 0; stream < SPLIT_STREAMS; stream++)
+		TRY(buffer_check(&streams[stream]));
+	section->split_rest = buffer_span(&streams[SPLIT_REST]);
+	section->split_choices = buffer_span(&streams[SPLIT_CHOICES]);
+	section->split_near = buffer_span(&streams[SPLIT_NEAR]);
+	section->split_far = buffer_span(&streams[SPLIT_FAR]);
+	return finish_list(out, places->count, &section->split_code);
+}
+
+static bool gains_by_splitting(const struct excerpt *excerpt)
 {
 	uint64_t size = 0;
 	vector_for_each(code, &excerpt->places[PLACES_CODE])
 		size += code->size;
 	return arch_from_elf(excerpt->heading.elf_machine) == ARCH_X86_64 &&
-	       size >= FILTERED_CODE_SIZE;
+	       size >= SPLIT_CODE_SIZE;
 }
 
 struct pdata_error *excerpt_encode(const struct excerpt *excerpt, struct buffer *out)
 {
-	AUTO(encoder_deinit) struct encoder encoder = {gains_by_filter(excerpt)};
+	AUTO(encoder_deinit) struct encoder encoder = {0};
 	struct object_section section = {0};
 
-	struct object_heading heading = excerpt->heading;
-	heading.flags |= encoder.filters_code ? OBJECT_CODE_FILTERED : 0;
-	layout_encode(object_heading_layout, NULL, &heading, &encoder.heading);
+	layout_encode(object_heading_layout, NULL, &excerpt->heading, &encoder.heading);
 	TRY(finish_list(&encoder.heading, 1, &section.heading));
 	TRY(encode_segments(&encoder, excerpt, &section.segments));
-	for (int list = 0; list < PLACE_LISTS; list++)
-		TRY(encode_places(&encoder, list, &excerpt->places[list], list_in(&section, list)));
+	for (int list = 0; list < PLACE_LISTS; list++) {
+		const place_vector *places = &excerpt->places[list];
+		if (list == PLACES_CODE && gains_by_splitting(excerpt))
+			TRY(encode_split_code(&encoder, places, &section));
+		else
+			TRY(encode_places(&encoder, list, places, list_in(&section, list)));
+	}
 	TRY(encode_source_lines(&encoder, excerpt, &section.source_lines));
 	TRY(encode_strings(&encoder, &section.strings));
 	TRY(encode_shortfalls(&encoder, excerpt, &section.shortfalls));

@@ -256,6 +256,8 @@ static struct pdata_error *thin_share(struct thinner *thinner, const struct shar
 				      uint64_t step)
 {
 	struct outcome sum = {0};
+	uint64_t due =
+		step; // Less what the last run had too much, so that runs are right on average.
 	for (const struct candidate *each = share->first; each < share->end; each++) {
 		if (each->period >= step) {
 			thinner->outcomes.items[each->ordinal] =
@@ -266,9 +268,11 @@ static struct pdata_error *thin_share(struct thinner *thinner, const struct shar
 			sum.count = add_saturating(sum.count, each->count);
 		}
 		bool is_last = each + 1 == share->end;
-		if (is_last || sum.period >= step ||
-		    (each->row_period >= step && each[1].row != each->row))
+		if (is_last || sum.period >= due ||
+		    (each->row_period >= step && each[1].row != each->row)) {
+			due = step - (sum.period > due ? MIN(sum.period - due, step) : 0);
 			close_run(thinner, &sum);
+		}
 	}
 	return NULL;
 }

@@ -40,7 +40,7 @@ RECORDINGS = {
     "jit": (["-g", "-k", "mono"], ["jit:50"]),
     "jitdump": (["-g", "-k", "mono"], ["jitdump:40"]),
 }
-OBJECT, CODE_FILTERED = 4, 2
+OBJECT = 4
 NOBODY = ("--reuid=65534", "--regid=65534", "--clear-groups")
 
 
@@ -84,8 +84,8 @@ def test_much_code_comes_back_byte_for_byte(tmp_path):
     script = "import json\nfor n in range(30000): json.loads(json.dumps({'a': [n]}))"
     original = record(tmp_path / "perf.data", python, "-c", script)
     archived = archive(original, tmp_path / "a.data", "--with-source")
-    sections = [content for kind, content in tail_sections(archived.read_bytes()) if kind == OBJECT]
-    assert any(content[8] & CODE_FILTERED for content in sections)
+    sections = pdata_json("dump", "--header", archived)["sections"]
+    assert any(section["data"].get("split_code_count") for section in sections)
     expected = pdata_json("annotate", "-i", original)
     assert pdata_json("annotate", "--file-only", "-i", archived) == expected
 

@@ -1,4 +1,4 @@
-#include "samples/embed/code_filter.h"
+#include "samples/embed/code_split.h"
 #include "samples/redact/aliases.h"
 #include "samples/redact/mask.h"
 #include "tests/unit/test.h"
@@ -100,15 +100,30 @@ TEST(only_the_systems_folders_stay)
 	CHECK_STRING(alias(alias_of_symbol, &kept, "Ljava/util/Map;get"), "Ljava/util/Map;get");
 }
 
-TEST(the_code_filter_is_undone_whatever_the_bytes)
+TEST(split_code_is_joined_whatever_the_bytes)
 {
 	static const uint8_t opcodes[] = {0xe8, 0xe9, 0x0f, 0x84, 0x8b, 0x05, 0x00, 0xff};
 	uint64_t state = 1;
 	uint8_t code[4096], copy[sizeof(code)];
 	for (size_t i = 0; i < sizeof(code); i++)
-		code[i] = copy[i] = opcodes[test_random(&state) % sizeof(opcodes)];
-	code_filter_apply(code, sizeof(code), CODE_AT);
-	CHECK(memcmp(code, copy, sizeof(code)) != 0);
-	code_filter_undo(code, sizeof(code), CODE_AT);
+		code[i] = opcodes[test_random(&state) % sizeof(opcodes)];
+	struct buffer streams[SPLIT_STREAMS] = {0};
+	struct cursor cursors[SPLIT_STREAMS];
+	code_split(span_of(code, sizeof(code)), CODE_AT, streams);
+	for (int i = 0; i < SPLIT_STREAMS; i++)
+		cursors[i] = cursor_over(buffer_span(&streams[i]), ORDER_LITTLE);
+	CHECK(streams[SPLIT_FAR].size > 0);
+	CHECK(code_join(cursors, CODE_AT, copy, sizeof(copy)));
 	CHECK(memcmp(code, copy, sizeof(code)) == 0);
+	CHECK(!code_join(cursors, CODE_AT, copy, 1));
+	for (int i = 0; i < SPLIT_STREAMS; i++)
+		buffer_deinit(&streams[i]);
+}
+
+TEST(code_that_the_first_release_filtered_is_restored)
+{
+	// A nop and a call to 0x1016, at 0x1000.
+	uint8_t code[] = {0x90, 0xe8, 0x00, 0x00, 0x10, 0x16, 0xc3};
+	code_unfilter(code, sizeof(code), 0x1000);
+	CHECK(memcmp(code, "\x90\xe8\x10\0\0\0\xc3", sizeof(code)) == 0);
 }
