@@ -175,7 +175,7 @@ static struct pdata_error *index_unstated_ranges(struct dwarf_lines *lines)
 	lines->knows_unstated_ranges = true;
 	const struct elf_section *text = elf_section_named(lines->file, ".text");
 	for (size_t i = 0; i < lines->units.count; i++) {
-		Dwarf_Addr first, end, last_start;
+		Dwarf_Addr first = 0, end = 0, last_start;
 		if (dwarf_lineaddr(last_row(&lines->units.items[i], &first, &end), &last_start))
 			continue;
 		if (last_start == end && text && lines->units.count == 1)

@@ -175,7 +175,7 @@ struct pdata_error *elf_make_up_sections(struct elf_file *file)
 	TRY(add_dynamic(file, &dynamic, symbol_count));
 	for (int i = 0; i < LIMIT_MADE_UP_SEGMENTS && gelf_getphdr(file->elf, i, &header); i++)
 		TRY(add_segment(file, &header));
-	return eh_frame ? add(file, (struct elf_section){".eh_frame", SHT_X86_64_UNWIND,
+	return eh_frame ? add(file, (struct elf_section){".eh_frame", SHT_PROGBITS,
 							 .address = eh_frame, .size = UINT64_MAX})
 			: NULL;
 }

@@ -140,7 +140,7 @@ static struct pdata_error *read_record(struct parser *parser, uint32_t type, str
 static struct pdata_error *read_header(struct parser *parser)
 {
 	struct jitdump *dump = parser->dump;
-	struct cursor c;
+	struct cursor c = {0};
 	TRY(look_at(parser, 0, &c));
 	uint32_t magic = cursor_u32(&c);
 	if (magic == __builtin_bswap32(JITDUMP_MAGIC))
@@ -167,7 +167,7 @@ static struct pdata_error *read_records(struct parser *parser)
 {
 	for (uint64_t at = parser->dump->next_record; at < parser->file_size;
 	     at = parser->record_end) {
-		struct cursor c;
+		struct cursor c = {0};
 		TRY(look_at(parser, at, &c));
 		uint32_t type = cursor_u32(&c), size = cursor_u32(&c);
 		parser->time = cursor_u64(&c);

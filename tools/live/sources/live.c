@@ -269,6 +269,9 @@ struct pdata_error *live_embed(struct live *live, int fd, const char *name,
 	AUTO(caveats_deinit) struct caveats caveats = {0};
 	TRY(caveats_add_profile(&caveats, &profile));
 	// The capture itself tells of what it lost.
-	caveats.losses = (struct losses){.deep_forks = caveats.losses.deep_forks};
+	uint64_t not_unwound = caveats.losses.truncations[TRUNCATED_BY_ARCH];
+	caveats.losses = (struct losses){.truncated_stacks = not_unwound,
+					 .truncations[TRUNCATED_BY_ARCH] = not_unwound,
+					 .deep_forks = caveats.losses.deep_forks};
 	return caveats_warn(&caveats);
 }
