@@ -263,6 +263,10 @@ struct pdata_error *pairing_add(struct replay *replay, const struct pairing_rule
 				struct stage stage, size_t size, const char *event,
 				struct pairing **ret)
 {
+	if (replay_recording(replay)->derived_events)
+		return error_new(
+			ERROR_USAGE,
+			"waits are timed from the recorded events alone, and not from those that another option derives");
 	struct pairing *pairing = *ret = calloc(1, size);
 	if (!pairing)
 		return error_no_memory();

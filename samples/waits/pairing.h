@@ -58,8 +58,9 @@ struct pairing {
 	struct replayed_sample sample;
 };
 
-// Add a zeroed stage of `size` bytes, whose samples are of a new event with periods in nanoseconds.
-// `destroy` ends with pairing_destroy(), and `run` with pairing_run(); NULL stands for just those.
+// Add a first stage, zeroed and of `size` bytes, whose samples are of a new event with periods in
+// nanoseconds. `destroy` ends with pairing_destroy(), and `run` with pairing_run(); NULL stands for
+// just those.
 MUST_USE struct pdata_error *pairing_add(struct replay *replay, const struct pairing_rules *rules,
 					 struct stage stage, size_t size, const char *event,
 					 struct pairing **ret);

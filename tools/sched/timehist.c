@@ -2,6 +2,8 @@
 #include "format/text/text.h"
 #include "samples/waits/wait.h"
 #include "tools/cli/view.h"
+#include "tools/output/console.h"
+#include "tools/output/table.h"
 #include "tools/sched/sched.h"
 
 enum {
@@ -16,6 +18,27 @@ struct settings {
 	uint64_t max_stack;
 };
 
+// Like the sum of no delays, the greatest is 0, so that every task has that member.
+static struct pdata_error *write_tasks(struct json *json, struct groups *groups)
+{
+	json_open_array(json, "tasks");
+	for (size_t rank = 0; rank < groups->list.count; rank++) {
+		const struct group *group = groups_ranked(groups, rank);
+		json_open_object(json, NULL);
+		vector_for_each(column, &groups->columns) {
+			if (strcmp(column->spec.name, "max_delay") == 0)
+				json_id(json, "max_delay",
+					groups_cell(groups, group, column).number);
+			else
+				table_write_member(json, groups, group, column);
+		}
+		json_close_object(json);
+		TRY(console_spill());
+	}
+	json_close_array(json);
+	return NULL;
+}
+
 static const struct view_table summary[] = {
 	{"tasks", "tid,comm,switches",
 	 "comm,tid=tid,pid=pid,switches=count(migrated),migrations=sum(migrated),"
@@ -26,7 +49,8 @@ static const struct view_table summary[] = {
 	 "tid != 0",
 	 (const char *const[]){"Task", "Tid", "Pid", "Switches", "Moved", "Run time", "Mean run",
 			       "Max run", "Exit run", "Blocked", "Delay", "Mean delay", "p99 delay",
-			       "Max delay", "Unaccounted"}},
+			       "Max delay", "Unaccounted"},
+	 .write_json = write_tasks},
 	{"idle", "cpu,idle", "cpu=idle_cpu,idle=sum(runtime)", "tid == 0",
 	 (const char *const[]){"CPU", "Idle"}},
 	{0},
