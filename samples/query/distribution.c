@@ -19,7 +19,7 @@ static struct pdata_error *widen(struct distribution **distribution, int32_t fir
 {
 	const struct distribution *old = *distribution ?: &(const struct distribution){0};
 	int32_t old_last = old->first_bucket + (int32_t)old->bucket_count - 1;
-	if (old->bucket_count && first >= old->first_bucket && last <= old_last)
+	if (*distribution && old->bucket_count && first >= old->first_bucket && last <= old_last)
 		return NULL;
 	for (uint32_t i = 0; i < old->value_count; i++) {
 		first = MIN(first, bucket_of(old->values[i]));

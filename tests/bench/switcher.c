@@ -1,6 +1,5 @@
 // switcher SWITCHES WORK: two threads on one CPU take turns, and count to WORK in each. Prints the
 // seconds that this took. Without WORK, prints the WORK that makes it take one second.
-#define _GNU_SOURCE
 #include <pthread.h>
 #include <sched.h>
 #include <semaphore.h>

@@ -103,7 +103,7 @@ def races(workloads: Workloads, alone: bool) -> list[tuple[str, Cost, Cost | Non
 def overheads(workloads: Workloads) -> list[tuple[str, ...]]:
     """Two threads on one CPU hand a turn back and forth, 100,000 times a second when left alone."""
     source = SOURCES / "switcher.c"
-    flags = "-O1 -g -fno-omit-frame-pointer -pthread"
+    flags = "-O1 -g -fno-omit-frame-pointer -pthread -D_GNU_SOURCE"
     program = workloads.keep("switcher", lambda to: output(f"cc {flags} {source} -o {to}"))
     out, switches = workloads.folder / "off-cpu.data", 100000
     work = int(output(f"{program} {switches}"))
