@@ -7,10 +7,11 @@
 #include "samples/replay/stage.h"
 
 enum {
-	FIRST_SLOTS = 1 << 12,
+	FIRST_SLOTS = 1 << 13,
 	MOST_SLOTS = 1 << 19, // A worker that has filled half of these gives its branches away.
 	MOST_PROBES = 8,      // Past these a branch is not merged, so no input can make this slow.
-	FLAG_BITS = 26,	      // Of an entry's flags, those that struct branch_flags holds.
+	AT_A_TIME = 32,
+	FLAG_BITS = 26, // Of an entry's flags, those that struct branch_flags holds.
 };
 
 // Samples share a setting while the same addresses mean the same code to them.
@@ -21,13 +22,16 @@ struct setting {
 	uint64_t since; // The start of the thread's view.
 };
 
-struct merged_branch {
+struct branch_key {
 	uint64_t from, to;
-	uint64_t start;	       // Of its range, or 0.
-	uint64_t rest;	       // Its setting's index, above its flags.
-	uint64_t time, moment; // Of the first.
-	uint64_t sequence;
+	uint64_t start; // Of its range, or 0.
+	uint64_t rest;	// Its setting's index, above its flags.
+};
+
+struct merged_branch {
+	struct branch_key key;
 	uint32_t count;
+	uint64_t time, moment, sequence; // Of the first.
 };
 
 struct merger {
@@ -56,10 +60,10 @@ static void mergers_deinit(struct mergers *mergers)
 }
 
 static void locate(struct locator *locator, const struct replayed_sample *sample,
-		   const struct merged_branch *merged, struct taken_branch *ret)
+		   const struct branch_key *key, struct taken_branch *ret)
 {
-	struct branch entry = {.from = merged->from, .to = merged->to, .flags = merged->rest};
-	taken_branch_locate(locator, sample, &entry, merged->start, ret);
+	struct branch entry = {.from = key->from, .to = key->to, .flags = key->rest};
+	taken_branch_locate(locator, sample, &entry, key->start, ret);
 }
 
 static struct pdata_error *give_branches(struct merger *merger)
@@ -71,7 +75,7 @@ static struct pdata_error *give_branches(struct merger *merger)
 	struct replayed_sample sample = {&record, &fields, .branch = &branch};
 	vector_for_each(merged, &merger->branches) {
 		const struct setting *setting =
-			interner_key(&merger->settings, merged->rest >> FLAG_BITS);
+			interner_key(&merger->settings, merged->key.rest >> FLAG_BITS);
 		fields.pid = setting->pid;
 		fields.tid = setting->tid;
 		fields.time = merged->time;
@@ -81,7 +85,7 @@ static struct pdata_error *give_branches(struct merger *merger)
 		sample.moment = merged->moment;
 		sample.sequence = merged->sequence;
 		locator_follow(&merger->locator, &sample);
-		locate(&merger->locator, &sample, merged, &branch);
+		locate(&merger->locator, &sample, &merged->key, &branch);
 		sample.leaf = branch.to;
 		TRY(merger->visitor->sample(merger->visitor->context, merger->number, &sample,
 					    &unused));
@@ -104,24 +108,26 @@ static bool stays_in_place(const struct frame *frame)
 	return object_is_mapped_file(object) || object->identity.kind == OBJECT_MODULE;
 }
 
-static inline size_t hash_of(const struct merged_branch *merged)
+static inline size_t hash_of(const struct branch_key *key)
 {
-	return hash_u64(merged->from + merged->to * UINT64_C(0x2545f4914f6cdd1d) +
-			merged->start * UINT64_C(0xd6e8feb86659fd93) +
-			merged->rest * UINT64_C(0xa0761d6478bd642f));
+	uint64_t sum = key->from * UINT64_C(0x9e3779b97f4a7c15) +
+		       key->to * UINT64_C(0x2545f4914f6cdd1d) +
+		       key->start * UINT64_C(0xd6e8feb86659fd93) +
+		       key->rest * UINT64_C(0xa0761d6478bd642f);
+	return sum >> 40;
 }
 
-// The slot that holds a branch like this one, or else a free one, or else NULL.
-static inline uint32_t *find_slot(const struct merger *merger, const struct merged_branch *wanted)
+// The slot that holds a branch with this key, or else a free one, or else NULL.
+static inline uint32_t *find_slot(const struct merger *merger, const struct branch_key *key,
+				  size_t hash)
 {
-	size_t hash = hash_of(wanted);
 	for (size_t probe = 0; probe < MOST_PROBES; probe++) {
 		uint32_t *slot = &merger->slots.items[(hash + probe) & (merger->slots.count - 1)];
 		if (!*slot)
 			return slot;
-		const struct merged_branch *known = &merger->branches.items[*slot - 1];
-		if (!((known->from ^ wanted->from) | (known->to ^ wanted->to) |
-		      (known->start ^ wanted->start) | (known->rest ^ wanted->rest)))
+		const struct branch_key *known = &merger->branches.items[*slot - 1].key;
+		if (!((known->from ^ key->from) | (known->to ^ key->to) |
+		      (known->start ^ key->start) | (known->rest ^ key->rest)))
 			return slot;
 	}
 	return NULL;
@@ -134,22 +140,54 @@ static struct pdata_error *make_room(struct merger *merger)
 		return NULL;
 	TRY(give_branches(merger));
 	merger->slots.count = 0;
-	return vector_resize(&merger->slots, slots ? MIN(8 * slots, MOST_SLOTS) : FIRST_SLOTS);
+	return vector_resize(&merger->slots, slots ? MOST_SLOTS : FIRST_SLOTS);
 }
 
 // `slot` may be NULL.
 __attribute__((noinline)) static struct pdata_error *
-add_branch(struct merger *merger, const struct replayed_sample *sample, struct merged_branch merged,
-	   uint32_t *slot)
+add_branch(struct merger *merger, const struct replayed_sample *sample,
+	   const struct branch_key *key, uint32_t *slot)
 {
-	merged.time = sample->fields->time;
-	merged.moment = sample->moment;
-	TRY(vector_append(&merger->branches, merged));
+	TRY(vector_append(&merger->branches,
+			  (struct merged_branch){*key, sample->count ?: 1, sample->fields->time,
+						 sample->moment, merger->sequence++}));
 	struct taken_branch branch;
-	locate(&merger->locator, sample, &merged, &branch);
+	locate(&merger->locator, sample, key, &branch);
 	if (slot && stays_in_place(&branch.from) && stays_in_place(&branch.to) &&
 	    stays_in_place(&branch.range_start))
 		*slot = merger->branches.count;
+	return NULL;
+}
+
+// Several are taken at a time, so that their cache misses overlap.
+static struct pdata_error *merge_some(struct merger *merger, const struct replayed_sample *sample,
+				      struct branch_walk *walk, uint64_t setting)
+{
+	struct branch_key keys[AT_A_TIME];
+	size_t hashes[AT_A_TIME], count = 0, mask = merger->slots.count - 1;
+	const uint32_t *slots = merger->slots.items;
+	struct branch_walk here = *walk; // The compiler can keep a copy in registers.
+	for (; count < AT_A_TIME && branch_walk_next(&here); count++) {
+		keys[count] = (struct branch_key){
+			here.entry.from, here.entry.to, here.range_start,
+			setting << FLAG_BITS | (here.entry.flags & (BIT(FLAG_BITS) - 1))};
+		hashes[count] = hash_of(&keys[count]) & mask;
+		__builtin_prefetch(&slots[hashes[count]]);
+	}
+	*walk = here;
+	for (size_t i = 0; i < count; i++)
+		if (slots[hashes[i]])
+			__builtin_prefetch(&merger->branches.items[slots[hashes[i]] - 1]);
+
+	uint32_t times = sample->count ?: 1;
+	for (size_t i = 0; i < count; i++) {
+		uint32_t *slot = find_slot(merger, &keys[i], hashes[i]);
+		uint32_t *sum = slot && *slot ? &merger->branches.items[*slot - 1].count : NULL;
+		if (likely(sum && *sum <= UINT32_MAX - times))
+			*sum += times;
+		else
+			TRY(add_branch(merger, sample, &keys[i], slot));
+	}
 	return NULL;
 }
 
@@ -166,26 +204,13 @@ static struct pdata_error *merge_sample(void *context, unsigned number,
 	locator_follow(&merger->locator, sample);
 	struct setting setting = {sample->event, sample->thread, fields->pid, fields->tid,
 				  merger->locator.view.lasts.from};
-	uint32_t id, count = sample->count ?: 1;
+	uint32_t id;
 	TRY(interner_add(&merger->settings, span_of(&setting, sizeof(setting)), &id));
 
 	merger->sequence = MAX(merger->sequence, sample->sequence);
-	for (struct branch_walk walk = branch_walk_start(sample); branch_walk_next(&walk);) {
-		struct merged_branch merged = {
-			walk.entry.from,
-			walk.entry.to,
-			walk.range_start,
-			(uint64_t)id << FLAG_BITS | (walk.entry.flags & (BIT(FLAG_BITS) - 1)),
-			.sequence = merger->sequence++,
-			.count = count,
-		};
-		uint32_t *slot = find_slot(merger, &merged);
-		uint32_t *sum = slot && *slot ? &merger->branches.items[*slot - 1].count : NULL;
-		if (likely(sum && *sum <= UINT32_MAX - count))
-			*sum += count;
-		else
-			TRY(add_branch(merger, sample, merged, slot));
-	}
+	struct branch_walk walk = branch_walk_start(sample);
+	while (walk.left)
+		TRY(merge_some(merger, sample, &walk, id));
 	return NULL;
 }
 
