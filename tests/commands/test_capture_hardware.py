@@ -10,7 +10,7 @@ from types import SimpleNamespace
 
 import pytest
 from capturing import build_workload, perf_attrs, stored_records, symbol
-from support import PDATA, pdata, perf, run, shared
+from support import PDATA, compile_program, pdata, perf, run, shared
 
 AUXTRACE_INFO, AUXTRACE = 70, 71
 FLAGS = "disabled inherit pinned exclusive exclude_user exclude_kernel exclude_hv exclude_idle"
@@ -59,7 +59,12 @@ SPE = {
     **{"format/ts_enable": "config:0", "format/load_filter": "config:33"},
 }
 MACHINES = {
-    "intel": {"cpu": {"type": "4", **CORE}, "intel_pt": INTEL_PT, "kprobe": {"type": "8"}},
+    "intel": {
+        "cpu": {"type": "4", **CORE},
+        "intel_pt": INTEL_PT,
+        "kprobe": {"type": "8"},
+        "uprobe": {"type": "9"},
+    },
     "newer-intel": {"cpu": {"type": "4", **CORE, **LOADS_AUX}, "intel_bts": {"type": "7"}},
     "amd": {"cpu": {"type": "4"}, "ibs_op": {"type": "11", "format/swfilt": "config2:0"}},
     "arm": {"cs_etm": CORESIGHT, "arm_spe_0": SPE},
@@ -214,6 +219,20 @@ def test_terms_and_aliases(intel, event, config, config1):
 def test_a_mistake_is_shown_at_its_place(intel, event, marks, message):
     stderr = intel.capture("-e", event, status=2).stderr
     assert message in stderr and f"\n    {event}\n    {marks}\n" in stderr
+
+
+def test_a_wrong_variable_is_explained(intel):
+    program = compile_program("variables.c", intel.folder / "variables")
+    bare = compile_program("variables.c", intel.folder / "bare", "-g0")
+    for probe, message in [
+        (f"{program}:visit cuont", "visit has no variable cuont"),
+        (f"{program}:visit thing.id", "write -> before id"),
+        (f"{program}:visit thing->nmae", "no member 'nmae'"),
+        (f"{program}:visit thing->inner", "no number or pointer"),
+        (f"{program}:visit thing[1]", "expected ->MEMBER"),
+        (f"{bare}:visit count", "no DWARF"),
+    ]:
+        assert message in intel.capture("-e", f"uprobe:{probe}", status=2).stderr
 
 
 def test_members_are_opened_in_their_leaders_group(intel):

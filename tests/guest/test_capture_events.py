@@ -8,7 +8,7 @@ from collections import Counter
 import guest
 import pytest
 from capturing import build_workload, perf_attrs, perf_counts, perf_functions, perf_lines, symbol
-from support import pdata, pdata_json_lines, perf
+from support import compile_program, pdata, pdata_json_lines, perf
 
 pytestmark = pytest.mark.guest
 
@@ -48,7 +48,10 @@ try arguments --no-bpf-event -e 'kprobe:ksys_write fd=%di:s32 size=$arg3:u64' --
     '/tmp/a b/captured' write:8 fork write:7
 try wrong_argument $quick -e 'kprobe:vfs_read a=%di' -e 'kprobe:vfs_write a=%di b=%zz c=%si' true
 try wrong_parameter $quick -e 'kprobe:vfs_write nothing' true
-try user_variable $quick -e "uprobe:$P:take_step argument" true
+members='thing->name:string thing->inner.tag:string far=thing->next->depth'
+for build in gcc-O0 gcc-O2 clang-O0; do
+    try $build $quick -e "uprobe:/usr/local/bin/$build:visit \\$params $members" $build
+done
 try wrong_place $quick -e 'kprobe:no_such_function a=%di' true
 cat /sys/kernel/tracing/?probe_events >definitions.after
 echo '-:mine/kept' >>/sys/kernel/tracing/kprobe_events
@@ -138,6 +141,7 @@ echo 3 >/proc/sys/kernel/perf_event_paranoid
 try forbidden true
 """
 CALLS = 330
+BUILDS = ["gcc-O0", "gcc-O2", "clang-O0"]
 
 
 @pytest.fixture(scope="module")
@@ -151,7 +155,11 @@ def out(run_in_guest, bpf_workload, workload):
     module.write_bytes(lzma.decompress(next(guest.kernel_root().rglob("brd.ko.xz")).read_bytes()))
     bpf = bpf_workload()
     job = JOB.format(offset=symbol(workload, "counted")[1])
-    return run_in_guest(job, [workload, *bpf["programs"]], [module, *bpf["files"]])
+    builds = [
+        compile_program("variables.c", workload.with_name(name), name[-3:], compiler=name[:-3])
+        for name in BUILDS
+    ]
+    return run_in_guest(job, [workload, *builds, *bpf["programs"]], [module, *bpf["files"]])
 
 
 def outcome(out, name):
@@ -203,6 +211,12 @@ def test_probes_have_their_arguments_and_return_values(out, tool):
     assert text.count('dfd=-100 filename="/dev/null"') == 2
     assert re.findall(r'step="(.*)"', text) == ["write:8", "write:7"]
     assert text.count(" result=0") == 2
+
+
+@pytest.mark.parametrize("build", BUILDS)
+def test_a_user_probe_reads_variables_by_name(out, build):
+    (line,) = perf("script", "-f", "-i", recording(out, build)).stdout.splitlines()
+    assert re.search(r'thing=0x7\w+ count=-3 flags=0xc8 name="apple" tag="near" far=-9$', line)
 
 
 def test_only_the_captures_own_probes_are_removed(out):
@@ -331,7 +345,6 @@ def test_little_locked_memory_gives_smaller_buffers(out):
         ("no_function", 1, "/proc/kallsyms"),
         ("wrong_argument", 2, "name\n    a=%di b=%zz c=%si\n          ^^^^^\n"),
         ("wrong_parameter", 2, "one of the function's parameters"),
-        ("user_variable", 2, "no variables by name"),
         ("wrong_place", 1, "/proc/kallsyms"),
         ("wrong_filter", 2, "events/syscalls/sys_enter_write/format"),
         ("no_tracepoint", 2, "pdata list"),

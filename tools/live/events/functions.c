@@ -177,14 +177,16 @@ struct pdata_error *function_find(const char *path, const char *name, int which,
 	return NULL;
 }
 
-struct pdata_error *file_check_code(const char *path, uint64_t offset)
+struct pdata_error *file_address_of_code(const char *path, uint64_t offset, uint64_t *ret)
 {
 	AUTO(binary_deinit) struct binary binary = {.fd = -1};
 	TRY(binary_open(&binary, path));
 	GElf_Phdr segment;
-	for (int index = 0; next_code_segment(binary.elf, &index, &segment);)
+	for (int index = 0; next_code_segment(binary.elf, &index, &segment);) {
+		*ret = offset - segment.p_offset + segment.p_vaddr;
 		if (offset - segment.p_offset < segment.p_filesz)
 			return NULL;
+	}
 	struct pdata_error *error =
 		error_new(ERROR_USAGE, "%s has no code at file offset %#" PRIx64, path, offset);
 	uint64_t meant;

@@ -18,8 +18,9 @@ enum {
 MUST_USE struct pdata_error *function_find(const char *path, const char *name, int which,
 					   struct code_range *ret);
 
-// Refuse an offset that is not in a file's code.
-MUST_USE struct pdata_error *file_check_code(const char *path, uint64_t offset);
+// The address that the file's symbols and DWARF give to the code at an offset. Refuses an
+// offset that is not in its code.
+MUST_USE struct pdata_error *file_address_of_code(const char *path, uint64_t offset, uint64_t *ret);
 
 // The absolute path of a file that must exist. It lives as long as the list.
 MUST_USE struct pdata_error *file_resolve_path(struct event_list *list, struct span path,

@@ -4,6 +4,7 @@
 #include <errno.h>
 
 #include "tools/live/events/functions.h"
+#include "tools/live/events/variables.h"
 
 #define NUMBER_STOPS ":/,}%" SPACES
 #define NAME_STOPS "+" NUMBER_STOPS
@@ -67,7 +68,7 @@ static struct pdata_error *find_file_offset(struct probe *probe)
 		return error_new(ERROR_USAGE, "%s is only %llu bytes long", probe->symbol,
 				 (unsigned long long)range.size);
 	probe->offset += range.start;
-	return file_check_code(probe->path, probe->offset);
+	return file_address_of_code(probe->path, probe->offset, &(uint64_t){0});
 }
 
 // PATH:LOCATION
@@ -108,6 +109,7 @@ struct pdata_error *probe_parse(struct scanner *scanner, enum probe_kind kind,
 }
 
 static struct pdata_error *translate_argument(const struct scanner *scanner, struct span word,
+					      struct variables **variables,
 					      const struct probe *probe, struct buffer *out)
 {
 	// tracefs would take the rest for a comment.
@@ -117,9 +119,32 @@ static struct pdata_error *translate_argument(const struct scanner *scanner, str
 		return error_remedy(
 			scanner_mistake(scanner, word, "only a return probe has $retval"),
 			"Write %%return after the function.");
+	// The kernel looks up the names of its own functions' parameters, but not a program's.
+	if (probe_is_user(probe) && probe_argument_is_named(word)) {
+		if (probe_is_return(probe))
+			return scanner_mistake(scanner, word,
+					       "a function's variables are gone when it returns");
+		if (!*variables)
+			TRY(scanner_point(scanner, word, variables_open(probe, variables)));
+		return scanner_point(scanner, word, variables_translate(*variables, word, out));
+	}
 	if (out->size)
 		buffer_put_byte(out, ' ');
 	buffer_put_span(out, span_is(word, "$params") ? span_of_string("$arg*") : word);
+	return buffer_check(out);
+}
+
+static struct pdata_error *translate_arguments(struct scanner *scanner,
+					       struct variables **variables,
+					       const struct probe *probe, struct buffer *out)
+{
+	out->size = 0;
+	for (size_t gap; (gap = strspn(scanner->at, SPACES));) {
+		scanner->at += gap;
+		struct span word = scanner_until(scanner, ",}" SPACES);
+		if (word.size)
+			TRY(translate_argument(scanner, word, variables, probe, out));
+	}
 	return buffer_check(out);
 }
 
@@ -127,12 +152,11 @@ struct pdata_error *probe_parse_arguments(struct scanner *scanner, struct event_
 					  struct capture_event *event)
 {
 	AUTO(buffer_deinit) struct buffer arguments = {0};
-	for (size_t gap; (gap = strspn(scanner->at, SPACES));) {
-		scanner->at += gap;
-		struct span word = scanner_until(scanner, ",}" SPACES);
-		if (word.size)
-			TRY(translate_argument(scanner, word, &event->probe, &arguments));
-	}
+	AUTO(variables_guard) struct variables *variables = NULL;
+	struct scanner again = *scanner;
+	TRY(translate_arguments(scanner, &variables, &event->probe, &arguments));
+	if (variables && variables_skip_prologue(variables, &event->probe))
+		TRY(translate_arguments(&again, &variables, &event->probe, &arguments));
 	if (!arguments.size)
 		return NULL;
 	event->kind = EVENT_TRACEPOINT;
@@ -148,7 +172,7 @@ bool probe_argument_is_named(struct span argument)
 	const uint8_t *equals = memchr(argument.data, '=', argument.size);
 	struct span value =
 		span_slice(argument, equals ? equals + 1 - argument.data : 0, argument.size);
-	return span_is(value, "$arg*") ||
+	return span_is(value, "$params") || span_is(value, "$arg*") ||
 	       (value.size && (isalpha(value.data[0]) || value.data[0] == '_'));
 }
 

@@ -116,17 +116,12 @@ static bool find_complaint(const char *log, const char *system, struct complaint
 	return false;
 }
 
-static struct pdata_error *advise(struct pdata_error *error, const struct probe *probe,
-				  struct span argument)
+static struct pdata_error *advise(struct pdata_error *error, struct span argument)
 {
 	if (!probe_argument_is_named(argument))
 		return error_remedy(
 			error,
 			"An argument is [NAME=]%%REGISTER, $argN, $retval, $stackN, $comm, @SYMBOL or +OFFSET(ARGUMENT), and may end in a type such as :s32 or :string.");
-	if (probe_is_user(probe))
-		return error_remedy(
-			error,
-			"A user probe knows no variables by name. Give a register, as `perf probe -x FILE -D 'FUNCTION VARIABLE'` shows it.");
 	return error_remedy(
 		error,
 		"A name must be one of the function's parameters, and needs Linux 6.5 with BTF. $arg1, $arg2 and so on need neither.");
@@ -161,7 +156,7 @@ static struct pdata_error *explain(const char *tracefs, const struct capture_eve
 	return advise(scanner_mistake(&scanner, argument,
 				      "the kernel refuses an argument of %s: %.*s", event->name,
 				      SPAN_ARGS(complaint.cause)),
-		      &event->probe, argument);
+		      argument);
 }
 
 static struct pdata_error *define(const char *tracefs, struct capture_event *event)
