@@ -27,8 +27,9 @@ KERNELS = {"6.1": "linux-image-cloud-{}", "6.12": "linux-image-6.12-cloud-{}"}
 DISK_SIZE = 1 << 30
 
 # A kernel that distrusts the TSC reads the time from an emulated device. Timer interrupts then
-# gather there, and the code that follows gets next to no samples.
-BOOT_OPTIONS = "quiet panic=-1 cryptomgr.notests tsc=reliable"
+# gather there, and the code that follows gets next to no samples. And on a loaded host, the
+# kernel's check of the timer finds it dead and panics.
+BOOT_OPTIONS = "quiet panic=-1 cryptomgr.notests tsc=reliable no_timer_check"
 
 # When the kernel patches code that the other CPU is running, QEMU now and then keeps its
 # translation of the passing int3. The kernel then panics, or loops: in silence, so that its
