@@ -95,5 +95,5 @@ MUST_USE struct pdata_error *call_trees_grow_around(struct call_trees *trees,
 						    const struct group *group);
 
 // Append what a node is called. It still needs text_safe().
-void call_label(struct buffer *out, const struct result *result, uint32_t frame,
+void call_label(struct buffer *out, const struct result *result, uint32_t index,
 		enum graph_label label);
