@@ -170,6 +170,8 @@ static void choose_contents(struct capture_event *event, const struct capture_se
 	attr->read_format = READ_ID | READ_LOST;
 	if (event->kind == EVENT_TRACER) {
 		attr->sample_type |= event->tracer->sample_type;
+		if (settings->data_addresses && attr->sample_type & SAMPLE_DATA_SRC)
+			attr->sample_type |= SAMPLE_ADDR;
 		return;
 	}
 	// With a fixed period above 1, asking for it would make the kernel sample every occurrence.
