@@ -12,7 +12,7 @@ from tests.bench import agreement, waits
 from tests.bench.browsing import time_browser
 from tests.bench.measure import PATIENCE, PDATA, Cost, measure, output
 from tests.bench.tables import time_tables
-from tests.bench.workloads import Workloads, jit_map
+from tests.bench.workloads import Workloads, build_jitdump, jit_map
 
 FLAT = "report --no-children -g none"
 
@@ -49,6 +49,7 @@ SCALES: dict[str, Callable[[Workloads], tuple[Path, Path]]] = {
     "piped": lambda workloads: tenfold(workloads, "--pipe"),
     "processes": lambda workloads: (workloads.chains(), workloads.processes()),
     "jit": lambda workloads: (workloads.chains(), workloads.jit()),
+    "jitdump": lambda workloads: (workloads.chains(), workloads.keep("dump.data", build_jitdump)),
 }
 ROWS = [*JOBS, "start", "threads", *SCALES, "huge", "browser", "overhead", "waits", "off-cpu"]
 ROWS += ["python"]

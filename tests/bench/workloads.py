@@ -89,6 +89,25 @@ def build_jit(path: Path) -> None:
     recording.write(path)
 
 
+def build_jitdump(path: Path, count: int = 250000) -> None:
+    """One sample in each of so many functions. A jitdump beside it uses each address five times."""
+    recording = builder.Recording(tail=bytes(44) + struct.pack("<i", 1))
+    name, attr, sample_type = recording.events[0]
+    with_clock = struct.pack("<Q", 1 << 18 | 1 << 25)
+    recording.events[0] = (name, attr[:40] + with_clock + attr[48:], sample_type)
+    dump_path = path.with_name(f"jit-{JIT_PID}.dump")
+    recording.mmap(JIT_PID, 1 << 40, 1 << 30, "//anon")
+    recording.mmap(JIT_PID, 4096, 4096, dump_path)
+    with dump_path.open("wb") as dump:
+        dump.write(struct.pack("<6I2Q", 0x4A695444, 1, 40, 62, 0, JIT_PID, 0, 0))
+        for n in range(count):
+            at, rest = (1 << 40) + n % (count // 5) * 256, b"JS:*f%d\0" % n + bytes(128)
+            head = 0, 56 + len(rest), 2 * n + 1, JIT_PID, JIT_PID, at, at, 128, n
+            dump.write(struct.pack("<IIQII4Q", *head) + rest)
+            recording.sample(at + 8, JIT_PID, 2 * n + 2)
+    recording.write(path)
+
+
 def time_words(records: bytearray) -> list[int]:
     """The indexes of the words that hold times, where perf recorded one event of one command."""
     indexes, at = [], 0
