@@ -140,10 +140,10 @@ static struct pdata_error *add_range(struct function_runs *runs, const struct sy
 		last->timed_cycles += row->tally.cycles;
 	}
 	runs->census.used += row->tally.taken;
-	struct range_runs *previous = runs->ranges.count ? vector_last(&runs->ranges) : NULL;
-	if (!previous || previous->first != range.first || previous->last != range.last)
+	if (!runs->ranges.count || vector_last(&runs->ranges)->first != range.first ||
+	    vector_last(&runs->ranges)->last != range.last)
 		return vector_append(&runs->ranges, range);
-	branch_tally_add(&previous->tally, &row->tally);
+	branch_tally_add(&vector_last(&runs->ranges)->tally, &row->tally);
 	return NULL;
 }
 

@@ -35,7 +35,11 @@ static inline bool branch_walk_next(struct branch_walk *walk)
 {
 	if (!walk->left)
 		return false;
-	walk->entry = branch_at(walk->stack, --walk->left);
+	// Member by member: copying a struct that was just built stalls the processor.
+	struct branch entry = branch_at(walk->stack, --walk->left);
+	walk->entry.from = entry.from;
+	walk->entry.to = entry.to;
+	walk->entry.flags = entry.flags;
 	bool was_undone = branch_flags_decode(walk->entry.flags).wrong_path;
 	// Hardware pads a stack that is not full with zeros.
 	walk->range_start = walk->has_ranges && walk->entry.from && !was_undone ? walk->target : 0;

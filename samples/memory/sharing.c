@@ -111,14 +111,13 @@ static struct pdata_error *find_user(struct finder *finder, uint32_t line_id,
 	return NULL;
 }
 
-// NULL for what is no load.
 static struct statistic *latencies_of(struct line_user *user, const struct access_counts *counts)
 {
 	if (counts->of[ACCESS_REMOTE_HITM] || counts->of[ACCESS_REMOTE_PEER])
 		return &user->remote;
 	if (counts->of[ACCESS_LOCAL_HITM] || counts->of[ACCESS_LOCAL_PEER])
 		return &user->local;
-	return counts->of[ACCESS_LOADS] ? &user->other : NULL;
+	return &user->other;
 }
 
 static struct pdata_error *count_access(struct finder *finder, const struct access *access)
@@ -134,9 +133,8 @@ static struct pdata_error *count_access(struct finder *finder, const struct acce
 	access_counts_add(&sharing->on_lines, &access->counts, row->samples);
 	access_counts_add(&sharing->lines.items[id].counts, &access->counts, row->samples);
 	access_counts_add(&user->counts, &access->counts, row->samples);
-	struct statistic *latencies = latencies_of(user, &access->counts);
-	if (latencies && sharing->result.measured.count)
-		statistic_add(latencies,
+	if (access->counts.of[ACCESS_LOADS] && sharing->result.measured.count)
+		statistic_add(latencies_of(user, &access->counts),
 			      &sharing->result.statistics.items[row - sharing->result.rows.items]);
 	struct cell cpu = access->keys[KEY_CPU];
 	int32_t node = topology_find(&finder->topology, cpu.number).node;

@@ -8,8 +8,8 @@ import json
 import random
 import re
 import shutil
-import tempfile
 from pathlib import Path
+from typing import Iterator
 
 from stepping import PID, add_stack, branch_recording, build_id, disassembly, flag_word
 
@@ -81,40 +81,27 @@ def build(program: Path, path: Path) -> None:
     recording.write(path)
 
 
-def print_race(job: str, ours: Cost, theirs: Cost, target: int) -> None:
-    times, cpu = theirs.seconds / ours.seconds, theirs.cpu_seconds / ours.cpu_seconds
-    print(f"| {job} | {theirs} | {ours} | {times:.1f} | {cpu:.1f} | {target} |", flush=True)
-
-
-def main() -> None:
-    folder = Path(tempfile.gettempdir()) / "pdata-bench" / "branches"
-    folder.mkdir(parents=True, exist_ok=True)
+def races(folder: Path, alone: bool) -> Iterator[tuple[str, Cost, Cost | None, str]]:
+    """Each job, its cost for pdata and for the peer, and the target."""
     program, data = folder / "walked", folder / "branches.data"
     if not data.exists():
         build(program, data)
-    (event,) = json.loads(output(f"{PDATA} report -b -s from,to --json -i {data}"))["events"]
+    (event,) = json.loads(output(f"{PDATA} report -b -s dso_from --json -i {data}"))["events"]
     if event["samples"] != STACKS * DEPTH:
         raise SystemExit(f"the report has {event['samples']} branches")
-    size, distinct = data.stat().st_size / 1e6, len(event["rows"])
-    print(f"{data.name}: {size:.0f} MB, {STACKS * DEPTH:,} branches, {distinct:,} distinct\n")
-    print("| Job | Peer | pdata | Times faster | Times less CPU | Target |\n" + "|---" * 6 + "|")
 
     report = f"report -b --stdio -i {data}"
-    print_race("`report -b`", measure(f"{PDATA} {report}", budget=2), measure(f"perf {report}"), 30)
+    theirs = None if alone else measure(f"perf {report}")
+    job = f"`report -b`, {data.stat().st_size / 1e6:.0f} MB of branch stacks"
+    yield job, measure(f"{PDATA} {report}", budget=2), theirs, "30"
 
-    script, theirs, ours = (folder / name for name in ("script", "theirs", "ours"))
+    script = folder / "branches.txt"
     peer = (
         f"sh -c 'perf script -F ip,brstack --show-mmap-events -i {data} >{script} && "
-        f"llvm-profgen-19 --perfscript={script} --binary={program} --format=text --output={theirs}'"
+        f"llvm-profgen-19 --perfscript={script} --binary={program} "
+        f"--format=text --output={folder}/walked.prof'"
     )
-    export = f"{PDATA} export --format llvm-sample -i {data} --binary {program} -o {ours}"
-    print_race("`export --format llvm-sample`", measure(export, budget=2), measure(peer), 10)
-    script.unlink()
-    lines = [set(each.read_text().splitlines()) for each in (ours, theirs)]
-    print(
-        f"\nOf the profiles' {len(lines[1]):,} distinct lines, {len(lines[1] - lines[0])} differ."
-    )
-
-
-if __name__ == "__main__":
-    main()
+    theirs = None if alone else measure(peer)
+    script.unlink(missing_ok=True)
+    ours = measure(f"{PDATA} export --format llvm-sample -i {data} --binary {program}", budget=2)
+    yield "`llvm-sample`, against `perf script` and llvm-profgen", ours, theirs, "10"
