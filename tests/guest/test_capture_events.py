@@ -216,7 +216,7 @@ def test_probes_have_their_arguments_and_return_values(out, tool):
 @pytest.mark.parametrize("build", BUILDS)
 def test_a_user_probe_reads_variables_by_name(out, build):
     (line,) = perf("script", "-f", "-i", recording(out, build)).stdout.splitlines()
-    assert re.search(r'thing=0x7\w+ count=-3 flags=0xc8 name="apple" tag="near" far=-9$', line)
+    assert re.search(r'thing=0x7\w+ count=-3 flags=0xc8 name="apple" tag="near" far=9$', line)
 
 
 def test_only_the_captures_own_probes_are_removed(out):

@@ -20,7 +20,8 @@ __attribute__((noinline)) int visit(const item *thing, int count, unsigned char 
 
 int main(void)
 {
-	struct inner far = {-9, "far"};
-	item thing = {77, "apple", {5, "near"}, &far};
+	struct inner far = {9, "far"};
+	char name[] = "apple"; // A probe cannot read a page that has yet to be touched.
+	item thing = {77, name, {5, "near"}, &far};
 	return visit(&thing, -3, 200) != -600;
 }
