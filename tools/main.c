@@ -78,7 +78,8 @@ static void put_version(struct buffer *out)
 		{"Zydis", "disassembly of all of x86", HAVE_ZYDIS},
 		{"libtraceevent", "printing tracepoints", HAVE_TRACEEVENT},
 		{"libiberty", "C++ and Rust names", HAVE_IBERTY},
-		{"libipt", "Intel PT packets", HAVE_IPT},
+		{"libipt", "Intel PT traces", HAVE_IPT},
+		{"OpenCSD", "CoreSight traces", HAVE_OPENCSD},
 		{"liblzma", "xz input, MiniDebugInfo", HAVE_LZMA},
 		{"ncursesw", "the terminal browser", HAVE_NCURSES},
 	};

@@ -5,6 +5,7 @@
 #include "samples/embed/embedded.h"
 #include "samples/embed/mentions.h"
 #include "samples/memory/variables.h"
+#include "samples/traces/traced_code.h"
 #include "samples/unwind/unwind.h"
 
 struct gatherer {
@@ -285,6 +286,41 @@ static struct pdata_error *keep_variables(struct gatherer *gatherer)
 	return NULL;
 }
 
+// A trace can be decoded only with every byte that ran, whether a function holds it or not.
+static struct pdata_error *keep_traced(struct gatherer *gatherer, const struct traced_code *code)
+{
+	struct object *object = code->object;
+	uint64_t start;
+	if (!is_wanted(gatherer, object) || !object_address(object, code->offset, &start))
+		return NULL;
+	for (uint64_t done = 0, size; done < code->size; done += size) {
+		struct code_point point = {object, code->offset + done,
+					   .in_kernel = code->in_kernel};
+		TRY(keep_branch_end(gatherer, &point));
+		struct stretch alike = {point.offset, point.offset, code->offset + code->size - 1};
+		const struct symbol *symbol = object_symbol_around(object, &alike);
+		size = alike.last - point.offset + 1;
+		if (gatherer->options->no_code ||
+		    (symbol && symbol->size <= LIMIT_FUNCTION_SIZE &&
+		     object_code(object, symbol->address, symbol->size).size))
+			continue;
+		struct span bytes = object_code(object, start + done, size);
+		if (bytes.size)
+			TRY(keep(gatherer, object, PLACES_CODE,
+				 (struct place){start + done, size, .bytes = bytes}));
+	}
+	return NULL;
+}
+
+static struct pdata_error *keep_traces(struct gatherer *gatherer)
+{
+	AUTO(vector_deinit) traced_code_vector all = {0};
+	TRY(trace_find_code(gatherer->embedding->replay, &all));
+	vector_for_each(code, &all)
+		TRY(keep_traced(gatherer, code));
+	return NULL;
+}
+
 static struct pdata_error *describe(struct excerpt *excerpt, struct object *object)
 {
 	excerpt->heading = heading_of_identity(&object->identity);
@@ -394,6 +430,7 @@ struct pdata_error *embedding_gather(struct embedding *embedding, const struct p
 	TRY(keep_mentions(&gatherer));
 	TRY(keep_branches(&gatherer));
 	TRY(keep_variables(&gatherer));
+	TRY(keep_traces(&gatherer));
 	TRY(complete_excerpts(embedding, options->is_worth));
 	return objects_check(replay_objects(profile->replay));
 }

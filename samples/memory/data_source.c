@@ -94,6 +94,15 @@ struct data_source data_source_decode(uint64_t word)
 	};
 }
 
+uint64_t data_source_encode(const struct data_source *source)
+{
+	uint64_t snoop = source->snoop;
+	return source->operation | source->levels << 5 | (snoop & 31) << 19 | (snoop >> 5) << 38 |
+	       source->lock << 24 | (uint64_t)source->tlb << 26 |
+	       (uint64_t)source->level_number << 33 | (uint64_t)source->is_remote << 37 |
+	       (uint64_t)source->blocked << 40 | (uint64_t)source->hops << 43;
+}
+
 // Append perf's names for the set bits to a phrase that began at `start`.
 static void add_names(struct buffer *out, size_t start, const char *separator, unsigned bits,
 		      const name_table names)

@@ -40,6 +40,7 @@ struct data_source {
 };
 
 struct data_source data_source_decode(uint64_t word);
+uint64_t data_source_encode(const struct data_source *source);
 
 // Each of these appends one part in perf's words, such as "L1 hit" or "N/A".
 typedef void data_source_printer(struct buffer *out, const struct data_source *source);

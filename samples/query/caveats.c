@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "format/text/text.h"
+#include "samples/traces/gaps.h"
 
 enum {
 	LISTED = 8, // Files in one message; JSON has them all.
@@ -19,6 +20,7 @@ struct unnamed {
 void caveats_deinit(struct caveats *caveats)
 {
 	vector_deinit(&caveats->unresolved);
+	buffer_deinit(&caveats->gap_messages);
 	vector_deinit(&caveats->missing_inlines);
 	vector_deinit(&caveats->unverified);
 	interner_deinit(&caveats->strings);
@@ -100,6 +102,11 @@ struct pdata_error *caveats_add_replay(struct caveats *caveats, struct replay *r
 	sum->deep_forks += more->deep_forks;
 	sum->undecoded_trace += more->undecoded_trace;
 	sum->map_timeouts += more->map_timeouts;
+	if (more->trace_gaps) {
+		caveats->trace_gaps += more->trace_gaps->total;
+		gap_counts_describe(more->trace_gaps, &caveats->gap_messages);
+		TRY(buffer_check(&caveats->gap_messages));
+	}
 	sum->stackless_waits = add_saturating(sum->stackless_waits, more->stackless_waits);
 	for (size_t i = 0; i < DOUBTS; i++)
 		sum->unaccounted[i] = add_saturating(sum->unaccounted[i], more->unaccounted[i]);
@@ -238,11 +245,10 @@ static void describe_losses(const struct caveats *caveats, struct buffer *out)
 		    "the hardware trace was truncated %" PRIu64 " time%s\n"
 		    "  Record with a larger AUX buffer (-m ,PAGES), or filter the trace.",
 		    losses->truncated_aux, plural(losses->truncated_aux));
-	describe_if(
-		losses->undecoded_trace, out,
-		"%" PRIu64 " bytes of hardware trace are not decoded into samples\n"
-		"  `perf script --itrace` decodes them, and `pdata dump --aux` lists Intel PT packets.",
-		losses->undecoded_trace);
+	describe_if(losses->undecoded_trace, out,
+		    "%" PRIu64 " bytes of hardware trace are not decoded into samples\n"
+		    "  Add --itrace to script, report, annotate, diff or export.",
+		    losses->undecoded_trace);
 	describe_if(losses->map_timeouts, out,
 		    "the recorder gave up reading a process's maps %" PRIu64 " time%s\n"
 		    "  Record with a longer --proc-map-timeout.",
@@ -382,6 +388,7 @@ static void describe(struct caveats *caveats, bool in_brief, struct buffer *mess
 	describe_if(caveats->recorded_samples && !caveats->samples, messages,
 		    "no sample matches the selection");
 	describe_losses(caveats, messages);
+	buffer_put_span(messages, buffer_span(&caveats->gap_messages));
 	describe_waits(&caveats->losses, messages);
 	if (in_brief)
 		join_lines(messages, start);
@@ -420,6 +427,7 @@ void caveats_json(struct caveats *caveats, struct json *json)
 	json_unsigned(json, "truncated_stacks", losses->truncated_stacks);
 	json_unsigned(json, "truncated_aux", losses->truncated_aux);
 	json_unsigned(json, "undecoded_trace", losses->undecoded_trace);
+	json_unsigned(json, "trace_gaps", caveats->trace_gaps);
 	json_unsigned(json, "map_timeouts", losses->map_timeouts);
 	reductions_json(&caveats->reduction, json);
 	json_open_object(json, "unaccounted");

@@ -21,6 +21,8 @@ struct caveats {
 	struct losses losses;
 	struct reduction_section reduction;
 	enum arch unsupported_arch; // Of the stacks that are TRUNCATED_BY_ARCH.
+	uint64_t trace_gaps;
+	struct buffer gap_messages;
 	unresolved_vector unresolved;
 	VECTOR(struct missing_inlines) missing_inlines;
 	VECTOR(const char *) unverified; // Files in use that no recording could confirm.

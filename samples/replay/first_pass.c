@@ -5,6 +5,7 @@ void first_pass_deinit(struct first_pass *first_pass)
 	extents_deinit(&first_pass->extents);
 	vector_deinit(&first_pass->threads);
 	table_deinit(&first_pass->tids);
+	batch_deinit(&first_pass->trace_records);
 	buffer_deinit(&first_pass->taker.notes);
 	note_pool_deinit(&first_pass->pool);
 }
@@ -60,13 +61,23 @@ static struct pdata_error *count_sample(struct first_pass *first_pass, const str
 	return add_thread(first_pass, *thread);
 }
 
+static struct pdata_error *note_trace(struct first_pass *first_pass, const struct record *record)
+{
+	if (record->type == RECORD_AUXTRACE)
+		first_pass->trace_size += record->payload.size;
+	// A payload is read again from where it lies, and no recorder compresses one.
+	if ((record->type != RECORD_AUXTRACE || record->compressed) &&
+	    record->type != RECORD_AUXTRACE_INFO && record->type != RECORD_TIME_CONV)
+		return NULL;
+	return batch_add(&first_pass->trace_records, record->bytes,
+			 &(struct batch_entry){.offset = record->offset});
+}
+
 static struct pdata_error *add_unusual(struct first_pass *first_pass, const struct record *record)
 {
 	if (unlikely(record->type >= RECORD_FIRST_USER_TYPE)) {
 		extents_pass(&first_pass->extents, record);
-		if (record->type == RECORD_AUXTRACE)
-			first_pass->trace_size += record->payload.size;
-		return NULL;
+		return note_trace(first_pass, record);
 	}
 	const struct recording *recording = first_pass->extents.recording;
 	const struct event *event = record_event_quickly(recording, record);
@@ -166,6 +177,12 @@ static struct pdata_error *append(void *tally, void *later_tally)
 	if (later->sample_count)
 		first_pass_count_samples(first_pass, later->sample_count, later->times);
 	first_pass->has_kernel_samples |= later->has_kernel_samples;
+	first_pass->trace_size += later->trace_size;
+	vector_for_each(entry, &later->trace_records.entries) {
+		struct record record =
+			batch_record(&later->trace_records, entry, later->extents.recording->order);
+		TRY(batch_add(&first_pass->trace_records, record.bytes, entry));
+	}
 	vector_for_each(thread, &later->threads)
 		TRY(add_thread(first_pass, *thread));
 	TRY(extents_append(&first_pass->extents, &later->extents));

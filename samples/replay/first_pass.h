@@ -15,6 +15,7 @@ struct first_pass {
 	struct range times; // Of the samples.
 	bool has_kernel_samples;
 	uint64_t trace_size;
+	struct batch trace_records; // See replay_trace_records().
 
 	VECTOR(struct sampled_thread) threads; // In order of their first samples.
 	struct table tids;

@@ -64,6 +64,7 @@ static struct pdata_error *run_stage(struct stage *stage, const struct visitor *
 		.sample = take_sample,
 		.record = pass_record,
 		.emit = visitor->emit ? pass_output : NULL,
+		.branches = self->only_branches,
 	};
 	return stage_run_source(stage, &taking);
 }

@@ -22,14 +22,21 @@ static inline void locator_follow(struct locator *locator, const struct replayed
 			  sample->moment);
 }
 
+// As the view sees it.
+static inline struct frame locator_find_at(struct locator *locator, uint64_t address, uint64_t time)
+{
+	struct frame frame = {.ip = address, .mode = MODE_USER};
+	view_locate(&locator->view, &frame, time);
+	if (frame.object || address < locator->lowest_kernel_address)
+		return frame;
+	frame.mode = MODE_KERNEL;
+	view_locate(&locator->view, &frame, time);
+	return frame;
+}
+
 // `sample` is the one that was last followed.
 static inline void locator_find(struct locator *locator, const struct replayed_sample *sample,
 				uint64_t address, struct frame *ret)
 {
-	*ret = (struct frame){.ip = address, .mode = MODE_USER};
-	view_locate(&locator->view, ret, sample->fields->time);
-	if (ret->object || address < locator->lowest_kernel_address)
-		return;
-	ret->mode = MODE_KERNEL;
-	view_locate(&locator->view, ret, sample->fields->time);
+	*ret = locator_find_at(locator, address, sample->fields->time);
 }

@@ -1,26 +1,13 @@
 #include "format/base/team.h"
+#include "samples/replay/feed.h"
 #include "samples/replay/pipeline.h"
 #include "samples/replay/stage.h"
 #include "samples/replay/state.h"
 
-static struct pdata_error *apply_side_records(struct replay *replay)
+static struct pdata_error *apply_side_record(void *machine, const struct record *record,
+					     uint64_t moment)
 {
-	struct replay_shared *shared = &replay->shared;
-	AUTO(batcher_deinit) struct batcher batcher = {0};
-	AUTO(batch_deinit) struct batch batch = {0};
-	TRY(batcher_init(&batcher, &replay->first_pass.extents,
-			 &(struct batcher_options){shared->is_timed, MACHINE_RECORD_TYPES}));
-	do {
-		TRY(batcher_next(&batcher, &batch));
-		vector_for_each(entry, &batch.entries) {
-			struct record record =
-				batch_record(&batch, entry, shared->machine.recording->order);
-			TRY(shared_tolerate(shared, &record,
-					    machine_apply(&shared->machine, &record,
-							  shared_moment(shared, &entry->order))));
-		}
-	} while (batch.entries.count);
-	return generated_code_update(shared->machine.generated);
+	return machine_apply(machine, record, moment);
 }
 
 static bool has_times_throughout(const struct recording *recording)
@@ -79,8 +66,9 @@ struct pdata_error *replay_open(struct reader *reader, const struct replay_optio
 	machine->losses.undecoded_trace = first_pass->trace_size;
 	vector_for_each(thread, &first_pass->threads)
 		TRY(tasks_note(&machine->tasks, thread->pid, thread->tid));
-	TRY(apply_side_records(replay));
-	if (first_pass->has_kernel_samples)
+	TRY(replay_walk_records(replay, MACHINE_RECORD_TYPES, apply_side_record, machine));
+	TRY(generated_code_update(machine->generated));
+	if (first_pass->has_kernel_samples || first_pass->trace_size)
 		TRY(machine_assume_kernel(machine));
 	TRY(stages_add(replay, &options->stages));
 	TRY(replay_select(replay, &options->selection));
@@ -221,14 +209,14 @@ static void forget_truncations(struct losses *losses)
 	memset(losses->truncations, 0, sizeof(losses->truncations));
 }
 
-struct pdata_error *replay_run_recorded(struct replay *replay, const struct visitor *visitor)
+void replay_begin_run(struct replay *replay)
 {
-	AUTO(batcher_deinit) struct batcher batcher = {0};
-	TRY(start_batcher(replay, visitor, &batcher));
 	// Drop what replay_resolve() has counted.
 	resolver_take_truncated(replay->resolvers.items[0], &(struct losses){0});
-	TRY(pipeline_run(&batcher, visitor, replay->resolvers.items, replay_workers(replay),
-			 replay->progress));
+}
+
+struct pdata_error *replay_end_run(struct replay *replay, const struct visitor *visitor)
+{
 	if (visitor->stacks) {
 		struct losses *losses = &replay->shared.machine.losses;
 		forget_truncations(losses);
@@ -236,6 +224,16 @@ struct pdata_error *replay_run_recorded(struct replay *replay, const struct visi
 			resolver_take_truncated(*resolver, losses);
 	}
 	return replay_check(replay);
+}
+
+struct pdata_error *replay_run_recorded(struct replay *replay, const struct visitor *visitor)
+{
+	AUTO(batcher_deinit) struct batcher batcher = {0};
+	TRY(start_batcher(replay, visitor, &batcher));
+	replay_begin_run(replay);
+	TRY(pipeline_run(&batcher, visitor, replay->resolvers.items, replay_workers(replay),
+			 replay->progress));
+	return replay_end_run(replay, visitor);
 }
 
 struct pdata_error *replay_run(struct replay *replay, const struct visitor *visitor)

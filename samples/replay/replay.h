@@ -64,6 +64,7 @@ struct replayed_sample {
 	uint16_t branch_kind; // Of a sample from a trace; see samples/branches/kind.h.
 	const struct counter_reading *reading; // Set only by the stage in samples/counters.
 	const struct taken_branch *branch; // Set only by the stage in samples/branches/branch.h.
+	const struct traced *traced;	   // Set only by the stage in samples/traces.
 	const struct wait *wait;	   // Set only by the stages in samples/waits.
 	// Unless it is 0, the sample stands for so many nanoseconds that end at its time, and a
 	// timeline draws it as a bar with the name of its leaf's function.
@@ -85,7 +86,8 @@ struct losses {
 	uint64_t truncations[TRUNCATIONS]; // The same by cause.
 	uint64_t deep_forks;   // Processes that inherit maps through more forks than are followed.
 	uint64_t map_timeouts; // Processes whose maps the recorder gave up reading.
-	uint64_t undecoded_trace; // Bytes of hardware trace.
+	uint64_t undecoded_trace;	     // Bytes of hardware trace.
+	const struct gap_counts *trace_gaps; // Of its last decoding; NULL if it is not decoded.
 	// These two are nanoseconds, of the last run of a stage in samples/waits.
 	uint64_t unaccounted[DOUBTS];
 	uint64_t stackless_waits; // Off-CPU time in a recording without stacks at its switches.
@@ -170,6 +172,9 @@ struct visitor {
 	// Gets what was appended to `out`, batch by batch in order, on the calling thread.
 	// May be NULL.
 	struct pdata_error *(*emit)(void *context, struct span bytes);
+
+	// It wants only branches, which a trace can give one by one, each with its range.
+	bool branches;
 };
 
 unsigned replay_workers(const struct replay *replay);

@@ -4,6 +4,7 @@
 #include "samples/branches/history.h"
 #include "samples/counters/counters.h"
 #include "samples/memory/access.h"
+#include "samples/traces/trace_stage.h"
 #include "samples/waits/stages.h"
 
 static struct pdata_error *add_wait_stage(struct replay *replay,
@@ -24,6 +25,7 @@ static struct pdata_error *add_wait_stage(struct replay *replay,
 
 struct pdata_error *stages_add(struct replay *replay, const struct stage_options *options)
 {
+	TRY(trace_stage_add(replay, options));
 	if (options->counters)
 		TRY(counter_stage_add(replay, options->counters));
 	TRY(add_wait_stage(replay, options));

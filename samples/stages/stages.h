@@ -1,7 +1,7 @@
 // Which stages a replay is to have; see samples/replay/stage.h.
 #pragma once
 
-#include "format/base/error.h"
+#include "samples/traces/itrace.h"
 
 enum turn_samples {
 	TURNS_NONE,
@@ -12,6 +12,7 @@ enum turn_samples {
 
 // Zeroed, it asks for none.
 struct stage_options {
+	struct itrace_request itrace;
 	bool branches;	     // A sample for each branch.
 	bool by_cycles;	     // With that: only the timed ranges, weighed by their cycles.
 	bool branch_history; // Stacks that tell the last branches.

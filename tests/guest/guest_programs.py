@@ -48,7 +48,7 @@ def arm64_pdata() -> Path:
     """With libbpf as its only optional library."""
     includes, link = cross_flags()
     build = "build/arm64"
-    without = ["DW", "CAPSTONE", "ZYDIS", "TRACEEVENT", "IBERTY", "IPT", "LZMA"]
+    without = ["DW", "CAPSTONE", "ZYDIS", "TRACEEVENT", "IBERTY", "IPT", "OPENCSD", "LZMA"]
     command = ["make", "-s", f"-j{os.cpu_count()}", f"BUILD={build}", f"CC={CROSS_COMPILER}"]
     command += ["CFLAGS=-O1", f"CPPFLAGS={' '.join(includes)}", f"LDFLAGS={' '.join(link)}"]
     command += ["HAVE_BPF=1", *(f"HAVE_{name}=0" for name in without), f"{build}/pdata"]

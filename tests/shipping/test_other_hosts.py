@@ -41,6 +41,7 @@ def foreign_pdata(request):
         f"LDFLAGS=-static -L{root}/usr/lib/{libraries}",
         *(f"HAVE_{name}=0" for name in "BPF DW CAPSTONE ZYDIS TRACEEVENT IBERTY IPT LZMA".split()),
         "HAVE_NCURSES=0",
+        "HAVE_OPENCSD=0",
         f"{build}/pdata",
     )
     return need(qemu), ROOT / build / "pdata"

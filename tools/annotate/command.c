@@ -246,6 +246,7 @@ static struct pdata_error *run(void *raw_settings, struct invocation *invocation
 	if (settings->top == UNSET_TOP)
 		settings->top = USUAL_TOP;
 	AUTO(annotate_deinit) struct annotate annotate = {.settings = settings};
+	settings->input.stages.itrace.usual = ITRACE_COUNTS;
 	TRY(input_open_replay(&annotate.input, &settings->input));
 	TRY(choose_functions(&annotate));
 	TRY(branch_counts_gather(&annotate.branches, annotate.input.replay));
@@ -328,6 +329,7 @@ const struct command annotate_command = {
 			{"Choosing functions", choosing_options},
 			{"Showing them", showing_options},
 			SELECTION_GROUP(struct annotate_settings),
+			TRACE_GROUP(struct annotate_settings),
 			LOOKUP_GROUP(struct annotate_settings),
 			{0},
 		},

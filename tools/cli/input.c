@@ -52,6 +52,16 @@ const struct option_spec wait_options[] = {
 	{0},
 };
 
+const struct option_spec trace_options[] = {
+	{"itrace", 0, OPTION_TEXT, AT(stages.itrace.letters), "LETTERS",
+	 "Make samples of a trace: i instructions (i1000i, i10us), b branches, c calls, r returns, "
+	 "D calls with durations, e gaps; with g call stacks, l last branches; sN skips N, Z ignores "
+	 "time; for Arm SPE, M memory, f and m caches, t TLB, a remote",
+	 .implied = ""},
+	{"no-itrace", 0, OPTION_FLAG, AT(stages.itrace.is_off), NULL, "Leave a trace undecoded"},
+	{0},
+};
+
 const struct option_spec lookup_options[] = {
 	{"file-only", 0, OPTION_FLAG, AT(objects.file_only), NULL, "Use nothing but the recording"},
 	{"symfs", 0, OPTION_PATH, AT(objects.symfs), "DIR", "Look for recorded paths under DIR"},

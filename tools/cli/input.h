@@ -16,8 +16,8 @@ struct input_settings {
 };
 
 // Options over a struct input_settings.
-extern const struct option_spec input_options[], selection_options[], wait_options[],
-	lookup_options[];
+extern const struct option_spec input_options[], selection_options[], trace_options[],
+	wait_options[], lookup_options[];
 
 // For a command whose settings have a member `input`.
 #define INPUT_GROUP(settings) \
@@ -31,6 +31,10 @@ extern const struct option_spec input_options[], selection_options[], wait_optio
 #define WAIT_GROUP(settings) \
 	{ \
 		"Time spent waiting", wait_options, offsetof(settings, input) \
+	}
+#define TRACE_GROUP(settings) \
+	{ \
+		"Hardware traces", trace_options, offsetof(settings, input) \
 	}
 #define LOOKUP_GROUP(settings) \
 	{ \

@@ -295,6 +295,7 @@ const struct command diff_command = {
 			INPUT_GROUP(struct diff_settings),
 			SELECTION_GROUP(struct diff_settings),
 			WAIT_GROUP(struct diff_settings),
+			TRACE_GROUP(struct diff_settings),
 			LOOKUP_GROUP(struct diff_settings),
 			{0},
 		},
@@ -308,8 +309,10 @@ const struct command diff_command = {
 			{0},
 		},
 	.settings_size = sizeof(struct diff_settings),
-	.defaults = &(
-		const struct diff_settings){.format = DIFF_UNSET, .output = "-", .fail_above = -1},
+	.defaults = &(const struct diff_settings){.input.stages.itrace.usual = ITRACE_PROFILE,
+						  .format = DIFF_UNSET,
+						  .output = "-",
+						  .fail_above = -1},
 	.lists_fields = true,
 	.run = run,
 };

@@ -42,6 +42,8 @@ struct pdata_error *compiler_export_run(const struct compiler_export *export,
 				    "Leave out --file-only, or add --binary FILE.");
 	struct input_settings each = *settings;
 	each.selection.dsos = NULL; // A branch into the binary may be in a sample outside it.
+	each.stages.itrace.needs_branches = true;
+	each.stages.itrace.blocks = export->write == autofdo_write;
 	each.objects.ignore_embedded = needs_binary || export->binary;
 	AUTO(input_deinit) struct input kept = {0}; // The one that the profile borrows from.
 	AUTO(binary_profile_deinit)

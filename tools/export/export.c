@@ -25,7 +25,8 @@ static const struct format {
 	format_writer *write; // NULL for the page, which needs more than a named profile.
 	bool compress;
 	binary_profile_writer *write_branches; // For compilers, in place of all else here.
-	struct query query;		       // What it tells apart.
+	bool has_timeline;
+	struct query query; // What it tells apart.
 } formats[] = {
 	[FORMAT_HTML] = {{".html", ".htm"}, .query = {.by_thread = true}},
 	[FORMAT_SVG] = {{".svg"}, svg_write},
@@ -37,8 +38,11 @@ static const struct format {
 				    .inlines = true}},
 	[FORMAT_FIREFOX] = {{".firefox.json", ".gecko.json"},
 			    firefox_write,
+			    .has_timeline = true,
 			    .query = {.by_thread = true, .slices = FIREFOX_SLICES}},
-	[FORMAT_SPEEDSCOPE] = {{".speedscope.json", ".speedscope"}, speedscope_write},
+	[FORMAT_SPEEDSCOPE] = {{".speedscope.json", ".speedscope"},
+			       speedscope_write,
+			       .has_timeline = true},
 	[FORMAT_AUTOFDO] = {.write_branches = autofdo_write},
 	[FORMAT_LLVM_SAMPLE] = {.write_branches = llvm_sample_write},
 	[FORMAT_BOLT] = {{".fdata"}, .write_branches = bolt_write},
@@ -210,6 +214,7 @@ static struct pdata_error *run(void *context, struct invocation *invocation)
 	TRY(outlet_open(&job.outlet, settings->output, job.format->compress));
 
 	struct input_settings each = settings->input;
+	each.stages.itrace.usual = job.format->has_timeline ? ITRACE_TIMELINE : ITRACE_STACKS;
 	vector_for_each(path, &job.paths) {
 		each.path = *path;
 		TRY(add_recording(&job, &each, invocation));
@@ -262,6 +267,7 @@ const struct command export_command = {
 			INPUT_GROUP(struct export_settings),
 			SELECTION_GROUP(struct export_settings),
 			WAIT_GROUP(struct export_settings),
+			TRACE_GROUP(struct export_settings),
 			LOOKUP_GROUP(struct export_settings),
 			{0},
 		},

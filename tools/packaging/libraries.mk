@@ -1,8 +1,9 @@
 # The libraries that pdata uses. An optional one is used if it is found, unless HAVE_NAME says
-# otherwise. The header named for Zydis is one that came with version 4.
+# otherwise. The header named for Zydis is one that came with version 4. OpenCSD is loaded
+# only when a trace needs it.
 
 REQUIRED := ELF ZSTD ZLIB XXHASH
-OPTIONAL := BPF DW CAPSTONE ZYDIS TRACEEVENT IBERTY IPT LZMA NCURSES
+OPTIONAL := BPF DW CAPSTONE ZYDIS TRACEEVENT IBERTY IPT OPENCSD LZMA NCURSES
 
 #             header                    Debian package     linker flags
 ELF        := libelf.h                  libelf-dev         -lelf
@@ -16,6 +17,7 @@ ZYDIS      := Zydis/Disassembler.h      libzydis-dev       -lZydis
 TRACEEVENT := traceevent/event-parse.h  libtraceevent-dev  -ltraceevent
 IBERTY     := libiberty/demangle.h      libiberty-dev      -liberty
 IPT        := intel-pt.h                libipt-dev         -lipt
+OPENCSD    := opencsd/ocsd_if_types.h   libopencsd-dev
 LZMA       := lzma.h                    liblzma-dev        -llzma
 NCURSES    := curses.h                  libncurses-dev     -lncursesw -ltinfo
 
@@ -36,7 +38,7 @@ NOT_FOUND := $(filter-out $(FOUND),$(UNASKED))
 LIBRARY_DEFINES := $(foreach name,$(OPTIONAL),-DHAVE_$(name)=$(if $(filter $(name),$(USED)),1,0))
 LIBS := $(call flags_of,$(USED) $(REQUIRED)) -lm -ldl
 # These serve only the commands.
-LIBRARY_LIBS := $(filter-out $(call flags_of,BPF IPT NCURSES),$(LIBS))
+LIBRARY_LIBS := $(filter-out $(call flags_of,BPF NCURSES),$(LIBS))
 
 # Every object depends on this file, which changes when the choice of libraries does.
 $(BUILD)/libraries: FORCE

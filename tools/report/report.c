@@ -128,7 +128,7 @@ static struct pdata_error *write_json(const struct report_settings *settings,
 static struct pdata_error *print_text(const struct report_settings *settings,
 				      const struct result *result, const struct caveats *caveats)
 {
-	if (!caveats->recorded_samples)
+	if (!caveats->recorded_samples && !caveats->samples)
 		console_warn("there are no samples");
 	if (!caveats->samples)
 		return NULL;
@@ -425,6 +425,7 @@ const struct command report_command = {
 						{"Branches and memory", mode_options},
 						SELECTION_GROUP(struct report_settings),
 						WAIT_GROUP(struct report_settings),
+						TRACE_GROUP(struct report_settings),
 						LOOKUP_GROUP(struct report_settings),
 						PREAMBLE_GROUP(struct report_settings),
 						{0}},
@@ -441,6 +442,7 @@ const struct command report_command = {
 	.settings_size = sizeof(struct report_settings),
 	.defaults =
 		&(const struct report_settings){
+			.input.stages.itrace.usual = ITRACE_PROFILE,
 			.grouping = {.children = true},
 			.graph = {.threshold = 0.5},
 		},

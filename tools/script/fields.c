@@ -2,6 +2,7 @@
 
 #include "format/text/words.h"
 #include "samples/branches/branch.h"
+#include "samples/traces/trace_stage.h"
 
 #define AS_FIELD_ENTRY(constant, name, needs) {name, needs},
 
@@ -153,6 +154,8 @@ uint64_t field_choice_for(const struct field_choice *choice, const struct event 
 	enum event_class kind = class_of(event);
 	__auto_type chosen = &choice->by_class[kind];
 	uint64_t defaults = chosen->replaces_defaults ? 0 : default_fields(kind, with_stack);
+	if (event_is_traced_branch(event) && defaults && !(chosen->removed & PRINT_IP))
+		defaults |= PRINT_ADDR;
 	uint64_t others = 0;
 	vector_for_each(word, &choice->words)
 		others |= word->classes & BIT(kind) ? word->bit & PRINT_OTHERS : 0;
@@ -163,7 +166,8 @@ uint64_t field_choice_members(const struct field_choice *choice, const struct ev
 {
 	__auto_type chosen = &choice->by_class[class_of(event)];
 	uint64_t usual = HEADING | PRINT_PID | PRINT_PERIOD | PLACE | MEMORY | PRINT_TRACE |
-			 PRINT_BPF_OUTPUT | PRINT_BRSTACK;
+			 PRINT_BPF_OUTPUT | PRINT_BRSTACK |
+			 (event_is_traced_branch(event) ? PRINT_FLAGS : 0);
 	return ((chosen->replaces_defaults ? 0 : usual) | chosen->added) & ~chosen->removed &
 	       available_fields(event);
 }

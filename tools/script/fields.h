@@ -35,6 +35,7 @@
 	F(INSNLEN, "insnlen", SAMPLE_IP) \
 	F(DISASM, "disasm", SAMPLE_IP) \
 	F(FLAGS, "flags", 0) \
+	F(CALLINDENT, "callindent", 0) \
 	F(BPF_OUTPUT, "bpf-output", 0) \
 	F(PHYS_ADDR, "phys_addr", SAMPLE_PHYS_ADDR) \
 	F(DATA_PAGE_SIZE, "data_page_size", SAMPLE_DATA_PAGE_SIZE) \

@@ -5,6 +5,7 @@
 #include "format/text/text.h"
 #include "samples/annotate/reference.h"
 #include "samples/branches/runs.h"
+#include "samples/traces/trace_stage.h"
 #include "tools/script/printer.h"
 
 enum {
@@ -39,7 +40,18 @@ static struct code_walk find_code(const struct printer *printer, const struct fr
 static struct code_walk start_walk(struct printer *printer, const struct frame *frame)
 {
 	struct code_walk from = find_code(printer, frame);
-	printer->places_without_code += !from.walk.code.bytes.size;
+	printer->places_without_code += frame->ip && !from.walk.code.bytes.size;
+	return from;
+}
+
+// A trace has the instruction as it was at the time, and in code that has no functions too.
+static struct code_walk traced_code(const struct printer *printer)
+{
+	const struct replayed_sample *sample = printer->sample;
+	struct code_walk from = {sample->leaf.object, .walk.code = sample->traced->instruction};
+	if (from.object)
+		object_address(from.object, sample->leaf.offset, &from.walk.code.address);
+	from.bias = sample->leaf.ip - from.walk.code.address;
 	return from;
 }
 
@@ -74,7 +86,7 @@ static void print_text(struct printer *printer, struct buffer *out, const struct
 	as_run.address += from->bias;
 	as_run.target += flow->refers == REFERS_CONSTANT ? 0 : from->bias;
 	const char *target;
-	if (object_masked(from->object, flow->address, flow->bytes.size, &target))
+	if (from->object && object_masked(from->object, flow->address, flow->bytes.size, &target))
 		disassemble_masked(printer->disassembler, &as_run, &printer->scratch);
 	else
 		disassemble(printer->disassembler, &as_run, &printer->scratch);
@@ -83,7 +95,10 @@ static void print_text(struct printer *printer, struct buffer *out, const struct
 
 void print_instruction(struct printer *printer, struct buffer *out, uint64_t fields)
 {
-	struct code_walk from = start_walk(printer, &printer->sample->leaf);
+	const struct replayed_sample *sample = printer->sample;
+	struct code_walk from = sample->traced && sample->traced->instruction.bytes.size
+					? traced_code(printer)
+					: start_walk(printer, &sample->leaf);
 	struct flow flow = {0};
 	bool is_known = flow_next(&from.walk, &flow);
 	if (fields & PRINT_INSNLEN)

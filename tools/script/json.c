@@ -149,6 +149,8 @@ void print_sample_json(struct printer *printer, struct buffer *out)
 	write_identity(&json, sample, members);
 	write_code(printer, &json);
 	write_memory(&json, sample->fields, members);
+	if (sample->traced)
+		write_traced(printer, &json, members);
 	if (members & PRINT_IREGS)
 		write_registers(printer, &json, false);
 	if (members & PRINT_UREGS)

@@ -160,6 +160,14 @@ static void print_data_address(struct printer *printer, struct buffer *out, uint
 	place_texts_print(&printer->places, out, &frame, place_form(fields & ~PRINT_SRCLINE));
 }
 
+static void print_target(struct printer *printer, struct buffer *out, uint64_t fields)
+{
+	struct frame frame = printer_locate(printer, printer->sample->fields->addr);
+	buffer_put_string(out, " => ");
+	text_hex_padded(out, frame.ip, 16, ' ');
+	place_texts_print(&printer->places, out, &frame, place_form(fields & ~PRINT_SRCLINE));
+}
+
 static void print_memory(struct printer *printer, struct buffer *out, uint64_t fields)
 {
 	const struct sample *values = printer->sample->fields;
@@ -260,9 +268,13 @@ void print_sample(struct printer *printer, struct buffer *out)
 		print_branch_kind(out, sample->branch_kind);
 	if (style->fields & PRINT_TRACE && values->raw.size)
 		text_safe(out, printer_trace_text(printer));
-	print_memory(printer, out, style->fields);
+	if (style->fields & PRINT_CALLINDENT && style->is_branch)
+		print_call(printer, out, style->fields);
+	print_memory(printer, out, style->fields & ~(style->is_branch ? PRINT_ADDR : 0));
 	if (style->fields & PRINT_IP)
 		print_code(printer, out, style);
+	if (style->fields & PRINT_ADDR && style->is_branch)
+		print_target(printer, out, style->fields);
 	print_details(printer, out, style->fields);
 	buffer_put_byte(out, '\n');
 }

@@ -17,6 +17,7 @@ struct event_style {
 	uint64_t fields;
 	uint64_t members; // The same for JSON.
 	bool with_stack, with_path;
+	bool is_branch;	     // From a trace: its address is where it went, and follows its own.
 	struct buffer label; // Its name, aligned with the others.
 };
 
@@ -29,6 +30,7 @@ struct script {
 	uint64_t time_origin;
 	uint64_t *previous_time; // With --deltatime, which has one worker; otherwise NULL.
 	unsigned time_decimals;
+	size_t path_width; // Of the objects in a list of calls.
 	bool inlines, unwound_inlines, full_paths;
 };
 
@@ -101,6 +103,12 @@ void print_page_size(struct buffer *out, uint64_t size);
 // instructions.c
 void print_instruction(struct printer *printer, struct buffer *out, uint64_t fields);
 void print_path(struct printer *printer, struct buffer *out, uint64_t fields);
+
+// traces.c
+size_t widest_object_path(const struct replay *replay);
+void print_gap(const struct printer *printer, struct buffer *out);
+void print_call(struct printer *printer, struct buffer *out, uint64_t fields);
+void write_traced(const struct printer *printer, struct json *json, uint64_t fields);
 
 // records.c
 MUST_USE struct pdata_error *print_record(const struct script *script, struct buffer *out,

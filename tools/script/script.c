@@ -3,6 +3,7 @@
 
 #include "format/text/text.h"
 #include "samples/replay/preload.h"
+#include "samples/traces/trace_stage.h"
 #include "tools/cli/preamble.h"
 #include "tools/output/console.h"
 #include "tools/output/warnings.h"
@@ -71,6 +72,7 @@ static struct pdata_error *choose_styles(struct script_run *run, const struct re
 				   !settings->fields.by_class[class_of(event)].replaces_defaults;
 		uint64_t shown = settings->json ? style->members : style->fields;
 		style->with_stack = has_stack && !settings->csv && shown & PRINT_IP;
+		style->is_branch = event_is_traced_branch(event);
 		buffer_fill(&style->label, ' ', MIN(width - strlen(event->name), WIDEST_LABEL));
 		text_safe_string(&style->label, event->name);
 		buffer_put_string(&style->label, ": ");
@@ -90,6 +92,7 @@ static struct pdata_error *prepare(struct script_run *run, struct replay *replay
 	script->unwound_inlines = !settings->no_inlines;
 	script->inlines = settings->inlines && !settings->no_inlines;
 	script->previous_time = settings->delta_time ? &run->previous_time : NULL;
+	script->path_width = widest_object_path(replay);
 	script->full_paths = settings->full_paths;
 	uint64_t last;
 	if (settings->relative_time)
@@ -122,6 +125,8 @@ static struct pdata_error *visit_sample(void *context, unsigned worker,
 		print_sample_json(printer, out);
 	else if (run->settings->csv)
 		script_columns_put(&run->script.columns, worker, sample, out, NULL);
+	else if (sample->traced && sample->traced->gap)
+		print_gap(printer, out);
 	else
 		print_sample(printer, out);
 	return buffer_check(&printer->scratch);
@@ -191,6 +196,7 @@ static struct pdata_error *run_script(void *context, struct invocation *invocati
 	if (settings->delta_time ||
 	    field_choice_adds(&settings->fields, PRINT_DISASM | PRINT_BRSTACKDISASM))
 		settings->input.threads = 1;
+	settings->input.stages.itrace.usual = ITRACE_LISTING;
 	TRY(input_from_operand(&settings->input, invocation));
 	AUTO(input_deinit) struct input input = {0};
 	TRY(preamble_open(&input, &settings->input));
@@ -235,6 +241,34 @@ static void release(void *settings)
 	field_choice_deinit(&((struct script_settings *)settings)->fields);
 }
 
+// An --itrace before or after one of these has its way.
+static struct pdata_error *list_trace(struct script_settings *settings, const char *letters,
+				      const char *fields)
+{
+	struct itrace_request *itrace = &settings->input.stages.itrace;
+	itrace->letters = itrace->letters ?: letters;
+	settings->nanoseconds = true;
+	return field_choice_parse(&settings->fields, fields);
+}
+
+static struct pdata_error *parse_call_trace(void *group, const char *value)
+{
+	return list_trace(group, "ce", "-ip,-addr,-event,-period,+callindent");
+}
+
+static struct pdata_error *parse_call_return_trace(void *group, const char *value)
+{
+	return list_trace(group, "cre", "-ip,-addr,-event,-period,+callindent,+flags");
+}
+
+static struct pdata_error *parse_instruction_trace(void *group, const char *value)
+{
+	if (strcmp(value, "raw") != 0 && strcmp(value, "disasm") != 0)
+		return error_new(ERROR_USAGE, "'%s' is neither raw nor disasm", value);
+	return list_trace(group, "i1ie",
+			  *value == 'r' ? "-event,-period,+insn" : "-event,-period,+disasm");
+}
+
 #define AT(member) offsetof(struct script_settings, member)
 
 static const struct option_spec output_options[] = {
@@ -254,6 +288,16 @@ static const struct option_spec output_options[] = {
 	{"no-inline", 0, OPTION_FLAG, AT(no_inlines), NULL, "Show no inlined calls"},
 	{"symbols", 'S', OPTION_TEXT, AT(input.selection.symbols), "NAMES",
 	 "Only samples in these functions"},
+	{0},
+};
+
+static const struct option_spec listing_options[] = {
+	{"call-trace", 0, OPTION_CUSTOM, 0, NULL, "Each call, indented by its depth",
+	 parse_call_trace},
+	{"call-ret-trace", 0, OPTION_CUSTOM, 0, NULL, "Each call and return",
+	 parse_call_return_trace},
+	{"insn-trace", 0, OPTION_CUSTOM, 0, "raw|disasm", "Each instruction, as bytes or as text",
+	 parse_instruction_trace, .implied = "raw"},
 	{0},
 };
 
@@ -285,6 +329,8 @@ const struct command script_command = {
 						{"Other records to show", record_options},
 						SELECTION_GROUP(struct script_settings),
 						WAIT_GROUP(struct script_settings),
+						TRACE_GROUP(struct script_settings),
+						{"Listings of a hardware trace", listing_options},
 						LOOKUP_GROUP(struct script_settings),
 						PREAMBLE_GROUP(struct script_settings),
 						{0}},
