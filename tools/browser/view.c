@@ -125,6 +125,7 @@ static void put_input(struct buffer *out, const struct view *view)
 		text_shell_word(out, *path);
 	}
 	put_options(out, lookup_options, &view->input);
+	put_options(out, trace_options, &view->input);
 
 	struct selection selection = view_selection(view);
 	selection.events = view->event ?: selection.events;
