@@ -41,7 +41,8 @@ class Code:
     def walk(self, function: int) -> Stack:
         """It ends early at an indirect branch, and starts again when the function returns."""
         stack: Stack = []
-        address, length, callers = function, 0, []
+        callers: list[int] = []
+        address, length = function, 0
         while len(stack) < DEPTH and address in self.instructions:
             name, size, target, bias = self.instructions[address]
             length += 1
