@@ -232,6 +232,11 @@ def test_branches(terminal):
     check_against_text(terminal, "Taken")
 
 
+def test_a_decoded_trace(terminal):
+    terminal.start("report", "--itrace=i100i", FIXTURE.with_name("trace.data"))
+    check_against_json(terminal, TABLE)
+
+
 def test_several_recordings(terminal, made_up):
     terminal.start("report", made_up, made_up)
     check_against_json(terminal, "cpu-clock: 250 samples")

@@ -111,7 +111,10 @@ static void put_options(struct buffer *out, const struct option_spec *options, c
 		bool is_text = option->kind == OPTION_TEXT || option->kind == OPTION_PATH;
 		const char *text = is_text ? *(const char *const *)member : NULL;
 		if (text || (option->kind == OPTION_FLAG && *(const bool *)member))
-			buffer_printf(out, " --%s%s", option->name, text ? " " : "");
+			buffer_printf(out, " --%s%s", option->name,
+				      !text		? ""
+				      : option->implied ? "="
+							: " ");
 		if (text)
 			text_shell_word(out, text);
 	}
