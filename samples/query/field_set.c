@@ -212,7 +212,7 @@ static struct pdata_error *no_such_field(struct field_set *set, const char *name
 	AUTO(buffer_deinit) struct buffer names = {0};
 	TRY(field_set_list(set, &names));
 	bool is_cut = names.size > MOST_LISTED;
-	names.size = MIN(names.size - 1, MOST_LISTED);
+	names.size = names.data ? MIN(names.size - 1, MOST_LISTED) : 0;
 	for (size_t i = 0; i < names.size; i++)
 		names.data[i] = names.data[i] ?: ' ';
 	return error_remedy(error_new(ERROR_USAGE, "there is no field '%s'", name),

@@ -85,8 +85,9 @@ static struct pdata_error *find_field(const struct result *result, struct group_
 	if (spec->kind == COLUMN_KEY) {
 		TRY(result_find_field(result, span_of_string(spec->field), &column->field));
 		column->type = column->field.bound.type;
-		if (!spec->is_renamed)
-			column->title = column->field.bound.field->title ?: spec->name;
+		const struct query_field *field = column->field.bound.field;
+		if (!spec->is_renamed && field && field->title)
+			column->title = field->title;
 		return NULL;
 	}
 	column->type = spec->kind <= COLUMN_PERIOD ? CELL_UNSIGNED : CELL_REAL;

@@ -446,7 +446,9 @@ struct pdata_error *profile_build(struct profile *profile, struct replay *replay
 {
 	*profile = (struct profile){.replay = replay};
 	AUTO(profiler_guard) struct profiler *profiler = NULL;
-	TRY(profiler_create(replay, options, &profiler));
+	struct pdata_error *error = profiler_create(replay, options, &profiler);
+	if (!profiler)
+		return error;
 	if (!options->merge_code)
 		TRY(options->wants ? replay_preload(replay, ask_if_wanted, options)
 				   : replay_preload_names(replay, options->stacks));

@@ -156,7 +156,7 @@ static inline bool result_has_derived_events(const struct result *result)
 const struct named_event *result_event(const struct result *result, const char *name);
 
 // What the fields of code are read from. `inlined` is set if the function was never seen otherwise.
-struct frame_name result_frame_name(const struct result *result, uint32_t frame);
+struct frame_name result_frame_name(const struct result *result, uint32_t index);
 
 // A row's value of each kept field.
 static inline const struct cell *result_values(const struct result *result,
