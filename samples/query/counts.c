@@ -175,6 +175,7 @@ static struct source *earliest_source(const struct merger *merger)
 static struct pdata_error *add_source(struct merger *merger, struct counts *counts)
 {
 	table_deinit(&counts->locations.by_word);
+	table_deinit(&counts->locations.by_function);
 	table_deinit(&counts->row_indexes);
 	TRY(vector_append(&merger->sources, (struct source){counts}));
 	struct source *source = vector_last(&merger->sources);
@@ -241,6 +242,8 @@ static struct pdata_error *take_sum(struct profile *profile, struct counts *sum)
 		*arenas[i] = (struct arena){0};
 	}
 	table_deinit(&sum->row_indexes);
+	table_deinit(&sum->locations.by_word);
+	table_deinit(&sum->locations.by_function);
 	vector_move(&profile->locations, &sum->locations.list);
 	vector_move(&profile->statistics, &sum->statistics);
 	TRY(vector_reserve(&profile->stacks, sum->chains.keys.count));

@@ -116,7 +116,7 @@ struct pdata_error *locations_insert(struct locations *locations, struct locatio
 		return add_by_page(locations, location, word, key, ret);
 	if (word) {
 		TRY(admit(locations, location, ret));
-		return table_set(&locations->by_word, word, *ret);
+		return location.symbol ? NULL : table_set(&locations->by_word, word, *ret);
 	}
 
 	uint64_t wide[] = {(uintptr_t)location.object, location.offset,

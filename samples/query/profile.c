@@ -420,7 +420,8 @@ struct pdata_error *profiler_add_decayed(struct profiler *profiler, const struct
 struct pdata_error *profiler_finish(struct profiler *profiler, struct profile *ret)
 {
 	struct counts *all[MOST_WORKERS];
-	*ret = (struct profile){.replay = profiler->replay};
+	*ret = (struct profile){.replay = profiler->replay,
+				.has_merged_functions = profiler->options.merge_functions};
 	uint64_t before_first = UINT64_MAX;
 	for (unsigned i = 0; i < profiler->worker_count; i++) {
 		TRY(count_waiting(&profiler->workers[i]));

@@ -71,6 +71,7 @@ struct profile {
 	VECTOR(struct profile_row) rows;
 	statistic_vector statistics; // For each row in turn, one for each measured field.
 	struct range times; // Of the first and last samples that were counted; 0 if they have none.
+	bool has_merged_functions;
 	struct arena arenas[4];
 };
 

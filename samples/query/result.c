@@ -6,8 +6,9 @@
 struct namer {
 	struct result *result;
 	bool inlines;
-	struct table mappings;	// By the object's path, which its versions share.
-	struct table functions; // By symbol, or by object for what is unknown in it.
+	bool has_merged_functions; // Then no symbol comes twice, and none is remembered.
+	struct table mappings;	   // By the object's path, which its versions share.
+	struct table functions;	   // By symbol, or by object for what is unknown in it.
 	struct buffer text;
 };
 
@@ -36,10 +37,10 @@ void result_deinit(struct result *result)
 	interner_deinit(&result->keys.events);
 	interner_deinit(&result->keys.threads);
 	interner_deinit(&result->keys.mappings);
-	interner_deinit(&result->keys.functions);
-	interner_deinit(&result->keys.frames);
+	item_index_deinit(&result->keys.functions);
+	item_index_deinit(&result->keys.frames);
 	interner_deinit(&result->keys.stacks);
-	interner_deinit(&result->keys.rows);
+	item_index_deinit(&result->keys.rows);
 	interner_deinit(&result->keys.values);
 	interner_deinit(&result->keys.bodies);
 	interner_deinit(&result->keys.namesakes);
@@ -131,12 +132,13 @@ static bool has_signature(const char *system_name)
 // Number the bodies that one build of an object has under one name, such as the static functions of
 // two files. Without a build id, an address means nothing in another recording.
 static struct pdata_error *number_body(struct result *result, const struct frame_name *name,
-				       const uintptr_t names[2], uint32_t mapping, uint32_t *ret)
+				       struct named_function *function, uint32_t mapping)
 {
 	const struct object_identity *identity = &name->object->identity;
-	uint64_t key[] = {
-		names[0], names[1], mapping, identity->build_id.size ? 0 : result->recordings,
-		name->symbol->address - (kind_is_in_kernel(identity->kind) ? identity->start : 0)};
+	uint64_t key[] = {(uintptr_t)function->name, (uintptr_t)function->signature, mapping,
+			  identity->build_id.size ? 0 : result->recordings,
+			  name->symbol->address -
+				  (kind_is_in_kernel(identity->kind) ? identity->start : 0)};
 	uint32_t body, namesakes;
 	TRY(interner_add(&result->keys.bodies, span_of(key, sizeof(key)), &body));
 	if (body == result->body_numbers.count) {
@@ -146,7 +148,7 @@ static struct pdata_error *number_body(struct result *result, const struct frame
 		TRY(vector_append(&result->body_numbers,
 				  result->namesake_counts.items[namesakes]++));
 	}
-	*ret = result->body_numbers.items[body];
+	function->namesake = result->body_numbers.items[body];
 	return NULL;
 }
 
@@ -154,8 +156,8 @@ static struct pdata_error *add_function(struct namer *namer, const struct frame_
 					uint32_t mapping, uint32_t *ret)
 {
 	struct result *result = namer->result;
-	struct named_function function = {name->function, name->dso, name->kind, name->system_name,
-					  name->object};
+	struct named_function function = {name->function, name->dso, .kind = name->kind,
+					  .system_name = name->system_name, .object = name->object};
 	TRY(own_function_name(namer, &function.name));
 	TRY(own(result, &function.dso));
 	TRY(own(result, &function.system_name));
@@ -164,15 +166,12 @@ static struct pdata_error *add_function(struct namer *namer, const struct frame_
 	// whose name was shortened.
 	bool has_namesakes = function.name && name->kind < CODE_JIT &&
 			     (!result->query.short_names || !strstr(function.name, "<...>"));
-	bool is_overloaded = has_namesakes && has_signature(function.system_name);
-	uintptr_t key[] = {(uintptr_t)function.name,
-			   is_overloaded ? (uintptr_t)function.system_name : 0,
-			   (uintptr_t)function.dso, function.kind, 0};
-	uint32_t number = 0;
+	if (has_namesakes && has_signature(function.system_name))
+		function.signature = function.system_name;
 	if (has_namesakes && !name->inlined)
-		TRY(number_body(result, name, key, mapping, &number));
-	key[ARRAY_SIZE(key) - 1] = number;
-	return find_or_add(result, functions, key, function, ret);
+		TRY(number_body(result, name, &function, mapping));
+	return item_index_add(&result->keys.functions, &result->functions, function,
+			      offsetof(struct named_function, system_name), ret);
 }
 
 static struct pdata_error *add_symbol(struct namer *namer, const struct frame_name *name,
@@ -187,7 +186,8 @@ static struct pdata_error *add_symbol(struct namer *namer, const struct frame_na
 		function->object = name->object;
 		function->symbol = name->symbol;
 	}
-	return table_set(&namer->functions, (uintptr_t)key, *ret);
+	return namer->has_merged_functions ? NULL
+					   : table_set(&namer->functions, (uintptr_t)key, *ret);
 }
 
 static struct pdata_error *add_frame(struct namer *namer, const struct frame_name *name,
@@ -204,11 +204,9 @@ static struct pdata_error *add_frame(struct namer *namer, const struct frame_nam
 		frame.line = name->line;
 		TRY(own(result, &frame.file));
 	}
-	uint64_t key[] = {frame.address, (uintptr_t)frame.file,
-			  (uint64_t)frame.line << 1 | frame.inlined,
-			  (uint64_t)frame.function << 32 | frame.mapping};
 	uint32_t index;
-	TRY(find_or_add(result, frames, key, frame, &index));
+	TRY(item_index_add(&result->keys.frames, &result->frames, frame,
+			   offsetof(struct named_frame, inlined) + sizeof(frame.inlined), &index));
 	return vector_append(frames, index);
 }
 
@@ -371,9 +369,10 @@ static struct pdata_error *absorb_row(struct absorption *absorption, const struc
 		TRY(add_thread(result, from->thread, &row.thread));
 		TRY(table_set(&absorption->threads, (uintptr_t)from->thread, row.thread));
 	}
-	uint32_t key[] = {row.event, row.thread, row.values, row.slice, row.leaf, row.stack}, index;
+	uint32_t index;
 	size_t known = result->rows.count;
-	TRY(find_or_add(result, rows, key, row, &index));
+	TRY(item_index_add(&result->keys.rows, &result->rows, row,
+			   offsetof(struct named_row, samples), &index));
 	struct named_event *event = &result->events.items[row.event];
 	if (index == known)
 		TRY(vector_append(&event->rows, index));
@@ -409,6 +408,7 @@ struct pdata_error *result_add_profile(struct result *result, const struct profi
 {
 	AUTO(absorption_deinit) struct absorption absorption = {.namer.result = result};
 	TRY(absorb_events(&absorption, profile->replay));
+	absorption.namer.has_merged_functions = profile->has_merged_functions;
 	TRY(absorb_locations(&absorption, profile));
 	vector_for_each(stack, &profile->stacks)
 		TRY(absorb_stack(&absorption, stack));

@@ -10,6 +10,7 @@
 #pragma once
 
 #include "format/base/interner.h"
+#include "format/base/item_index.h"
 #include "samples/query/field_set.h"
 #include "samples/query/profile.h"
 
@@ -41,9 +42,11 @@ struct named_mapping {
 // Overloads are two functions, and so are namesakes in one object. All that is unknown in a dso is
 // one function.
 struct named_function {
-	const char *name; // Demangled; NULL where unknown.
-	const char *dso;  // As `perf report` prints it.
+	const char *name;      // Demangled; NULL where unknown.
+	const char *dso;       // As `perf report` prints it.
+	const char *signature; // The mangled name, if that tells overloads apart; or NULL.
 	enum code_kind kind;
+	uint32_t namesake; // Which of an object's functions it is that are alike in all of those.
 	const char *system_name; // As the first object that had it spells it.
 
 	// Its first body, for as long as the recording that it came from is open. The symbol is
@@ -113,8 +116,9 @@ struct result {
 	uint64_t duration, recorded_time;
 
 	struct {
-		struct interner strings, events, threads, mappings, functions, frames, stacks, rows;
+		struct interner strings, events, threads, mappings, stacks;
 		struct interner values, bodies, namesakes;
+		struct item_index functions, frames, rows;
 	} keys;
 	index_vector body_numbers, namesake_counts; // By the ids of those two.
 };
