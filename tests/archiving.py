@@ -78,5 +78,5 @@ def instruction_counts(path, symbol, *options):
 
 
 def folded_stacks(path, *options):
-    text = pdata("export", "--format", "folded", "-i", path, "-o", "-", *options).stdout
+    text = pdata("export", "--format", "folded", "--no-inline", "-i", path, *options).stdout
     return sorted(text.splitlines())
