@@ -1,4 +1,5 @@
 // speedscope's own JSON: a profile for each event, each stack rooted in its thread's name.
+// The calls of a hardware trace also make a timeline for each thread.
 
 #include "format/text/json.h"
 #include "samples/export/formats.h"
@@ -60,6 +61,93 @@ static struct pdata_error *put_profile(struct json *json, const struct result *n
 	return NULL;
 }
 
+// A sample with a duration.
+struct call {
+	const struct named_row *row;
+	uint64_t start, end;
+	uint32_t depth;
+};
+
+typedef VECTOR(struct call) call_vector;
+
+// By thread, and then each before those that it made.
+static int compare_calls(const void *left, const void *right)
+{
+	const struct call *a = left, *b = right;
+	return COMPARE(a->row->thread, b->row->thread) ?: COMPARE(a->start, b->start)
+		?: COMPARE(b->end, a->end) ?: COMPARE(a->depth, b->depth) ?: COMPARE(a->row, b->row);
+}
+
+static void put_edge(struct json *json, const struct result *named, const char *type,
+		     const struct call *call, uint64_t at)
+{
+	json_open_object(json, NULL);
+	json_string(json, "type", type);
+	json_unsigned(json, "frame", named->frames.items[call->row->leaf].function);
+	json_unsigned(json, "at", at);
+	json_close_object(json);
+}
+
+// The calls of one thread, which start at *next. That is moved past them.
+static struct pdata_error *put_timeline(struct json *json, const struct result *named,
+					const call_vector *calls, size_t *next, uint64_t origin,
+					struct outlet *outlet)
+{
+	AUTO(vector_deinit) call_vector open = {0};
+	const struct call *first = &calls->items[*next];
+	uint64_t end = first->end;
+	json_open_object(json, NULL);
+	json_string(json, "type", "evented");
+	json_string(json, "name", named->threads.items[first->row->thread].comm);
+	json_string(json, "unit", "nanoseconds");
+	json_open_array(json, "events");
+	for (;; ++*next) {
+		bool is_over = *next == calls->count ||
+			       calls->items[*next].row->thread != first->row->thread;
+		for (; open.count &&
+		       (is_over || vector_last(&open)->end <= calls->items[*next].start);
+		     open.count--)
+			put_edge(json, named, "C", vector_last(&open),
+				 vector_last(&open)->end - origin);
+		if (is_over)
+			break;
+		struct call call = calls->items[*next];
+		if (open.count)
+			call.end = MIN(call.end, vector_last(&open)->end);
+		end = MAX(end, call.end);
+		put_edge(json, named, "O", &call, call.start - origin);
+		TRY(vector_append(&open, call));
+		TRY(outlet_spill(outlet));
+	}
+	json_close_array(json);
+	json_unsigned(json, "startValue", first->start - origin);
+	json_unsigned(json, "endValue", end - origin);
+	json_close_object(json);
+	return NULL;
+}
+
+// Rows have a start and a duration if the query had FIREFOX_TIMELINE_KEYS.
+static struct pdata_error *put_timelines(struct json *json, const struct result *named,
+					 struct outlet *outlet)
+{
+	AUTO(vector_deinit) call_vector calls = {0};
+	uint64_t origin = UINT64_MAX;
+	for (size_t i = 0; named->kept.count && i < named->rows.count; i++) {
+		const struct named_row *row = &named->rows.items[i];
+		const struct cell *keys = result_values(named, row);
+		if (!keys[1].number)
+			continue;
+		origin = MIN(origin, keys[0].number);
+		TRY(vector_append(&calls, (struct call){row, keys[0].number,
+							keys[0].number + keys[1].number,
+							named->stacks.items[row->stack].depth}));
+	}
+	vector_sort(&calls, compare_calls);
+	for (size_t next = 0; next < calls.count;)
+		TRY(put_timeline(json, named, &calls, &next, origin, outlet));
+	return NULL;
+}
+
 struct pdata_error *speedscope_write(const struct export_source *source, struct outlet *outlet)
 {
 	const struct result *named = source->named;
@@ -73,6 +161,7 @@ struct pdata_error *speedscope_write(const struct export_source *source, struct 
 	json_close_object(&json);
 
 	json_open_array(&json, "profiles");
+	TRY(put_timelines(&json, named, outlet));
 	for (size_t i = 0; i < named->events.count; i++) {
 		if (is_exported_event(named, i))
 			TRY(put_profile(&json, named, i, outlet));

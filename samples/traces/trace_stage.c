@@ -204,6 +204,14 @@ bool event_is_traced_branch(const struct event *event)
 	       event->attr.config == HARDWARE_BRANCHES;
 }
 
+bool recording_has_calls(const struct recording *recording)
+{
+	vector_for_each(event, &recording->events)
+		if ((*event)->is_derived && strcmp((*event)->name, "calls") == 0)
+			return true;
+	return false;
+}
+
 static struct pdata_error *note_threads(const struct traces *traces)
 {
 	vector_for_each(cpu, &traces->cpus)

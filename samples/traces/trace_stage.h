@@ -19,3 +19,5 @@ MUST_USE struct pdata_error *trace_stage_add(struct replay *replay,
 
 // Whether an event's samples are branches, whose `addr` is where they went.
 bool event_is_traced_branch(const struct event *event);
+// Whether the stage makes a sample of each call, with its duration.
+bool recording_has_calls(const struct recording *recording);

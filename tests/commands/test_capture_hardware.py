@@ -545,6 +545,28 @@ def traces(path):
     ]
 
 
+def test_a_snapshot_is_the_newest_part_of_each_trace(intel):
+    data = bytes(range(1, 252)) * 400
+    intel.trace({1: [data[:800]], 2: [data]}, "-e", "intel_pt//u", "-m", ",64K", "-Se")
+    assert [(cpu, part) for cpu, _, part in traces(intel.output)] == [
+        (1, data[:800]),
+        (2, data[-65536:]),
+    ]
+    assert re.search("Snapshot mode +1", perf("report", "-D", "-i", intel.output).stdout)
+    assert "needs Intel PT" in intel.capture("-e", "cycles", "-S", status=2).stderr
+
+
+def test_sigusr2_takes_a_snapshot_of_the_size_given(intel):
+    data = bytes(range(1, 252)) * 400
+    (intel.folder / "trace/2.0").write_bytes(data)
+    script = f"until [ -e {intel.folder}/trace/2.done ]; do sleep .02; done; kill -USR2 $PPID;"
+    script += (
+        f"until {PDATA} dump --stats {intel.output} 2>&1 | grep -qw AUXTRACE; do sleep .05; done"
+    )
+    intel.capture("-e", "intel_pt//u", "-S4096", command=("sh", "-c", script))
+    assert [part for _, _, part in traces(intel.output)] == [data[-4096:]]
+
+
 def test_a_trace_wraps_round_and_goes_on_after_truncation(intel):
     data = bytes(range(1, 252)) * 400
     bursts = [data[:40000], data[1:40004], data, data[:8]]

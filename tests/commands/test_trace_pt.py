@@ -179,6 +179,26 @@ def test_calls_have_their_durations(steps, path, tmp_path):
     odd = {(int(call["duration"]), call["period"]) for call in calls if call["symbol"] == "odd"}
     assert odd == {(length, length)}
 
+    speedscope = json.loads(pdata("export", file, "--format", "speedscope").stdout)
+    frames, open_calls, lasted = speedscope["shared"]["frames"], [], []
+    for edge in speedscope["profiles"][0]["events"]:
+        if edge["type"] == "O":
+            open_calls.append(edge)
+        else:
+            begun = open_calls.pop()
+            assert begun["frame"] == edge["frame"]
+            stack = [frames[each["frame"]]["name"] for each in (*open_calls, edge)]
+            lasted += [edge["at"] - begun["at"]] if stack == ["work", "odd"] else []
+    assert not open_calls and lasted == [length] * 25
+    (thread,) = json.loads(pdata("export", file, "--format", "firefox").stdout)["threads"]
+    assert thread["markers"]["length"] == sum("duration" in call for call in calls)
+
+
+def test_redaction_drops_the_trace(traced, tmp_path):
+    pdata("archive", "--redact", traced, "-o", tmp_path / "redacted")
+    assert "AUXTRACE" in pdata_json("dump", "--stats", traced)["records"]
+    assert "AUXTRACE" not in pdata_json("dump", "--stats", tmp_path / "redacted")["records"]
+
 
 def test_long_traces_are_cut_and_any_number_of_threads_agree(steps, work, tmp_path):
     pt, recording, rounds = Pt(sync_period=300, timing=TSC), described(steps), 500

@@ -22,6 +22,7 @@ static struct event {
 	atomic_int enables_awaited;
 	struct perf_event_mmap_page *page;
 	uint8_t *aux;
+	bool overwrites;
 } events[1024]; // By descriptor, which is also the id.
 
 int standin_open(int flags, const char *format, ...)
@@ -136,6 +137,16 @@ static void play_burst(struct event *event, int fd)
 		usleep(1000);
 }
 
+// As with Intel PT, the head of a buffer that is overwritten goes round with it.
+static void play_over(struct event *event, int fd)
+{
+	struct perf_event_mmap_page *page = event->page;
+	uint64_t head = page->aux_head;
+	for (ssize_t got; (got = read(fd, event->aux + head, page->aux_size - head)) > 0;)
+		head = (head + got) % page->aux_size;
+	__atomic_store_n(&page->aux_head, head, __ATOMIC_RELEASE);
+}
+
 static void *play_trace(void *context)
 {
 	struct event *event = context;
@@ -144,7 +155,7 @@ static void *play_trace(void *context)
 			standin_open(O_RDONLY, "trace/%d.%d", event->request.cpu, burst);
 		if (fd < 0)
 			break;
-		play_burst(event, fd);
+		(event->overwrites ? play_over : play_burst)(event, fd);
 	}
 	AUTO_CLOSE int done = standin_open(O_WRONLY | O_CREAT, "trace/%d.done", event->request.cpu);
 	return NULL;
@@ -172,6 +183,7 @@ void *kernel_map_event(int fd, off_t offset, size_t size, bool writable)
 		return NULL;
 	}
 	event->aux = memory;
+	event->overwrites = !writable;
 	pthread_t player;
 	pthread_create(&player, NULL, play_trace, event);
 	pthread_detach(player);

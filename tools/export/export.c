@@ -1,6 +1,7 @@
 // pdata export: recordings as files for viewers.
 
 #include "samples/export/page.h"
+#include "samples/traces/trace_stage.h"
 #include "tools/cli/input.h"
 #include "tools/export/compilers.h"
 #include "tools/output/warnings.h"
@@ -151,6 +152,11 @@ static struct pdata_error *add_recording(struct job *job, const struct input_set
 	replay_time_range(input.replay, &job->first_time, &(uint64_t){0});
 	if (job->named.query.slices == FIREFOX_SLICES && input.recording->derived_events)
 		job->named.query.keys = FIREFOX_TIMELINE_KEYS;
+	if (job->format->has_timeline && job->paths.count == 1 &&
+	    recording_has_calls(input.recording)) {
+		job->named.query.keys = FIREFOX_TIMELINE_KEYS;
+		job->named.query.by_thread = true;
+	}
 	TRY(job->format->write ? result_add(&job->named, input.replay, &job->caveats)
 			       : page_add(&job->page, input.replay, &job->caveats));
 	warnings_add_damage(&job->warnings, input.reader);

@@ -78,6 +78,18 @@ static struct pdata_error *set_switching(void *group, const char *value)
 	return NULL;
 }
 
+static struct pdata_error *set_snapshots(void *group, const char *value)
+{
+	__auto_type snapshots = &((struct capture_plan *)group)->capture.snapshots;
+	snapshots->enabled = true;
+	snapshots->at_exit = *value == 'e';
+	const char *size = value + snapshots->at_exit;
+	snapshots->size = strtoull(size, NULL, 10);
+	if (*size && (!snapshots->size || size[strspn(size, "0123456789")]))
+		return error_new(ERROR_USAGE, "'%s' is not e, a number of bytes, or both", value);
+	return NULL;
+}
+
 #define MEMBER(name) offsetof(struct capture_plan, name)
 
 const struct option_spec capture_output_options[] = {
@@ -104,6 +116,9 @@ const struct option_spec capture_output_options[] = {
 	 "Keep only the newest N of those files"},
 	{"overwrite", 0, OPTION_FLAG, MEMBER(capture.overwrite), NULL,
 	 "Keep the newest samples in memory, and write them on SIGUSR2 and at the end"},
+	{"snapshot", 'S', OPTION_CUSTOM, 0, "[e][BYTES]",
+	 "Keep the newest hardware trace in memory, and write it on SIGUSR2; with e, also at the end",
+	 set_snapshots, ""},
 	{"buildid-mmap", 0, OPTION_IGNORED, 0, NULL, "Accepted: maps always have build ids"},
 	{"no-buildid", 'B', OPTION_IGNORED, 0, NULL, "Accepted; see --no-embed"},
 	{"no-buildid-cache", 'N', OPTION_IGNORED, 0, NULL, "Accepted: there is no such cache"},

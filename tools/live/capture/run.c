@@ -83,7 +83,9 @@ static struct pdata_error *begin_file(struct run *run)
 static void announce_sampling(const struct run *run)
 {
 	const struct capture_plan *plan = run->plan;
-	if (plan->capture.overwrite || plan->switching.enabled)
+	if (plan->capture.snapshots.enabled)
+		console_note("tracing has begun; `kill -USR2 %d` writes a snapshot", getpid());
+	else if (plan->capture.overwrite || plan->switching.enabled)
 		console_note("sampling has begun; `kill -USR2 %d` %s", getpid(),
 			     plan->capture.overwrite ? "writes the newest samples"
 						     : "starts a new file");
@@ -131,6 +133,7 @@ static struct pdata_error *catch_up(struct run *run)
 
 static struct pdata_error *switch_output(struct run *run)
 {
+	TRY(session_snapshot_traces(run->session, recorder_sink(run->recorder)));
 	TRY(catch_up(run));
 	if (!run->plan->switching.enabled)
 		return recorder_flush(run->recorder);
@@ -244,6 +247,8 @@ static struct pdata_error *record(struct run *run)
 static struct pdata_error *finish(struct run *run)
 {
 	session_stop(run->session);
+	if (run->plan->capture.snapshots.at_exit)
+		TRY(session_snapshot_traces(run->session, recorder_sink(run->recorder)));
 	TRY(catch_up(run));
 	TRY(session_report_losses(run->session, recorder_sink(run->recorder)));
 

@@ -6,6 +6,7 @@
 
 #include "format/base/table.h"
 #include "tools/live/host/kernel.h"
+#include "tools/live/tracers/tracer.h"
 #include "tools/output/console.h"
 
 #define TRACKING_SIZE KIB(256)
@@ -33,6 +34,7 @@ struct buffer_sizes buffer_sizes_choose(const struct capture_settings *settings,
 	return (struct buffer_sizes){
 		.samples = settings->data_pages * host_page_size() ?: samples,
 		.aux = settings->aux_pages * host_page_size() ?: AUX_SIZE,
+		.for_snapshots = settings->snapshots.enabled,
 		.chosen = settings->data_pages || settings->aux_pages,
 	};
 }
@@ -94,7 +96,7 @@ static int map_all(struct buffers *buffers, const struct buffer_sizes *sizes, si
 		size_t size = buffer->use == BUFFER_TRACKING ? tracking : sizes->samples;
 		if (!ring_map(&buffer->ring, first->fd, size, buffer->use != BUFFER_OVERWRITTEN) ||
 		    (first->event->kind == EVENT_TRACER &&
-		     !ring_map_aux(&buffer->ring, sizes->aux))) {
+		     !ring_map_aux(&buffer->ring, sizes->aux, !sizes->for_snapshots))) {
 			int errnum = errno;
 			unmap_all(buffers);
 			return errnum;
@@ -144,8 +146,13 @@ struct pdata_error *buffers_map(struct buffers *buffers, const struct counters *
 				struct buffer_sizes sizes)
 {
 	TRY(assign_all(buffers, counters));
-	if (buffers->all.items[0].writers.items[0]->event->kind != EVENT_TRACER)
+	const struct capture_event *first = buffers->all.items[0].writers.items[0]->event;
+	if (first->kind != EVENT_TRACER)
 		sizes.aux = 0;
+	if (sizes.for_snapshots && (!sizes.aux || first->tracer == &arm_spe_tracer))
+		return error_remedy(
+			error_new(ERROR_USAGE, "-S needs Intel PT or CoreSight"),
+			"Add -e intel_pt//u or -e cs_etm//u, or keep samples with --overwrite.");
 	struct buffer_sizes got = sizes;
 	TRY(map_what_fits(buffers, &got));
 	if (sizes.chosen && (got.samples < sizes.samples || got.aux < sizes.aux))

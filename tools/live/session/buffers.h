@@ -34,7 +34,8 @@ struct buffers {
 // In bytes, for each CPU.
 struct buffer_sizes {
 	size_t samples, aux;
-	bool chosen; // By the user, who should hear if they cannot be had.
+	bool for_snapshots; // The kernel is to overwrite the AUX area.
+	bool chosen;	    // By the user, who should hear if they cannot be had.
 };
 
 struct buffer_sizes buffer_sizes_choose(const struct capture_settings *settings,

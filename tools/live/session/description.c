@@ -178,7 +178,7 @@ struct pdata_error *describe_buffers(const struct capture_sink *sink,
 	vector_for_each(buffer, &buffers->all)
 		if (buffer->ring.aux && buffer->cpu >= 0)
 			cpus_add(&traced, buffer->cpu);
-	return describe_trace(
-		sink, first->writers.items[0]->event,
-		&(struct trace_context){&traced, target->cpu_wide, first->cpu < 0, &page});
+	return describe_trace(sink, first->writers.items[0]->event,
+			      &(struct trace_context){&traced, target->cpu_wide, first->cpu < 0,
+						      &page, first->ring.overwrites_aux});
 }

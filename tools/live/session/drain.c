@@ -166,35 +166,65 @@ static struct pdata_error *drain_ring(struct drain *drain, struct cpu_buffer *bu
 	return NULL;
 }
 
-static struct pdata_error *drain_trace(struct drain *drain, struct cpu_buffer *buffer,
-				       const struct capture_sink *sink)
+// The bytes are in the drain's copy.
+static struct pdata_error *pass_trace(struct drain *drain, const struct cpu_buffer *buffer,
+				      uint64_t aux_offset, const struct capture_sink *sink)
 {
 	struct buffer *bytes = &drain->copy;
-	bytes->size = 0;
+	if (!bytes->size)
+		return buffer_check(bytes);
+	drain->totals.trace_bytes += bytes->size;
+	drain->has_news = true;
+	buffer_fill(bytes, 0, -bytes->size % 8);
+	TRY(buffer_check(bytes));
 	struct auxtrace_record trace = {
-		.aux_offset = ring_take_aux(&buffer->ring, bytes),
+		.size = bytes->size,
+		.aux_offset = aux_offset,
 		.reference = processor_timestamp(),
 		.idx = buffer->writers.items[0]->place,
 		.tid = buffer->writers.items[0]->tid,
 		.cpu = buffer->cpu,
 	};
+	return sink_encode(sink, RECORD_AUXTRACE, &trace, buffer_span(bytes));
+}
+
+// Enable or disable those that are meant to be running.
+static void control_tracers(const struct drain *drain, const struct cpu_buffer *buffer,
+			    unsigned long request)
+{
+	vector_for_each(writer, &buffer->writers)
+		if (!drain->is_over && (*writer)->event->kind == EVENT_TRACER &&
+		    !(*writer)->event->is_paused && !(*writer)->is_retired)
+			kernel_control_event((*writer)->fd, request, 0);
+}
+
+static struct pdata_error *drain_trace(struct drain *drain, struct cpu_buffer *buffer,
+				       const struct capture_sink *sink)
+{
+	drain->copy.size = 0;
+	uint64_t aux_offset = ring_take_aux(&buffer->ring, &drain->copy);
 	// The kernel disables a tracer whose buffer is full, but only after it has published the
 	// bytes. Enabling it now may thus come too early, so the next drain does it again.
-	bool may_be_disabled = (bytes->size || buffer->had_trace) && !drain->is_over;
-	vector_for_each(writer, &buffer->writers)
-		if (may_be_disabled && (*writer)->event->kind == EVENT_TRACER &&
-		    !(*writer)->event->is_paused && !(*writer)->is_retired)
-			kernel_control_event((*writer)->fd, PERF_EVENT_IOC_ENABLE, 0);
-	buffer->had_trace = bytes->size;
-	if (!bytes->size)
-		return buffer_check(bytes);
+	if (drain->copy.size || buffer->had_trace)
+		control_tracers(drain, buffer, PERF_EVENT_IOC_ENABLE);
+	buffer->had_trace = drain->copy.size;
+	return pass_trace(drain, buffer, aux_offset, sink);
+}
 
-	drain->totals.trace_bytes += bytes->size;
-	drain->has_news = true;
-	buffer_fill(bytes, 0, -bytes->size % 8);
-	TRY(buffer_check(bytes));
-	trace.size = bytes->size;
-	return sink_encode(sink, RECORD_AUXTRACE, &trace, buffer_span(bytes));
+struct pdata_error *drain_trace_snapshots(struct drain *drain, struct buffers *buffers,
+					  uint64_t most, const struct capture_sink *sink)
+{
+	vector_for_each(buffer, &buffers->all) {
+		if (!buffer->ring.aux)
+			continue;
+		// Only a tracer that stops tells how far it has written.
+		control_tracers(drain, buffer, PERF_EVENT_IOC_DISABLE);
+		drain->copy.size = 0;
+		uint64_t aux_offset = ring_snapshot_aux(&buffer->ring, most, &drain->copy);
+		control_tracers(drain, buffer, PERF_EVENT_IOC_ENABLE);
+		TRY(pass_trace(drain, buffer, aux_offset, sink));
+	}
+	return NULL;
 }
 
 static struct pdata_error *drain_tracking(struct drain *drain, struct buffers *buffers,
@@ -220,7 +250,7 @@ struct pdata_error *drain_buffers(struct drain *drain, struct buffers *buffers,
 	vector_for_each(buffer, &buffers->all) {
 		if (buffer->use == BUFFER_SAMPLES)
 			TRY(drain_ring(drain, buffer, sink));
-		if (buffer->ring.aux)
+		if (buffer->ring.aux && !buffer->ring.overwrites_aux)
 			TRY(drain_trace(drain, buffer, sink));
 	}
 	return NULL;

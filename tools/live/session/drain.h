@@ -30,3 +30,7 @@ MUST_USE struct pdata_error *drain_buffers(struct drain *drain, struct buffers *
 // The overwritten rings, and the tracking records that go with their samples.
 MUST_USE struct pdata_error *drain_snapshot(struct drain *drain, struct buffers *buffers,
 					    const struct capture_sink *sink);
+
+// The newest bytes of each trace that is being overwritten, up to `most` of each.
+MUST_USE struct pdata_error *drain_trace_snapshots(struct drain *drain, struct buffers *buffers,
+						   uint64_t most, const struct capture_sink *sink);

@@ -28,11 +28,12 @@ bool ring_map(struct ring *ring, int fd, size_t size, bool writable)
 	return true;
 }
 
-bool ring_map_aux(struct ring *ring, size_t size)
+bool ring_map_aux(struct ring *ring, size_t size, bool writable)
 {
+	ring->overwrites_aux = !writable;
 	ring->page->aux_offset = host_page_size() + ring->size;
 	ring->page->aux_size = ring->aux_size = size;
-	ring->aux = kernel_map_event(ring->fd, (off_t)ring->page->aux_offset, size, true);
+	ring->aux = kernel_map_event(ring->fd, (off_t)ring->page->aux_offset, size, writable);
 	return ring->aux;
 }
 
@@ -143,4 +144,25 @@ uint64_t ring_take_aux(struct ring *ring, struct buffer *out)
 		copy_out(copy, ring->aux, ring->aux_size, ring->aux_tail - size, size);
 	STORE_TAIL(ring->page->aux_tail, ring->aux_tail);
 	return ring->aux_tail - size;
+}
+
+// Intel PT's head goes round with the area, so only what lies after it tells of an earlier lap.
+static bool has_wrapped(const struct ring *ring, uint64_t head)
+{
+	for (uint64_t at = head; at < ring->aux_size; at++)
+		if (ring->aux[at])
+			return true;
+	return false;
+}
+
+uint64_t ring_snapshot_aux(struct ring *ring, uint64_t most, struct buffer *out)
+{
+	uint64_t head = LOAD_HEAD(ring->page->aux_head);
+	if (head < ring->aux_size && has_wrapped(ring, head))
+		head += ring->aux_size;
+	size_t size = MIN(MIN(head, ring->aux_size), most);
+	uint8_t *copy = buffer_extend(out, size);
+	if (copy)
+		copy_out(copy, ring->aux, ring->aux_size, head - size, size);
+	return head - size;
 }

@@ -13,12 +13,13 @@ struct ring {
 	size_t size, aux_size; // Powers of two.
 	uint64_t head;	       // How far the kernel had written at the last look.
 	uint64_t tail, aux_tail;
+	bool overwrites_aux;
 };
 
 // These give false and set errno on failure. In a ring that is not `writable` the kernel never
 // waits for its reader, and overwrites the oldest records.
 bool ring_map(struct ring *ring, int fd, size_t size, bool writable);
-bool ring_map_aux(struct ring *ring, size_t size);
+bool ring_map_aux(struct ring *ring, size_t size, bool writable);
 void ring_unmap(struct ring *ring);
 
 // Note how far the kernel has written.
@@ -37,3 +38,5 @@ MUST_USE struct pdata_error *ring_snapshot(struct ring *ring, struct buffer *out
 // Append the new bytes of the AUX area, and give their room back. Returns their position in the
 // trace.
 uint64_t ring_take_aux(struct ring *ring, struct buffer *out);
+// The same for an area that is overwritten: its newest bytes, up to `most`, new or not.
+uint64_t ring_snapshot_aux(struct ring *ring, uint64_t most, struct buffer *out);

@@ -345,6 +345,15 @@ struct pdata_error *session_snapshot(struct session *session, const struct captu
 	return end_round(session, sink);
 }
 
+struct pdata_error *session_snapshot_traces(struct session *session,
+					    const struct capture_sink *sink)
+{
+	if (!session->settings->snapshots.enabled)
+		return NULL;
+	return drain_trace_snapshots(&session->drain, &session->buffers,
+				     session->settings->snapshots.size ?: SIZE_MAX, sink);
+}
+
 bool session_ended(struct session *session)
 {
 	if (workload_ended(&session->workload))

@@ -58,6 +58,10 @@ bool session_ended(struct session *session);
 void session_stop(struct session *session);
 
 // Since the last session_describe().
+// With -S, write what the trace buffers hold now. Otherwise it does nothing.
+MUST_USE struct pdata_error *session_snapshot_traces(struct session *session,
+						     const struct capture_sink *sink);
+
 const struct capture_totals *session_totals(const struct session *session);
 
 // After the last drain: add a LOST_SAMPLES record for each event that the kernel says lost some.

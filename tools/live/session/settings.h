@@ -39,6 +39,10 @@ struct capture_settings {
 	int clock;
 	uint64_t data_pages, aux_pages; // Of each CPU's buffers.
 	bool overwrite;			// Buffers keep the newest records until they are drained.
+	struct {
+		bool enabled, at_exit;
+		uint64_t size; // The most that one takes of each trace buffer, or 0 for all.
+	} snapshots;
 
 	bool all_cpus, no_inherit, per_thread, no_bpf;
 	const char *cpus, *pids, *tids, *user, *cgroup;

@@ -111,8 +111,9 @@ static struct pdata_error *describe(const struct capture_event *event,
 				    const struct trace_context *context, struct buffer *words)
 {
 	const uint64_t header[] = {
-		METADATA_VERSION, (uint64_t)event->pmu->type << 32 | cpus_count(context->cpus),
-		false, // Whether the trace is made of snapshots.
+		METADATA_VERSION,
+		(uint64_t)event->pmu->type << 32 | cpus_count(context->cpus),
+		context->snapshots,
 	};
 	buffer_put(words, header, sizeof(header));
 	cpus_for_each(cpu, context->cpus)

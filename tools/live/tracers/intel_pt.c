@@ -70,7 +70,7 @@ static struct pdata_error *describe(const struct capture_event *event,
 		context->per_thread ? SWITCHES_UNNEEDED
 		: context->cpu_wide ? SWITCHES_OF_CPUS
 				    : SWITCHES_OF_TASKS,
-		false, // Whether the trace is made of snapshots.
+		context->snapshots,
 		!context->per_thread,
 		pmu_term_bits(pmu, "mtc"),
 		pmu_term_bits(pmu, "mtc_period"),

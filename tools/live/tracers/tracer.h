@@ -11,6 +11,7 @@ struct trace_context {
 	bool cpu_wide;
 	bool per_thread; // Each thread has its own buffer, and not each CPU.
 	const struct perf_event_mmap_page *page; // Of one of the rings.
+	bool snapshots;
 };
 
 struct tracer {
