@@ -15,6 +15,7 @@ enum {
 	WRAPPED_MAX_SIZE = 0xfff0,
 	MOST_LANES = 8,
 	WEIGHING_LEVEL = 16,
+	PLAINER_LEVEL = 9,
 };
 
 // Frames are compressed side by side, each in a lane. The bytes do not depend on how many there
@@ -230,7 +231,7 @@ uint32_t compressor_ratio(const struct compressor *compressor)
 
 DEFINE_GUARD(context_guard, ZSTD_CCtx, ZSTD_freeCCtx)
 
-struct pdata_error *compress_whole(struct span bytes, int level, struct buffer *out)
+static struct pdata_error *compress_at(struct span bytes, int level, struct buffer *out)
 {
 	size_t bound = ZSTD_compressBound(bytes.size);
 	uint8_t *room = buffer_reserve(out, bound);
@@ -244,4 +245,20 @@ struct pdata_error *compress_whole(struct span bytes, int level, struct buffer *
 	TRY(check(size));
 	out->size += size;
 	return NULL;
+}
+
+struct pdata_error *compress_whole(struct span bytes, int level, struct buffer *out)
+{
+	size_t start = out->size;
+	TRY(compress_at(bytes, level, out));
+	if (level < WEIGHING_LEVEL)
+		return NULL;
+	// Those levels can do worse on tables, such as that of lines.
+	AUTO(buffer_deinit) struct buffer plainer = {0};
+	TRY(compress_at(bytes, PLAINER_LEVEL, &plainer));
+	if (plainer.size < out->size - start) {
+		out->size = start;
+		buffer_put_span(out, buffer_span(&plainer));
+	}
+	return buffer_check(out);
 }

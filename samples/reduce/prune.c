@@ -43,18 +43,16 @@ static void pruner_deinit(struct pruner *pruner)
 	interner_deinit(&pruner->paths);
 }
 
-// It is valid until the next call.
-static struct pdata_error *find_task(struct pruner *pruner, int32_t tid, struct task **ret)
+// It is valid until the next call. NULL when memory runs out.
+static struct task *find_task(struct pruner *pruner, int32_t tid)
 {
 	struct table_slot *slot = table_insert(&pruner->task_indexes, (uint32_t)tid);
-	if (!slot)
-		return error_no_memory();
-	if (!slot->value) {
-		TRY(vector_append(&pruner->tasks, (struct task){UINT64_MAX}));
-		slot->value = pruner->tasks.count;
+	if (slot && !slot->value) {
+		AUTO(error_guard)
+		struct pdata_error *full = vector_append(&pruner->tasks, (struct task){UINT64_MAX});
+		slot->value = full ? 0 : pruner->tasks.count;
 	}
-	*ret = &pruner->tasks.items[slot->value - 1];
-	return NULL;
+	return slot && slot->value ? &pruner->tasks.items[slot->value - 1] : NULL;
 }
 
 static bool is_needed(const struct pruner *pruner, int32_t tid)
@@ -65,8 +63,9 @@ static bool is_needed(const struct pruner *pruner, int32_t tid)
 
 static struct pdata_error *need_task(struct pruner *pruner, int32_t tid, uint64_t time)
 {
-	struct task *task;
-	TRY(find_task(pruner, tid, &task));
+	struct task *task = find_task(pruner, tid);
+	if (!task)
+		return error_no_memory();
 	task->is_needed = true;
 	task->needed_from = MIN(task->needed_from, time);
 	return NULL;
@@ -119,9 +118,11 @@ static struct pdata_error *note_task_record(struct pruner *pruner, const struct 
 		struct comm_record comm;
 		struct task_record fork;
 	} as;
-	struct task *task;
 	TRY(record_decode(recording, record, &as, NULL));
-	TRY(find_task(pruner, record->type == RECORD_COMM ? as.comm.tid : as.fork.tid, &task));
+	struct task *task =
+		find_task(pruner, record->type == RECORD_COMM ? as.comm.tid : as.fork.tid);
+	if (!task)
+		return error_no_memory();
 	if (record->type == RECORD_FORK) {
 		task->forks++;
 		return vector_append(&pruner->forks,
@@ -157,8 +158,9 @@ static struct pdata_error *need_parents(struct pruner *pruner)
 {
 	vector_sort(&pruner->forks, compare_newest_first);
 	vector_for_each(fork, &pruner->forks) {
-		struct task *task;
-		TRY(find_task(pruner, fork->tid, &task));
+		const struct task *task = find_task(pruner, fork->tid);
+		if (!task)
+			return error_no_memory();
 		bool stands_alone = task->forks == 1 && task->first_exec > fork->time &&
 				    task->first_exec <= task->needed_from;
 		if (!task->is_needed || stands_alone)

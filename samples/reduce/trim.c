@@ -59,6 +59,8 @@ static struct pdata_error *weigh_functions(struct trimmer *trimmer)
 	AUTO(vector_deinit) index_vector functions = {0};
 	AUTO(vector_deinit) VECTOR(double) periods = {0};
 	TRY(list_functions(trimmer, &functions));
+	if (!functions.items || !trimmer->functions.items)
+		return NULL;
 	TRY(vector_resize(&periods, trimmer->from->recording->events.count));
 	vector_for_each(row, &profile->rows)
 		periods.items[row->event] += (double)row->period;

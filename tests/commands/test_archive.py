@@ -122,9 +122,9 @@ def test_an_unprivileged_reader_opens_no_other_file(made, kind):
 def test_unwind_keeps_the_stacks_in_a_twentieth_of_the_size(made):
     original, archived, _ = made["dwarf"]
     unwound = original.with_name("unwound.data")
-    stacks = folded_stacks(unwound, "--file-only")
+    stacks = folded_stacks(unwound, "--file-only", "--no-inline")
     assert any("main;repeat;work;descend;descend;descend;descend;leaf" in s for s in stacks)
-    assert stacks == folded_stacks(archived, "--file-only")
+    assert stacks == folded_stacks(archived, "--file-only", "--no-inline")
     assert unwound.stat().st_size * 20 < original.stat().st_size
     assert "stack_bytes" not in pdata_json("verify", unwound)["discloses"]
     assert len(perf_lines(unwound, "ip")) > 5 * len(perf_lines(unwound, "ip", "-G"))

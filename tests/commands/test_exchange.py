@@ -148,6 +148,14 @@ def test_perf_opens_what_pdata_writes(program, form, workload, folder):
 
 
 @pytest.mark.parametrize("program", PERFS)
+def test_the_smallest_archive(program, workload, tmp_path):
+    command = ("archive", captured(workload, "file"), "-o", tmp_path / "small", "--max-size")
+    pdata(*command, re.search(r"--max-size (\d+K)", pdata(*command, 1, status=1).stderr)[1])
+    assert_keeps_the_rules(tmp_path / "small")
+    assert_reads_alike(program, tmp_path / "small")
+
+
+@pytest.mark.parametrize("program", PERFS)
 def test_a_pipe_for_one_release(program, workload, tmp_path):
     source = captured(workload, "file")
     pdata("convert", source, "--pipe", "--for-perf", version(program), "-o", tmp_path / "pipe")

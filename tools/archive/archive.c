@@ -238,7 +238,10 @@ static struct pdata_error *write_copy(struct archive *archive, bool unwind,
 
 	archive->options = options;
 	archive->draft = draft;
-	return settings->redact ? write_redacted(archive) : write_whole(archive, unwind);
+	struct pdata_error *error =
+		settings->redact ? write_redacted(archive) : write_whole(archive, unwind);
+	archive->draft = NULL;
+	return error;
 }
 
 static struct writer_options choose_form(const struct archive *archive)
