@@ -37,7 +37,7 @@ test-sanitized:
 
 # The commands that use more than one thread. This sanitizer holds signals back, and top raises them.
 THREADED_TESTS := test_stripes or test_replay or test_report or test_script or test_archive or \
-	test_annotate.py or (test_top and not (signal or suspending))
+	test_annotate.py or test_measures_of_a_field or (test_top and not (signal or suspending))
 test-threads: export TSAN_OPTIONS = exitcode=99:halt_on_error=1
 test-threads:
 	+$(THREADS) test-instrumented TESTS="-k '$(THREADED_TESTS)'"

@@ -72,7 +72,7 @@ static struct pdata_error *rank(struct functions *functions)
 }
 
 // A location is looked up once, however many rows it has.
-struct place {
+struct resolved_location {
 	bool looked_up;
 	const struct symbol *symbol;
 	uint64_t address;
@@ -81,7 +81,7 @@ struct place {
 struct pdata_error *functions_gather(struct functions *functions, const struct profile *profile,
 				     const struct thread *only)
 {
-	AUTO(vector_deinit) VECTOR(struct place) places = {0};
+	AUTO(vector_deinit) VECTOR(struct resolved_location) places = {0};
 	TRY(vector_resize(&places, profile->locations.count));
 	TRY(vector_resize(&functions->totals, replay_recording(profile->replay)->events.count));
 
@@ -93,7 +93,7 @@ struct pdata_error *functions_gather(struct functions *functions, const struct p
 		tally_add(&functions->totals.items[row->event], tally);
 
 		const struct location *location = &profile->locations.items[row->leaf];
-		struct place *place = &places.items[row->leaf];
+		struct resolved_location *place = &places.items[row->leaf];
 		if (!place->looked_up && location_address(location, &place->address))
 			place->symbol = object_symbol(location->object, place->address);
 		place->looked_up = true;

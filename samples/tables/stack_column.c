@@ -11,7 +11,7 @@ enum {
 };
 
 // The numbers of the frames that one location stands for.
-struct place {
+struct known_frame {
 	uint32_t number;  // Of the symbol's frame.
 	uint32_t inlined; // 0, or 1 plus the index in `inlined` of a count and so many numbers.
 };
@@ -20,12 +20,12 @@ struct recent_frame {
 	const struct object *object;
 	uint64_t offset;
 	uint32_t kind; // See kind_of(); 0 if there is no frame yet.
-	struct place place;
+	struct known_frame place;
 };
 
 struct worker {
 	struct locations locations;
-	VECTOR(struct place) places; // By location.
+	VECTOR(struct known_frame) places; // By location.
 	index_vector inlined;
 	// By its distance from the outermost frame: a stack mostly shares those with the one
 	// before.
@@ -101,7 +101,7 @@ static struct pdata_error *add_place(struct stack_column *column, struct worker 
 				     const struct location *location)
 {
 	struct code_lookup lookup = code_look_up(location, column->detail);
-	struct place place = {0};
+	struct known_frame place = {0};
 	if (lookup.inlined_count) {
 		TRY(vector_append(&worker->inlined, 0));
 		place.inlined = worker->inlined.count;

@@ -1,5 +1,7 @@
 """Very many of one thing cost in proportion, which the limits on each run are there to show."""
 
+import re
+
 import pytest
 from crowds import CROWDS, crowded, deep_stacks, events, generations, modules, replaced_files
 from jitdump import Jitdump, jit_recording
@@ -19,7 +21,9 @@ def check(crowd, count, names, folder):
     for name in names:
         result = run_limited(COMMANDS[name], folder)
         assert complaint(result) == "", name
-        assert result.returncode == 0 or b"limit of" in result.stderr, name
+        # A crowd has no waits, branches or memory samples, and is told how to record them.
+        refusal = rb"limit of|may join|[Rr]ecord (them |it )?with|pdata \w+ record|capture -"
+        assert result.returncode == 0 or re.search(refusal, result.stderr), name
 
 
 @pytest.mark.parametrize(

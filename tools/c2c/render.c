@@ -28,38 +28,38 @@ static const char *const class_titles[ACCESS_CLASS_COUNT] = {
 static const struct cell absent = {CELL_ABSENT};
 
 // A grid of lines or of their users in the making.
-struct sheet {
+struct c2c_table {
 	const struct sharing_view *view;
 	bool for_people;
 	struct grid grid;
 	struct buffer text;
 };
 
-static void sheet_deinit(struct sheet *sheet)
+static void c2c_table_deinit(struct c2c_table *table)
 {
-	grid_deinit(&sheet->grid);
-	buffer_deinit(&sheet->text);
+	grid_deinit(&table->grid);
+	buffer_deinit(&table->text);
 }
 
-// Add the sheet's text, or nothing if that is empty, and empty it.
-static void add_text(struct sheet *sheet, const char *name, const char *title)
+// Add the table's text, or nothing if that is empty, and empty it.
+static void add_text(struct c2c_table *table, const char *name, const char *title)
 {
-	grid_add(&sheet->grid, name, title,
-		 sheet->text.size ? cell_fleeting(buffer_span(&sheet->text)) : absent);
-	sheet->grid.failed |= sheet->text.failed;
-	sheet->text.size = 0;
+	grid_add(&table->grid, name, title,
+		 table->text.size ? cell_fleeting(buffer_span(&table->text)) : absent);
+	table->grid.failed |= table->text.failed;
+	table->text.size = 0;
 }
 
-static void add_counts(struct sheet *sheet, const struct access_counts *counts,
+static void add_counts(struct c2c_table *table, const struct access_counts *counts,
 		       const struct access_counts *whole)
 {
-	uint64_t classes = sheet->view->options->classes, total = access_counts_sum(whole, classes);
+	uint64_t classes = table->view->options->classes, total = access_counts_sum(whole, classes);
 	double share = total ? 100 * (double)access_counts_sum(counts, classes) / (double)total : 0;
-	grid_add(&sheet->grid, "percent", classes & ACCESS_HITM ? "Hitm%" : "Peer%",
+	grid_add(&table->grid, "percent", classes & ACCESS_HITM ? "Hitm%" : "Peer%",
 		 cell_real(share));
 	for (size_t i = 0; i < ACCESS_CLASS_COUNT; i++)
-		grid_add(&sheet->grid, class_names[i],
-			 sheet->view->sharing->on_lines.of[i] ? class_titles[i] : NULL,
+		grid_add(&table->grid, class_names[i],
+			 table->view->sharing->on_lines.of[i] ? class_titles[i] : NULL,
 			 cell_number(CELL_UNSIGNED, counts->of[i]));
 }
 
@@ -71,17 +71,17 @@ static const char *first_variable(const struct shared_line *line)
 	return NULL;
 }
 
-static void add_line(struct sheet *sheet, const struct shared_line *line)
+static void add_line(struct c2c_table *table, const struct shared_line *line)
 {
-	const struct sharing *sharing = sheet->view->sharing;
+	const struct sharing *sharing = table->view->sharing;
 	const char *variable = first_variable(line);
-	grid_add(&sheet->grid, "index", "Index",
+	grid_add(&table->grid, "index", "Index",
 		 cell_number(CELL_UNSIGNED, line - sharing->lines.items));
-	grid_add(&sheet->grid, "address", "Address", cell_number(CELL_ADDRESS, line->address));
-	add_counts(sheet, &line->counts, &sharing->all);
-	grid_add(&sheet->grid, "variable", "Variable", variable ? cell_string(variable) : absent);
-	grid_add(&sheet->grid, "owner", "Owner", cell_string(line->owner));
-	grid_end_row(&sheet->grid);
+	grid_add(&table->grid, "address", "Address", cell_number(CELL_ADDRESS, line->address));
+	add_counts(table, &line->counts, &sharing->all);
+	grid_add(&table->grid, "variable", "Variable", variable ? cell_string(variable) : absent);
+	grid_add(&table->grid, "owner", "Owner", cell_string(line->owner));
+	grid_end_row(&table->grid);
 }
 
 static struct cell mean_of(const struct statistic *latencies)
@@ -90,27 +90,27 @@ static struct cell mean_of(const struct statistic *latencies)
 				: absent;
 }
 
-static void add_code(struct sheet *sheet, const struct line_user *user)
+static void add_code(struct c2c_table *table, const struct line_user *user)
 {
-	const struct sharing_options *options = sheet->view->options;
-	const struct result *result = &sheet->view->sharing->result;
+	const struct sharing_options *options = table->view->options;
+	const struct result *result = &table->view->sharing->result;
 	const struct named_frame *frame = &result->frames.items[user->first->leaf];
 	const struct named_function *function = &result->functions.items[frame->function];
-	grid_add(&sheet->grid, "ip", "Code address",
+	grid_add(&table->grid, "ip", "Code address",
 		 options->by_code ? cell_number(CELL_ADDRESS, user->ip) : absent);
-	grid_add(&sheet->grid, "symbol", "Symbol",
+	grid_add(&table->grid, "symbol", "Symbol",
 		 options->by_code ? cell_string(function->name) : absent);
-	grid_add(&sheet->grid, "dso", "Object",
+	grid_add(&table->grid, "dso", "Object",
 		 options->by_code || options->by_dso ? cell_string(function->dso) : absent);
 
 	const struct source_frame *source;
 	if (options->by_code && function->symbol &&
 	    object_frames(function->object, frame->address, &source) && source->file) {
 		struct span file = span_of_string(source->file);
-		buffer_put_span(&sheet->text, sheet->for_people ? path_base(file) : file);
-		buffer_printf(&sheet->text, ":%" PRIu32, source->line);
+		buffer_put_span(&table->text, table->for_people ? path_base(file) : file);
+		buffer_printf(&table->text, ":%" PRIu32, source->line);
 	}
-	add_text(sheet, "srcline", "Source:Line");
+	add_text(table, "srcline", "Source:Line");
 }
 
 static void put_numbers(struct buffer *out, const index_vector *numbers)
@@ -119,33 +119,33 @@ static void put_numbers(struct buffer *out, const index_vector *numbers)
 		buffer_printf(out, "%s%" PRIu32, number > numbers->items ? "," : "", *number);
 }
 
-static void add_places(struct sheet *sheet, const struct line_user *user)
+static void add_places(struct c2c_table *table, const struct line_user *user)
 {
-	grid_add(&sheet->grid, "cpu_count", "CPUs",
+	grid_add(&table->grid, "cpu_count", "CPUs",
 		 user->cpus.count ? cell_number(CELL_UNSIGNED, user->cpus.count) : absent);
-	put_numbers(&sheet->text, &user->cpus);
-	add_text(sheet, "cpus", NULL);
-	put_numbers(&sheet->text, &user->nodes);
-	add_text(sheet, "nodes", "Nodes");
+	put_numbers(&table->text, &user->cpus);
+	add_text(table, "cpus", NULL);
+	put_numbers(&table->text, &user->nodes);
+	add_text(table, "nodes", "Nodes");
 
-	const struct thread *threads = sheet->view->sharing->result.threads.items;
+	const struct thread *threads = table->view->sharing->result.threads.items;
 	size_t count = user->threads.count;
-	size_t shown = sheet->for_people ? MIN(count, MOST_THREADS_SHOWN) : count;
+	size_t shown = table->for_people ? MIN(count, MOST_THREADS_SHOWN) : count;
 	for (size_t i = 0; i < shown; i++) {
 		const struct thread *thread = &threads[user->threads.items[i]];
-		buffer_printf(&sheet->text, "%s%" PRId32 ":%s", i ? "," : "", thread->tid,
+		buffer_printf(&table->text, "%s%" PRId32 ":%s", i ? "," : "", thread->tid,
 			      thread->comm);
 	}
 	if (shown < count)
-		buffer_printf(&sheet->text, " and %zu more", count - shown);
-	add_text(sheet, "threads", "Threads");
+		buffer_printf(&table->text, " and %zu more", count - shown);
+	add_text(table, "threads", "Threads");
 }
 
-static void add_users(struct sheet *sheet, const struct shared_line *line)
+static void add_users(struct c2c_table *table, const struct shared_line *line)
 {
-	const struct sharing_view *view = sheet->view;
+	const struct sharing_view *view = table->view;
 	const struct thread *threads = view->sharing->result.threads.items;
-	struct grid *grid = &sheet->grid;
+	struct grid *grid = &table->grid;
 	vector_for_each(user, &line->users) {
 		if (!view->all_users && !user->rank && !user->counts.of[ACCESS_STORES])
 			continue;
@@ -154,18 +154,18 @@ static void add_users(struct sheet *sheet, const struct shared_line *line)
 			 cell_number(CELL_UNSIGNED, line - view->sharing->lines.items));
 		grid_add(grid, "address", NULL, cell_number(CELL_ADDRESS, line->address));
 		grid_add(grid, "offset", "Offset", cell_number(CELL_ADDRESS, user->offset));
-		add_counts(sheet, &user->counts, &line->counts);
+		add_counts(table, &user->counts, &line->counts);
 		grid_add(grid, "local_cycles", "LclCycles", mean_of(&user->local));
 		grid_add(grid, "remote_cycles", "RmtCycles", mean_of(&user->remote));
 		grid_add(grid, "load_cycles", "LoadCycles", mean_of(&user->other));
 		grid_add(grid, "variable", "Variable",
 			 user->variable ? cell_string(user->variable) : absent);
-		add_code(sheet, user);
+		add_code(table, user);
 		grid_add(grid, "pid", "Pid",
 			 view->options->by_pid ? cell_number(CELL_SIGNED, thread->pid) : absent);
 		grid_add(grid, "tid", NULL,
 			 view->options->by_tid ? cell_number(CELL_SIGNED, thread->tid) : absent);
-		add_places(sheet, user);
+		add_places(table, user);
 		grid_end_row(grid);
 	}
 }
@@ -203,21 +203,21 @@ struct pdata_error *sharing_print_totals(const struct sharing_view *view)
 static struct pdata_error *print_users(const struct sharing_view *view, size_t index)
 {
 	const struct shared_line *line = &view->sharing->lines.items[index];
-	AUTO(sheet_deinit) struct sheet sheet = {view, true};
-	add_users(&sheet, line);
+	AUTO(c2c_table_deinit) struct c2c_table table = {view, true};
+	add_users(&table, line);
 	put_heading("\nCache line %zu, at 0x%" PRIx64, index, line->address);
-	return grid_print(&sheet.grid);
+	return grid_print(&table.grid);
 }
 
 struct pdata_error *sharing_print_lines(const struct sharing_view *view)
 {
 	if (!view->shown)
 		return NULL;
-	AUTO(sheet_deinit) struct sheet sheet = {view, true};
+	AUTO(c2c_table_deinit) struct c2c_table table = {view, true};
 	for (size_t i = 0; i < view->shown; i++)
-		add_line(&sheet, &view->sharing->lines.items[i]);
+		add_line(&table, &view->sharing->lines.items[i]);
 	put_heading("\nShared Data Cache Line Table");
-	TRY(grid_print(&sheet.grid));
+	TRY(grid_print(&table.grid));
 	for (size_t i = 0; i < view->shown; i++)
 		TRY(print_users(view, i));
 	return NULL;
@@ -225,10 +225,10 @@ struct pdata_error *sharing_print_lines(const struct sharing_view *view)
 
 struct pdata_error *sharing_print_csv(const struct sharing_view *view)
 {
-	AUTO(sheet_deinit) struct sheet sheet = {view};
+	AUTO(c2c_table_deinit) struct c2c_table table = {view};
 	for (size_t i = 0; i < view->shown; i++)
-		add_users(&sheet, &view->sharing->lines.items[i]);
-	return grid_print_csv(&sheet.grid);
+		add_users(&table, &view->sharing->lines.items[i]);
+	return grid_print_csv(&table.grid);
 }
 
 static void write_counts(struct json *json, const char *key, const struct access_counts *counts)
@@ -246,8 +246,8 @@ struct pdata_error *sharing_write_json(const struct sharing_view *view, struct j
 	json_unsigned(json, "shared_lines", sharing->lines.count);
 	write_counts(json, "all", &sharing->all);
 	write_counts(json, "on_shared_lines", &sharing->on_lines);
-	AUTO(sheet_deinit) struct sheet lines = {view};
-	AUTO(sheet_deinit) struct sheet users = {view};
+	AUTO(c2c_table_deinit) struct c2c_table lines = {view};
+	AUTO(c2c_table_deinit) struct c2c_table users = {view};
 	for (size_t i = 0; i < view->shown; i++) {
 		add_line(&lines, &sharing->lines.items[i]);
 		add_users(&users, &sharing->lines.items[i]);

@@ -7,7 +7,7 @@
 #define MOST_TEXT MIB(16)
 
 // All that is known of a place.
-struct place {
+struct shown_code {
 	struct code_lookup lookup; // Its address is as it is to be shown.
 	uint64_t offset;	   // Likewise.
 	bool has_name, full_paths;
@@ -20,11 +20,11 @@ void place_texts_deinit(struct place_texts *texts)
 	buffer_deinit(&texts->text);
 }
 
-static struct place look_up(const struct frame *frame, unsigned form)
+static struct shown_code look_up(const struct frame *frame, unsigned form)
 {
 	struct location location = frame_location(frame);
 	bool shows_call = frame->is_return && form & PLACE_UNWOUND && !(form & PLACE_JSON);
-	struct place place = {{location, frame->offset}, frame->offset - shows_call};
+	struct shown_code place = {{location, frame->offset}, frame->offset - shows_call};
 	struct code_lookup *lookup = &place.lookup;
 	if (form & (PLACE_SYMBOL | PLACE_SOURCE | (form & PLACE_JSON ? PLACE_OFFSET : 0)))
 		*lookup = code_look_up(&location,
@@ -42,7 +42,7 @@ static struct place look_up(const struct frame *frame, unsigned form)
 	return place;
 }
 
-static void write_source(struct buffer *out, const struct place *place,
+static void write_source(struct buffer *out, const struct shown_code *place,
 			 const struct frame_name *name)
 {
 	buffer_put_string(out, "\n  ");
@@ -58,7 +58,8 @@ static void write_source(struct buffer *out, const struct place *place,
 	}
 }
 
-static void write_level(struct buffer *out, const struct place *place, unsigned form, size_t level)
+static void write_level(struct buffer *out, const struct shown_code *place, unsigned form,
+			size_t level)
 {
 	struct frame_name name = code_name(&place->lookup, level);
 	if (form & PLACE_FRAME) {
@@ -94,7 +95,7 @@ static void write_source_json(struct json *json, const struct frame_name *name)
 	json_unsigned(json, "line", name->line);
 }
 
-static void write_json(struct buffer *out, const struct place *place, unsigned form)
+static void write_json(struct buffer *out, const struct shown_code *place, unsigned form)
 {
 	struct json json = {out, .needs_comma = true};
 	size_t inlined = place->lookup.inlined_count;
@@ -139,7 +140,7 @@ bool place_texts_print_new(struct place_texts *texts, struct buffer *out, const 
 			   unsigned form)
 {
 	size_t start = out->size;
-	struct place place = look_up(frame, form);
+	struct shown_code place = look_up(frame, form);
 	place.full_paths = texts->full_paths;
 	if (form & PLACE_JSON)
 		write_json(out, &place, form);

@@ -12,14 +12,14 @@
 #include "tools/live/tracers/tracer.h"
 #include "tools/output/console.h"
 
-struct listing {
+struct event_lister {
 	char **globs;
 	struct json json; // Has no `out` for text.
 	struct event_list list;
 	size_t printed;
 };
 
-static void listing_deinit(struct listing *listing)
+static void listing_deinit(struct event_lister *listing)
 {
 	event_list_deinit(&listing->list);
 }
@@ -45,7 +45,7 @@ static bool is_kind(const char *word)
 	return false;
 }
 
-static bool is_wanted(const struct listing *listing, const char *name, const char *kind)
+static bool is_wanted(const struct event_lister *listing, const char *name, const char *kind)
 {
 	for (char **glob = listing->globs; *glob; glob++)
 		if (is_kind(*glob)
@@ -55,7 +55,7 @@ static bool is_wanted(const struct listing *listing, const char *name, const cha
 	return !listing->globs[0];
 }
 
-static PRINTF_LIKE(3, 4) struct pdata_error *print(struct listing *listing, const char *kind,
+static PRINTF_LIKE(3, 4) struct pdata_error *print(struct event_lister *listing, const char *kind,
 						   const char *format, ...)
 {
 	char name[2 * NAME_MAX];
@@ -92,7 +92,7 @@ static struct pdata_error *print_generic(void *context, const char *name, const 
 }
 
 // With the terms that it leaves to the user.
-static struct pdata_error *print_alias(struct listing *listing, const struct pmu *pmu,
+static struct pdata_error *print_alias(struct event_lister *listing, const struct pmu *pmu,
 				       const char *alias)
 {
 	struct host_text terms;
@@ -105,7 +105,7 @@ static struct pdata_error *print_alias(struct listing *listing, const struct pmu
 		       ?: buffer_check(&open_terms);
 }
 
-static struct pdata_error *print_pmu(struct listing *listing, const struct pmu *pmu)
+static struct pdata_error *print_pmu(struct event_lister *listing, const struct pmu *pmu)
 {
 	const struct tracer *tracer = tracer_of_pmu(pmu);
 	if (tracer)
@@ -130,7 +130,8 @@ static struct pdata_error *print_pmu(struct listing *listing, const struct pmu *
 
 struct pdata_error *events_print_listing(char **globs, bool json)
 {
-	AUTO(listing_deinit) struct listing listing = {globs, {json ? console_output() : NULL}};
+	AUTO(listing_deinit)
+	struct event_lister listing = {globs, {json ? console_output() : NULL}};
 	struct event_list *list = &listing.list;
 	struct span all = span_of_string("*");
 	TRY(pmus_load(&list->pmus));

@@ -31,7 +31,7 @@ struct column {
 	unsigned width;
 };
 
-struct listing {
+struct code_listing {
 	struct buffer *out;
 	const struct annotation *annotation;
 	const struct listing_options *options;
@@ -43,7 +43,7 @@ struct listing {
 	size_t next_bytecode;
 };
 
-static void listing_deinit(struct listing *listing)
+static void listing_deinit(struct code_listing *listing)
 {
 	vector_deinit(&listing->columns);
 	arrows_deinit(&listing->arrows);
@@ -67,12 +67,12 @@ enum style share_style(double share)
 	return share >= HOT_SHARE ? STYLE_RED : share >= WARM_SHARE ? STYLE_GREEN : STYLE_PLAIN;
 }
 
-static uint64_t shown_offset(const struct listing *listing, uint32_t offset)
+static uint64_t shown_offset(const struct code_listing *listing, uint32_t offset)
 {
 	return offset + (listing->options->addresses ? listing->annotation->symbol->address : 0);
 }
 
-static struct pdata_error *measure(struct listing *listing)
+static struct pdata_error *measure(struct code_listing *listing)
 {
 	const struct annotation *annotation = listing->annotation;
 	for (size_t event = 0; event < annotation->event_count; event++)
@@ -101,7 +101,7 @@ static struct pdata_error *measure(struct listing *listing)
 	return arrows_lay_out(&listing->arrows, annotation);
 }
 
-static void put_share_titles(struct listing *listing)
+static void put_share_titles(struct code_listing *listing)
 {
 	buffer_put_byte(listing->out, '\n');
 	console_style(listing->out, STYLE_DIM);
@@ -113,7 +113,7 @@ static void put_share_titles(struct listing *listing)
 	}
 }
 
-static void put_shares(struct listing *listing, const struct tally *tallies)
+static void put_shares(struct code_listing *listing, const struct tally *tallies)
 {
 	struct buffer *out = listing->out;
 	vector_for_each(column, &listing->columns) {
@@ -132,7 +132,7 @@ static void put_shares(struct listing *listing, const struct tally *tallies)
 }
 
 // The start of a row that is not an instruction's, above that of `row`.
-static void put_margin(struct listing *listing, size_t row)
+static void put_margin(struct code_listing *listing, size_t row)
 {
 	pad(listing->out, 0, listing->shares_width + listing->offset_width + 2);
 	console_style(listing->out, STYLE_DIM);
@@ -140,7 +140,7 @@ static void put_margin(struct listing *listing, size_t row)
 	console_style(listing->out, STYLE_PLAIN);
 }
 
-static void put_source(struct listing *listing, size_t row)
+static void put_source(struct code_listing *listing, size_t row)
 {
 	const struct instruction *instruction = &listing->annotation->instructions.items[row];
 	if (!instruction_line(instruction) || same_source(listing->sourced, instruction, 0))
@@ -153,7 +153,7 @@ static void put_source(struct listing *listing, size_t row)
 	listing->sourced = instruction;
 }
 
-static size_t put_label(struct listing *listing, const struct instruction *instruction)
+static size_t put_label(struct code_listing *listing, const struct instruction *instruction)
 {
 	struct buffer *out = listing->out;
 	bool goes_back = instruction->jumps_to <= instruction;
@@ -182,7 +182,7 @@ static size_t mnemonic_size(const char *text)
 }
 
 // Returns its width.
-static size_t put_text(struct listing *listing, const struct instruction *instruction)
+static size_t put_text(struct code_listing *listing, const struct instruction *instruction)
 {
 	struct buffer *out = listing->out;
 	struct span text = span_of_string(instruction->text);
@@ -212,7 +212,7 @@ static size_t put_text(struct listing *listing, const struct instruction *instru
 }
 
 // The next line of bytecode, if its machine code starts at or before `offset`.
-static const struct bytecode_line *take_bytecode(struct listing *listing, uint64_t offset)
+static const struct bytecode_line *take_bytecode(struct code_listing *listing, uint64_t offset)
 {
 	const struct annotation *annotation = listing->annotation;
 	if (listing->next_bytecode == annotation->bytecode.count ||
@@ -230,7 +230,7 @@ static void put_bytecode(struct buffer *out, const struct bytecode_line *line)
 }
 
 // The bytecode of a source line starts beside its first instruction, and may outlast the last.
-static void put_leftover_bytecode(struct listing *listing, size_t row)
+static void put_leftover_bytecode(struct code_listing *listing, size_t row)
 {
 	const struct annotation *annotation = listing->annotation;
 	const struct instruction *all = annotation->instructions.items;
@@ -250,14 +250,14 @@ static void put_leftover_bytecode(struct listing *listing, size_t row)
 	}
 }
 
-static void put_bytes(struct listing *listing, const struct instruction *instruction)
+static void put_bytes(struct code_listing *listing, const struct instruction *instruction)
 {
 	for (size_t i = 0; i < instruction->bytes.size; i++)
 		buffer_printf(listing->out, "%02x ", instruction->bytes.data[i]);
 	pad(listing->out, 3 * instruction->bytes.size, listing->bytes_width);
 }
 
-static void put_instruction(struct listing *listing, size_t row)
+static void put_instruction(struct code_listing *listing, size_t row)
 {
 	struct buffer *out = listing->out;
 	const struct instruction *instruction = &listing->annotation->instructions.items[row];
@@ -302,7 +302,7 @@ static size_t cold_stretch(const struct annotation *annotation, size_t row)
 	return end >= row + SHORTEST_FOLD ? end - row : 0;
 }
 
-static void put_fold(struct listing *listing, size_t row, size_t count)
+static void put_fold(struct code_listing *listing, size_t row, size_t count)
 {
 	put_margin(listing, row);
 	console_style(listing->out, STYLE_DIM);
@@ -316,7 +316,7 @@ static void put_fold(struct listing *listing, size_t row, size_t count)
 		continue;
 }
 
-static void put_code(struct listing *listing, struct text_place *starts)
+static void put_code(struct code_listing *listing, struct text_place *starts)
 {
 	const struct annotation *annotation = listing->annotation;
 	put_share_titles(listing);
@@ -343,7 +343,7 @@ static void put_code(struct listing *listing, struct text_place *starts)
 	}
 }
 
-static struct pdata_error *put_hot_lines(struct listing *listing)
+static struct pdata_error *put_hot_lines(struct code_listing *listing)
 {
 	struct buffer *out = listing->out;
 	AUTO(hot_lines_deinit) struct hot_lines lines = {0};
@@ -370,7 +370,7 @@ struct pdata_error *annotation_listing(struct buffer *out, const struct annotati
 				       const struct listing_options *options,
 				       struct text_place *starts)
 {
-	AUTO(listing_deinit) struct listing listing = {out, annotation, options};
+	AUTO(listing_deinit) struct code_listing listing = {out, annotation, options};
 	TRY(measure(&listing));
 	annotation_heading(out, annotation);
 	if (options->lines)
