@@ -116,6 +116,8 @@ static struct pdata_error *add_key(struct joiner *joiner, struct groups *groups,
 	TRY(vector_append(&joiner->shown, cell));
 	if (is_symbol || (is_dso && groups_key(groups, "symbol")))
 		cell = cell_number(CELL_UNSIGNED, match - comparison->matching.matches.items);
+	if (is_symbol && !match->symbol && !groups_key(groups, "dso"))
+		cell = cell_number(CELL_UNKNOWN, match->kind);
 	return vector_append(&joiner->key, cell);
 }
 

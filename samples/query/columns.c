@@ -89,6 +89,17 @@ static bool are_alike(const struct column_spec *a, const struct column_spec *b)
 	return field && field == field_find(span_of_string(b->field), NULL);
 }
 
+// A bare name may refer to a renamed column, but two columns cannot be given one name.
+static struct pdata_error *check_same(const struct column_spec *known,
+				      const struct column_spec *spec)
+{
+	if (!spec->is_renamed ||
+	    (known->kind == spec->kind && known->percentile == spec->percentile &&
+	     strcmp(known->field ?: "", spec->field ?: "") == 0))
+		return NULL;
+	return error_new(ERROR_USAGE, "two columns are named '%s'", spec->name);
+}
+
 static struct pdata_error *add_column(struct column_specs *specs, struct span word, uint32_t *ret)
 {
 	char *text = arena_copy(&specs->arena, word);
@@ -106,7 +117,7 @@ static struct pdata_error *add_column(struct column_specs *specs, struct span wo
 	TRY(parse_expression(&specs->arena, text, &spec));
 	for (*ret = 0; *ret < specs->list.count; ++*ret)
 		if (are_alike(&specs->list.items[*ret], &spec))
-			return NULL;
+			return check_same(&specs->list.items[*ret], &spec);
 	if (specs->list.count == LIMIT_COLUMNS)
 		return error_new(ERROR_USAGE, "a table may have %d columns", LIMIT_COLUMNS);
 	return vector_append(&specs->list, spec);

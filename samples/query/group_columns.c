@@ -180,7 +180,8 @@ struct pdata_error *groups_fit_columns(struct groups *groups)
 		const struct column_spec *spec = &given->spec;
 		for (size_t i = 0; i < ARRAY_SIZE(spec->events) && spec->events[i]; i++)
 			TRY(join_by_name(groups, spec->events[i], &given->events[i]));
-		if (spec->kind == COLUMN_CHILDREN && !groups->has_children)
+		if (spec->kind == COLUMN_CHILDREN && !groups->has_children &&
+		    !groups->grouping.keeps_columns)
 			continue;
 		struct group_column column = *given;
 		if (spec->kind == COLUMN_OVERHEAD && column.title != spec->name &&
@@ -200,8 +201,9 @@ static struct pdata_error *gather_values(const struct groups *groups, uint32_t f
 	const struct result *result = groups->result;
 	statistics_deinit(ret);
 	TRY(vector_resize(ret, groups->list.count));
-	vector_for_each(joined, &groups->joined) {
-		vector_for_each(row, &joined->event->rows) {
+	for (size_t slot = 0; slot < (groups->grouping.joins_events ? groups->joined.count : 1);
+	     slot++) {
+		vector_for_each(row, &groups->joined.items[slot].event->rows) {
 			const struct group *group =
 				groups_find(groups, *row, result->rows.items[*row].leaf);
 			size_t index = *row * result->measured.count + field;

@@ -234,7 +234,7 @@ static void count_own(struct groups *groups, struct group *group, size_t index, 
 	const struct named_row *row = &result->rows.items[index];
 	tally_add(slot ? tallies_of(groups, group, slot) : &group->self, row_tally(row));
 	size_t width = result->measured.count;
-	for (size_t i = 0; i < width; i++)
+	for (size_t i = 0; i < width && (!slot || groups->grouping.joins_events); i++)
 		statistic_add(&groups->statistics.items[(group - groups->list.items) * width + i],
 			      &result->statistics.items[index * width + i]);
 	// A process or a thread goes by the latest name of its main thread, or of itself.
@@ -273,7 +273,7 @@ static struct pdata_error *count_event(struct groups *groups, size_t slot)
 		const struct named_row *row = &result->rows.items[*index];
 		const struct named_stack *stack = &result->stacks.items[row->stack];
 		tally_add(&joined->total, row_tally(row));
-		for (size_t level = groups->grouping.children ? stack->depth : 0; level--;)
+		for (size_t level = groups->has_children ? stack->depth : 0; level--;)
 			TRY(count_frame(groups, *index, slot, stack->frames[level], false));
 		TRY(count_frame(groups, *index, slot, row->leaf, true));
 	}

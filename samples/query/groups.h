@@ -22,6 +22,7 @@ struct grouping {
 	// Put the event's whole group in the table, with columns for each member. If the
 	// recording has no groups, all of its events are one.
 	bool joins_events;
+	bool keeps_columns; // Have overhead_children even for an event without stacks.
 
 	// These only hide lines, and leave the totals as they are.
 	const char *symbols, *dsos; // See patterns.h.

@@ -55,7 +55,11 @@ static struct pdata_error *plan_key(struct result *result, struct query_plan *pl
 static struct pdata_error *plan_measure(struct result *result, struct query_plan *plan,
 					uint32_t index, const struct column_spec *column)
 {
-	if (!cell_type_is_integer(field_set_get(plan->options.fields, index)->type))
+	enum cell_type type = field_set_get(plan->options.fields, index)->type;
+	if (type == CELL_ADDRESS && column->kind != COLUMN_COUNT)
+		return error_new(ERROR_USAGE, "%s needs an amount, and '%s' is an address",
+				 column->name, column->field);
+	if (!cell_type_is_integer(type))
 		return error_new(ERROR_USAGE, "%s needs an integer, and '%s' is none", column->name,
 				 column->field);
 	size_t at = 0;

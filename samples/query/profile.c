@@ -225,6 +225,11 @@ static struct pdata_error *add_code(struct worker *worker, const struct frame *l
 		return locations_add(&counts->locations, frame_location(leaf), ret);
 	TRY(vector_reserve(&counts->chain, 1 + depth));
 	uint32_t *chain = counts->chain.items;
+	// The leaf is numbered before the chain, as it is when workers' counts are merged.
+	bool is_first = leaf->object == frames->object && leaf->offset == frames->offset &&
+			leaf->mode == frames->mode && !frames->is_return;
+	if (!is_first)
+		TRY(locations_add(&counts->locations, frame_location(leaf), chain));
 	size_t shared;
 	TRY(last_stack_replace(&worker->last_stack, frames, depth, &shared));
 	TRY(locations_add_frames(&counts->locations, frames, depth - shared, chain + 1));
@@ -232,10 +237,7 @@ static struct pdata_error *add_code(struct worker *worker, const struct frame *l
 		*last_stack_value(&worker->last_stack, i) = chain[1 + i];
 	for (size_t i = depth - shared; i < depth; i++)
 		chain[1 + i] = *last_stack_value(&worker->last_stack, i);
-	chain[0] = chain[1];
-	if (leaf->object != frames->object || leaf->offset != frames->offset ||
-	    leaf->mode != frames->mode || frames->is_return)
-		TRY(locations_add(&counts->locations, frame_location(leaf), chain));
+	chain[0] = is_first ? chain[1] : chain[0];
 	return counts_add_chain(counts, 1 + depth, ret);
 }
 

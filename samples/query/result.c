@@ -264,6 +264,7 @@ static struct pdata_error *add_event(struct result *result, const struct event *
 	TRY(own(result, &event.name));
 	const char *key[] = {event.name};
 	TRY(find_or_add(result, events, key, event, ret));
+	result->events.items[*ret].is_derived |= from->is_derived;
 	if (event_has_stacks(from))
 		result->events.items[*ret].has_stacks = true;
 	return NULL;

@@ -19,10 +19,11 @@ static bool is_derived(const struct replay *replay, const struct event *event)
 	return event->is_derived;
 }
 
+// The events of saved counters are derived too, but have whatever names the recording gave them.
 #define EVENT_TEST(test, one, other) \
 	static bool test(const struct replay *replay, const struct event *event) \
 	{ \
-		return event->is_derived && \
+		return event->is_derived && !replay_stages(replay)->counters && \
 		       (strcmp(event->name, one) == 0 || strcmp(event->name, other) == 0); \
 	}
 

@@ -262,3 +262,16 @@ def test_any_keys_and_callers(tmp_path):
     assert [(r["tid"], r["noise"]) for r in rows_of(*paths, "-s", "tid")] == [(2, False), (1, True)]
     table = list(csv.DictReader(pdata("diff", *paths, "--csv").stdout.splitlines()))
     assert (table[0]["symbol"], table[0]["after_samples"]) == ("leaf", "2000")
+
+
+def test_by_symbol_alone_all_that_is_unknown_is_one_line(tmp_path):
+    def write(name, order):
+        recording = Recording()
+        for base in 0x1000, 0x2000:
+            recording.mmap(1, base, 0x1000, f"/absent/{base}")
+        for base in order * 500:
+            recording.sample(base)
+        return recording.write(tmp_path / name)
+
+    paths = write("a", [0x1000, 0x2000]), write("b", [0x2000, 0x1000])
+    assert [row["noise"] for row in rows_of(*paths, "-s", "symbol", "--fail-above", 1)] == [True]

@@ -117,6 +117,8 @@ def test_every_command_takes_a_condition(disks, tmp_path, condition, holds):
         (["--where", "rat == 1"], "io.pid bytes disk args"),
         (["-s", "addr"], "Record with -d"),
         (["-F", "sum(disk)"], "needs an integer"),
+        (["-F", "max(ip)"], "is an address"),
+        (["-F", "a=min(ret),a=max(ret)"], "two columns are named 'a'"),
         (["-F", "median(bytes)"], "is no measure"),
         (["-F", "ratio(a,b)"], "no event 'a'"),
         (["--time-quantum", "soon"], "no length of time"),
@@ -375,3 +377,25 @@ def test_the_help_lists_the_fields():
         r'(?m)^\t\{"(\w+)", "', (ROOT / "samples/query/common_fields.c").read_text()
     )
     assert len(listed) > 20 and set(listed) <= set(pdata("report", "--help").stdout.split())
+
+
+def test_every_line_of_csv_has_the_columns_of_the_first(tmp_path):
+    recording = Recording(events=["plain"])
+    recording.event("chained", CALLCHAIN)
+    for event in 0, 1:
+        recording.sample(0x1000, event=event)
+    path = recording.write(tmp_path / "a")
+    lines = list(csv.reader(pdata("report", path, "--csv").stdout.splitlines()))
+    assert len(lines) == 3 and len(set(map(len, lines))) == 1
+    [row] = rows(path, "-F", "count(period),period(chained)")
+    assert (row["count(period)"], row["period(chained)"]) == (1, 1)
+
+
+def test_script_removes_and_adds_a_field_by_either_name(disks):
+    words = ["script", disks[0], "--time", ",1.00001", "-F"]
+    assert (
+        "symbol"
+        not in pdata(*words, "-sym", "--csv").stdout + pdata(*words, "-symbol", "--json").stdout
+    )
+    assert pdata(*words, "+symbol", "--json").stdout.count('"symbol"') == 1
+    assert "no field 'nope'" in pdata(*words, "-nope", status=2).stderr

@@ -30,7 +30,10 @@ static struct pdata_error *print_table(const struct view_settings *settings,
 	AUTO(groups_deinit) struct groups groups = {0};
 	TRY(groups_init(&groups, result,
 			&(struct grouping){table->keys, table->columns, table->where}));
-	TRY(groups_build(&groups, vector_last(&result->events)));
+	const struct named_event *event = vector_last(&result->events);
+	while (event > result->events.items && !event->is_derived)
+		event--;
+	TRY(groups_build(&groups, event));
 	size_t count = MIN(groups.list.count, table->most_rows ?: UINT64_MAX);
 	if (settings->json)
 		return table->write_json ? table->write_json(json, &groups)

@@ -81,7 +81,8 @@ static struct pdata_error *write_event(struct report *report,
 		return report_write_json(report, json);
 	if (settings->csv)
 		return table_print_csv(report->groups, report->shown,
-				       is_first && !console_is_quiet(),
+				       (is_first || settings->grouping.joins_events) &&
+					       !console_is_quiet(),
 				       !groups_key(report->groups, "event"));
 	return report_print(report);
 }
@@ -228,6 +229,7 @@ static struct pdata_error *plan(struct report_settings *settings, struct query *
 {
 	struct graph_settings *graph = &settings->graph;
 	settings->grouping.children &= !settings->hierarchy;
+	settings->grouping.keeps_columns = settings->csv && settings->grouping.children;
 	if (settings->csv || (settings->json && !graph->was_given))
 		graph->type = GRAPH_NONE;
 	if (graph->order == ORDER_UNSET)

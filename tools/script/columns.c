@@ -28,9 +28,21 @@ static struct pdata_error *add_column(struct script_columns *columns, struct spa
 static bool is_removed(const struct field_choice *choice, struct span name)
 {
 	vector_for_each(word, &choice->words)
-		if (span_equal(word->name, name))
+		if (span_equal(word->name, name) ||
+		    (span_is(name, "symbol") && word->bit == PRINT_SYM))
 			return !word->classes;
 	return false;
+}
+
+// Whether the JSON has it anyway, under a name that is none of perf's.
+static bool is_usual_member(const struct field_choice *choice, struct span name)
+{
+	__auto_type chosen = &choice->by_class[CLASS_OTHER];
+	if (span_is(name, "symbol"))
+		return chosen->added & PRINT_SYM ||
+		       (!chosen->replaces_defaults && !(chosen->removed & PRINT_SYM));
+	return span_is(name, "path") && !chosen->replaces_defaults &&
+	       !(chosen->removed & PRINT_DSO);
 }
 
 struct pdata_error *script_columns_init(struct script_columns *columns,
@@ -53,9 +65,13 @@ struct pdata_error *script_columns_init(struct script_columns *columns,
 			 : format == SCRIPT_JSON
 				 ? PRINT_OTHERS | PRINT_SYM | PRINT_SYMOFF | PRINT_SRCLINE
 				 : PRINT_OTHERS;
-	vector_for_each(word, &choice->words)
-		if (word->classes && word->bit & taken)
+	vector_for_each(word, &choice->words) {
+		if (!word->classes && word->bit == PRINT_OTHERS) // It must at least be a field.
+			TRY(field_set_add(columns->fields, word->name, &(uint32_t){0}));
+		if (word->classes && word->bit & taken &&
+		    !(format == SCRIPT_JSON && is_usual_member(choice, word->name)))
 			TRY(add_column(columns, word->name, word->classes));
+	}
 	return NULL;
 }
 

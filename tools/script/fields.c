@@ -66,7 +66,10 @@ static struct pdata_error *parse_for_class(struct field_choice *choice, enum eve
 		struct span name = span_slice(
 			word, removes || span_starts_with(word, span_of_string("+")), word.size);
 		TRY(choose_word(choice, kind, name, removes));
-		uint64_t field = field_bit(name) & ~PRINT_OTHERS;
+		uint64_t field =
+			field_bit(removes && span_is(name, "symbol") ? span_of_string("sym")
+								     : name) &
+			~PRINT_OTHERS;
 		chosen->added = removes ? chosen->added & ~field : chosen->added | field;
 		chosen->removed = removes ? chosen->removed | field : chosen->removed & ~field;
 	}
