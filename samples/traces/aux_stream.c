@@ -16,10 +16,9 @@ void aux_stream_deinit(struct aux_stream *stream)
 
 struct pdata_error *aux_stream_add_fragment(struct aux_stream *stream, struct aux_fragment fragment)
 {
-	struct aux_fragment *last =
-		stream->fragments.count ? vector_last(&stream->fragments) : NULL;
-	if (!last || fragment.end > last->end)
+	if (!stream->fragments.count || fragment.end > vector_last(&stream->fragments)->end)
 		return vector_append(&stream->fragments, fragment);
+	struct aux_fragment *last = vector_last(&stream->fragments);
 	last->is_truncated |= fragment.is_truncated && fragment.end == last->end;
 	return NULL;
 }

@@ -162,6 +162,22 @@ static struct pdata_error *add_channel(struct tree *tree, const struct unit *uni
 	return NULL;
 }
 
+// These exist only under a sanitizer.
+__attribute__((weak)) void overlook_leaks(void) __asm__("__lsan_disable");
+__attribute__((weak)) void heed_leaks(void) __asm__("__lsan_enable");
+
+// OpenCSD 1.3 never frees the 32 bytes that it wraps the callback in.
+static bool set_callback(struct tree *tree)
+{
+	if (overlook_leaks)
+		overlook_leaks();
+	bool is_set = tree->library->ocsd_dt_set_gen_elem_outfn(tree->handle, coresight_on_element,
+								tree) == OCSD_OK;
+	if (heed_leaks)
+		heed_leaks();
+	return is_set;
+}
+
 // OpenCSD keeps a global list of trees, so they are made and destroyed by one thread.
 static struct pdata_error *create_tree(struct coresight *self, const struct aux_stream *stream,
 				       struct tree **ret)
@@ -188,7 +204,7 @@ static struct pdata_error *create_tree(struct coresight *self, const struct aux_
 	if (!tree->channels.count)
 		return error_new(ERROR_UNSUPPORTED, "%s: OpenCSD cannot decode CPU %d's trace unit",
 				 replay_recording(self->decoder.traces->replay)->name, own->cpu);
-	if (library->ocsd_dt_set_gen_elem_outfn(tree->handle, coresight_on_element, tree) ||
+	if (!set_callback(tree) ||
 	    library->ocsd_dt_add_callback_trcid_mem_acc(
 		    tree->handle, 0, UINT64_MAX, OCSD_MEM_SPACE_ANY, coresight_read_code, tree))
 		return error_no_memory();

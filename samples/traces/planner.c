@@ -283,7 +283,9 @@ static struct pdata_error *find_thread(struct planner *planner, const struct set
 		return error_no_memory();
 	if (!slot->pointer) {
 		AUTO(thread_guard) struct traced_thread *thread = calloc(1, sizeof(*thread));
-		TRY(thread ? vector_append(&planner->threads, thread) : error_no_memory());
+		if (!thread)
+			return error_no_memory();
+		TRY(vector_append(&planner->threads, thread));
 		slot->pointer = HAND_OVER(thread);
 	}
 	*ret = slot->pointer;
@@ -295,7 +297,7 @@ static struct pdata_error *follow_thread(struct planner *planner, struct stream_
 {
 	struct traced_thread *thread = tally->thread;
 	bool stays = thread && thread->last.tid == setting->tid && thread->last.cpu == setting->cpu;
-	if (!stays)
+	if (!thread || !stays)
 		TRY(find_thread(planner, setting, &tally->thread));
 	thread = tally->thread;
 	if (thread->last.program != setting->program ||

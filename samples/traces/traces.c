@@ -105,8 +105,8 @@ static struct pdata_error *add_fragment(struct loader *loader, const struct aux_
 
 static struct pdata_error *add_turn(struct traced_cpu *cpu, struct turn turn)
 {
-	const struct turn *last = cpu->turns.count ? vector_last(&cpu->turns) : NULL;
-	if (turn.tid == -1 || (last && last->tid == turn.tid && last->pid == turn.pid))
+	if (turn.tid == -1 || (cpu->turns.count && vector_last(&cpu->turns)->tid == turn.tid &&
+			       vector_last(&cpu->turns)->pid == turn.pid))
 		return NULL;
 	return vector_append(&cpu->turns, turn);
 }

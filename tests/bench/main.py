@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Callable
 
-from tests.bench import agreement, branches, waits
+from tests.bench import agreement, branches, traces, waits
 from tests.bench.browsing import time_browser
 from tests.bench.measure import PATIENCE, PDATA, Cost, measure, output
 from tests.bench.tables import time_tables
@@ -52,7 +52,7 @@ SCALES: dict[str, Callable[[Workloads], tuple[Path, Path]]] = {
     "jitdump": lambda workloads: (workloads.chains(), workloads.keep("dump.data", build_jitdump)),
 }
 ROWS = [*JOBS, "start", "threads", *SCALES, "huge", "browser", "overhead", "waits", "off-cpu"]
-ROWS += ["branches"]
+ROWS += ["branches", "traces"]
 ROWS += ["python"]
 
 
@@ -223,6 +223,10 @@ def main() -> None:
         print_heading("Job", "perf", "pdata", "Times faster", "Target")
         for branch_race in branches.races(workloads.folder, arguments.alone):
             print_race(*branch_race)
+    if "traces" in rows:
+        print_heading("Job", "perf", "pdata", "Times faster", "Target")
+        for trace_race in traces.races(workloads.folder, arguments.alone):
+            print_race(*trace_race)
     if "waits" in rows:
         print_heading("Job", "perf", "pdata", "Times faster", "Target")
         for job, ours, theirs in waits.races(workloads, arguments.alone):

@@ -3,8 +3,3 @@ bench: $(BUILD)/pdata
 	PDATA=$(abspath $(BUILD))/pdata PYTHONPATH=tests $(PYTHON) -B -m tests.bench.main $(BENCH)
 
 .PHONY: bench
-
-bench-traces: $(BUILD)/pdata
-	PDATA=$(abspath $(BUILD))/pdata PYTHONPATH=tests $(PYTHON) -B -m tests.bench.traces
-
-.PHONY: bench-traces

@@ -1,18 +1,16 @@
-"""Times `report --itrace=i1000i` against perf's, on 100 MB of Intel PT or as many as are given.
+"""Times `report --itrace=i1000i` against perf's, on 100 MB of Intel PT.
 
 The trace is that of a single-stepped program, with its calls into the C library, over and over.
 """
 
 import json
-import sys
-import tempfile
 from pathlib import Path
+from typing import Iterator
 
 from support import compile_program
 from tracing import Pt, Steps, path_of, pt_recording
 
-from tests.bench.branches import print_race
-from tests.bench.measure import PDATA, measure, output
+from tests.bench.measure import PDATA, Cost, measure, output
 
 COPY_SIZE = 2**22
 
@@ -31,20 +29,16 @@ def build(program: Path, path: Path, size: float) -> int:
     return len(ran) * rounds
 
 
-def main(megabytes: float) -> None:
-    folder = Path(tempfile.gettempdir()) / "pdata-bench" / "traces"
-    folder.mkdir(parents=True, exist_ok=True)
+def races(
+    folder: Path, alone: bool, megabytes: float = 100
+) -> Iterator[tuple[str, Cost, Cost | None, str]]:
+    """The job, its cost for pdata and for perf, and the target."""
     data = folder / "trace.data"
     count = build(folder / "branchy", data, megabytes * 1e6)
     report = f"report --itrace=i1000i -i {data}"
     samples = json.loads(output(f"{PDATA} {report} --json"))["events"][-1]["samples"]
     if samples != count // 1000:
         raise SystemExit(f"the report has {samples} samples of {count} instructions")
-    print(f"{data.name}: {data.stat().st_size / 1e6:.0f} MB, {count:,} instructions\n")
-    print("| Job | Peer | pdata | Times faster | Times less CPU | Target |\n" + "|---" * 6 + "|")
-    ours, theirs = (measure(f"{each} {report} --stdio", budget=2) for each in (PDATA, "perf"))
-    print_race("`report --itrace=i1000i`", ours, theirs, 3)
-
-
-if __name__ == "__main__":
-    main(float(sys.argv[1]) if len(sys.argv) > 1 else 100)
+    theirs = None if alone else measure(f"perf {report} --stdio")
+    job = f"`report --itrace=i1000i`, {megabytes:.0f} MB of Intel PT"
+    yield job, measure(f"{PDATA} {report} --stdio", budget=2), theirs, "3"
