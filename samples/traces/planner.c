@@ -273,23 +273,20 @@ static struct pdata_error *forget(struct planner *planner, struct traced_thread 
 	return NULL;
 }
 
-static struct pdata_error *find_thread(struct planner *planner, const struct setting *setting,
-				       struct traced_thread **ret)
+// NULL when memory runs out.
+static struct traced_thread *find_thread(struct planner *planner, const struct setting *setting)
 {
 	// Each CPU has its own idle thread, and its own unknown one.
 	uint64_t id = setting->tid > 0 ? (uint32_t)setting->tid : BIT(32) | (uint32_t)setting->cpu;
 	struct table_slot *slot = table_insert(&planner->threads_by_id, id);
-	if (!slot)
-		return error_no_memory();
-	if (!slot->pointer) {
-		AUTO(thread_guard) struct traced_thread *thread = calloc(1, sizeof(*thread));
-		if (!thread)
-			return error_no_memory();
-		TRY(vector_append(&planner->threads, thread));
+	if (!slot || slot->pointer)
+		return slot ? slot->pointer : NULL;
+	AUTO(thread_guard) struct traced_thread *thread = calloc(1, sizeof(*thread));
+	AUTO(error_guard)
+	struct pdata_error *error = thread ? vector_append(&planner->threads, thread) : NULL;
+	if (!error)
 		slot->pointer = HAND_OVER(thread);
-	}
-	*ret = slot->pointer;
-	return NULL;
+	return slot->pointer;
 }
 
 static struct pdata_error *follow_thread(struct planner *planner, struct stream_tally *tally,
@@ -297,9 +294,8 @@ static struct pdata_error *follow_thread(struct planner *planner, struct stream_
 {
 	struct traced_thread *thread = tally->thread;
 	bool stays = thread && thread->last.tid == setting->tid && thread->last.cpu == setting->cpu;
-	if (!thread || !stays)
-		TRY(find_thread(planner, setting, &tally->thread));
-	thread = tally->thread;
+	if (!stays && !(thread = tally->thread = find_thread(planner, setting)))
+		return error_no_memory();
 	if (thread->last.program != setting->program ||
 	    (!stays && thread->blind_spells != planner->blind_spells))
 		TRY(forget(planner, thread));

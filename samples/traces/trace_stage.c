@@ -227,6 +227,9 @@ static bool is_asked_for(struct replay *replay, const struct stage_options *opti
 		return false;
 	if (request->letters)
 		return true;
+	if (options->off_cpu || options->wall ||
+	    options->wakers) // They read only what was recorded.
+		return false;
 	if (options->branches || request->needs_branches)
 		return !recording_has_branches(replay_recording(replay));
 	return (request->usual || options->accesses) && !replay_sample_count(replay);
