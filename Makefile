@@ -7,7 +7,7 @@
 # BUILD=DIR builds elsewhere. CC, CFLAGS, CPPFLAGS and LDFLAGS are honoured.
 # HAVE_NAME=0 leaves an optional library out; tools/packaging/libraries.mk lists them.
 
-VERSION := 1.0.0
+VERSION := 1.1.0
 BUILD ?= build
 CFLAGS ?= -O2 -g
 

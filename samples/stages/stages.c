@@ -25,7 +25,10 @@ static struct pdata_error *add_wait_stage(struct replay *replay,
 
 struct pdata_error *stages_add(struct replay *replay, const struct stage_options *options)
 {
-	TRY(trace_stage_add(replay, options));
+	bool times_waits = options->off_cpu || options->wall || options->wakers || options->turns ||
+			   options->syscalls || options->locks;
+	if (!times_waits || options->itrace.letters)
+		TRY(trace_stage_add(replay, options));
 	if (options->counters)
 		TRY(counter_stage_add(replay, options->counters));
 	TRY(add_wait_stage(replay, options));
