@@ -49,3 +49,9 @@ $(BUILD)/libraries: FORCE
 		$(if $(NOT_FOUND),echo 'Leaving out what needs: $(call packages_of,$(NOT_FOUND))';) }
 
 FORCE:
+
+# OpenCSD throws C++ exceptions, which the address sanitizer can pass on only if the C++ library
+# was loaded at the start.
+ifneq ($(and $(filter OPENCSD,$(USED)),$(findstring address,$(filter -fsanitize=%,$(CFLAGS)))),)
+LIBS += -Wl,--no-as-needed -l:libstdc++.so.6 -Wl,--as-needed
+endif
