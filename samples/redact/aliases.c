@@ -1,5 +1,7 @@
 #include "samples/redact/aliases.h"
 
+#include <ctype.h>
+
 #include "format/base/buffer.h"
 #include "format/base/path.h"
 #include "format/sections/redaction.h"
@@ -139,10 +141,11 @@ struct span folder_within(struct span name)
 {
 	// As in "JS:*run /home/me/app.js:1:2" and "py::run:/home/me/app.py", but not
 	// "java/util/Map".
-	static const char before_path[] = {' ', ':', '(', '*', '~', '^', '+', '=', '_'};
+	static const char name_ends[] = {';', '>', ')', ']'};
 	for (size_t at = 0; at < name.size; at++) {
-		if (name.data[at] == '/' &&
-		    (!at || memchr(before_path, name.data[at - 1], sizeof(before_path))))
+		uint8_t before = at ? name.data[at - 1] : ' ';
+		if (name.data[at] == '/' && !isalnum(before) &&
+		    !memchr(name_ends, before, sizeof(name_ends)))
 			return path_folder(span_slice(name, at, name.size));
 	}
 	return span_of(NULL, 0);

@@ -61,9 +61,12 @@ static void mask_arm64(const struct masker *masker, const struct flow *flow, str
 	store_u32(out, word & ~arm64_address_bits(masker, flow, word, next), ORDER_LITTLE);
 }
 
-static bool is_pointer(const struct masker *masker, enum arch arch, const uint8_t *bytes)
+static bool is_pointer(const struct masker *masker, enum arch arch, uint64_t value)
 {
-	uint64_t value = load_u64(bytes, ORDER_LITTLE);
+	// Literals point to data too, which is in no recorded map. The top half of such a pointer
+	// is no arm64 instruction.
+	if (!masker->in_kernel && arch == ARCH_ARM64 && value >> 32 && !(value >> 48))
+		return true;
 	if (!masker->in_kernel)
 		return value >= SMALLEST_ADDRESS && relocation_find(masker->space, value);
 	// A kernel's code is public, so which of it is blanked must not depend on where it was. On
@@ -87,12 +90,17 @@ static void blank(enum arch arch, uint8_t *instruction, size_t size)
 static void blank_pointers(const struct masker *masker, struct code code, uint8_t *out)
 {
 	size_t step = code.arch == ARCH_ARM64 ? 4 : 1, pointer_end = 0;
+	size_t width = code.arch == ARCH_I386 ? 4 : 8;
 	struct flow_walk walk = {.code = code};
 	for (struct flow flow; flow_next(&walk, &flow);) {
 		size_t start = flow.address - code.address, end = start + flow.bytes.size;
-		for (size_t at = start; at < end && at + 8 <= code.bytes.size; at += step) {
-			if (is_pointer(masker, code.arch, out + at))
-				pointer_end = at + 8;
+		for (size_t at = start; at < end && at + width <= code.bytes.size; at += step) {
+			// Nothing is left of a pointer that was an operand, so its instruction
+			// stays.
+			bool is_left = load_uint(out + at, width, ORDER_LITTLE);
+			uint64_t value = load_uint(code.bytes.data + at, width, ORDER_LITTLE);
+			if (is_left && is_pointer(masker, code.arch, value))
+				pointer_end = at + width;
 		}
 		if (start < pointer_end)
 			blank(code.arch, out + start, flow.bytes.size);

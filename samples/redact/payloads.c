@@ -129,20 +129,35 @@ static struct pdata_error *renumber(struct redactor *redactor, uint64_t *pointer
 	return NULL;
 }
 
+// A 32-bit process numbers its calls otherwise than a 64-bit kernel does, and a sample does not
+// tell which kind made it. The 64-bit calls with these numbers give only small results.
+static bool is_32_bit_address(enum arch arch, int64_t call, uint64_t result)
+{
+	// brk, mmap, mremap, mmap2, and shmat on arm and on i386
+	static const int64_t calls[] = {45, 90, 163, 192, 305, 397};
+	// On x86-64, 45 is also recvfrom. No i386 heap lies this low.
+	uint64_t lowest = arch == ARCH_X86_64 && call == 45 ? MIB(64) : KIB(64);
+	for (size_t i = 0; i < ARRAY_SIZE(calls); i++)
+		if (call == calls[i])
+			return result > lowest;
+	return false;
+}
+
 static bool returns_address(const struct redactor *redactor, const struct trace_format *format,
-			    struct span raw)
+			    struct span raw, uint64_t result)
 {
 	static const char calls[] =
 		"*mmap *mmap2 *mmap_pgoff *brk *mremap *shmat *map_shadow_stack";
 	if (!span_is(format->system, "raw_syscalls"))
 		return matches_any(calls, format->name);
-	const char *name = NULL;
+	int64_t call = -1;
 	struct span bytes;
 	vector_for_each(field, &format->fields)
 		if (span_is(field->name, "id") && trace_field_bytes(format, field, raw, &bytes))
-			name = syscall_name(redactor->arch,
-					    (int64_t)trace_field_item(format, field, bytes, 0));
-	return name && matches_any(calls, span_of_string(name));
+			call = (int64_t)trace_field_item(format, field, bytes, 0);
+	const char *name = syscall_name(redactor->arch, call);
+	return (name && matches_any(calls, span_of_string(name))) ||
+	       is_32_bit_address(redactor->arch, call, result);
 }
 
 static struct pdata_error *put_number(struct redactor *redactor, const struct trace_format *format,
@@ -157,7 +172,7 @@ static struct pdata_error *put_number(struct redactor *redactor, const struct tr
 	bool is_error = value >= (uint64_t)-HIGHEST_ERRNO;
 	bool is_small = is_error || value <= UINT32_MAX || field->item_size < sizeof(value);
 	if (treatment == POINTER || (treatment != KEEP && !is_small) ||
-	    (treatment == RESULT && !is_error && returns_address(redactor, format, raw)))
+	    (treatment == RESULT && !is_error && returns_address(redactor, format, raw, value)))
 		TRY(renumber(redactor, &value));
 	store_uint(redactor->payload.data + field->offset, field->item_size, value, format->order);
 	return NULL;

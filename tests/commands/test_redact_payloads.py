@@ -79,6 +79,15 @@ def test_results_stay_unless_they_are_addresses(tmp_path):
     assert all(0 < result < 4096 for _, result in found[3:])
 
 
+def test_a_32_bit_processs_addresses_go_too(tmp_path):
+    read, recvfrom, brk, mmap2 = 0, 45, 45, 192
+    rows = [(read, 1 << 27), (recvfrom, 1 << 20), (mmap2, 0xF7F12000), (brk, 0x09A3C880)]
+    fields = [("long id", "q"), ("long ret", "q")]
+    _, kept = redacted(traced(tmp_path / "in", "raw_syscalls", "sys_exit", fields, *rows))
+    assert [each["ret"] for each in kept[:2]] == [1 << 27, 1 << 20]
+    assert [0 < each["ret"] < 4096 for each in kept[2:]] == [True, True]
+
+
 @pytest.mark.parametrize("options", [(), ("--no-symbol-names",)])
 def test_a_probes_values_go_whatever_their_names(tmp_path, options):
     fields = [("unsigned long __probe_ip", "Q"), ("u32 pid", "I")]

@@ -45,6 +45,36 @@ TEST(x86_blanks_a_jump_table)
 		       BYTES("\xc3\x90\x66\x90\x90\x90\x66\x90\x90")));
 }
 
+TEST(x86_blanks_a_jump_table_that_is_partly_taken_for_an_operand)
+{
+	// ret, and an address that decodes as mov $0x7f905010, %eax and two more instructions
+	CHECK(masks_at(0x7f90501000, ARCH_X86_64, BYTES("\xc3\xb8\x10\x50\x90\x7f\x00\x00\x00\x00"),
+		       BYTES("\xc3\x66\x66\x66\x66\x90\x66\x90\x66\x90")));
+}
+
+TEST(x86_keeps_an_instruction_whose_operand_is_a_pointer)
+{
+	// movabs $0x7f9050001090, %rax; ret
+	CHECK(masks_at(0x7f9050001000, ARCH_X86_64,
+		       BYTES("\x48\xb8\x90\x10\x00\x50\x90\x7f\x00\x00\xc3"),
+		       BYTES("\x48\xb8\0\0\0\0\0\0\0\0\xc3")));
+}
+
+TEST(i386_blanks_a_jump_table)
+{
+	// ret, and an address that decodes as four instructions
+	CHECK(masks_at(0x57565000, ARCH_I386, BYTES("\xc3\x53\x50\x56\x57"),
+		       BYTES("\xc3\x90\x90\x90\x90")));
+}
+
+TEST(arm64_blanks_a_pointer_to_data)
+{
+	// ret, and the address 0xaaaa80123450
+	CHECK(masks_at(0xffff90001000, ARCH_ARM64,
+		       BYTES("\xc0\x03\x5f\xd6\x50\x34\x12\x80\xaa\xaa\0\0"),
+		       BYTES("\xc0\x03\x5f\xd6\0\0\0\0\0\0\0\0")));
+}
+
 TEST(x86_kernel_code_is_masked_alike_wherever_the_kernel_was)
 {
 	// add $0x100, %eax; mov $-1, %eax. The last 8 bytes spell 0xffffffffb8000001.
@@ -97,6 +127,9 @@ TEST(only_the_systems_folders_stay)
 	CHECK_STRING(alias(alias_of_path, &kept, "../ann/a.c"), "/redacted/3/a.c");
 	CHECK_STRING(alias(alias_of_symbol, &kept, "py::f:/home/ann/a.py"),
 		     "py::f:/redacted/1/a.py");
+	CHECK_STRING(alias(alias_of_symbol, &kept, "f@/home/ann/a.rb:3"), "f@/redacted/1/a.rb:3");
+	CHECK_STRING(alias(alias_of_symbol, &kept, "JIT$/home/ann/a.php"), "JIT$/redacted/1/a.php");
+	CHECK_STRING(alias(alias_of_symbol, &kept, "py::f:./ann/a.py"), "py::f:./redacted/4/a.py");
 	CHECK_STRING(alias(alias_of_symbol, &kept, "Ljava/util/Map;get"), "Ljava/util/Map;get");
 }
 
