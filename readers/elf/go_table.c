@@ -5,6 +5,7 @@
 
 enum {
 	LIMIT_GO_INLINE_DEPTH = 256,
+	LIMIT_GO_SECTIONS = 256,
 	LIMIT_STEPS_TO_END = 4096, // Past this, a function is taken to end where the next starts.
 	INLINED_CALLS_COLUMN = 2,  // Among a function's tables by address,
 	INLINED_CALLS_DATA = 3,	   // and among its other data.
@@ -38,7 +39,8 @@ struct go_table {
 	uint64_t text,
 		data_base; // What offsets count from, since Go 1.18. 0 where it is not known.
 
-	struct table decoded; // A step_vector for each column's place.
+	struct table decoded;	// A step_vector for each column's place.
+	uint64_t decoded_steps; // Of all of them.
 	struct arena arena;
 };
 
@@ -165,6 +167,21 @@ static bool holds_data(const struct elf_section *section)
 	return section->is_placed && section->type == SHT_PROGBITS;
 }
 
+// The search loads these sections, and goes through the relocations for each. That takes too much
+// only in a crafted file, where they are many or share their bytes.
+static bool is_searchable(const struct elf_file *file)
+{
+	uint64_t count = 0, size = 0;
+	vector_for_each(section, &file->sections) {
+		if (holds_data(section) || (section->is_placed && section->type == SHT_RELA)) {
+			count++;
+			size = add_saturating(size, section->size);
+		}
+	}
+	// Among sections that are made up from segments, the relocations count twice.
+	return count <= LIMIT_GO_SECTIONS && size / 2 <= file->size;
+}
+
 // Other linkers than Go's own may merge the table into a larger section.
 static struct pdata_error *find_header(struct go_table *table, bool *found)
 {
@@ -172,6 +189,8 @@ static struct pdata_error *find_header(struct go_table *table, bool *found)
 	struct elf_section *own = elf_section_named(file, ".gopclntab")
 					  ?: elf_section_named(file, ".data.rel.ro.gopclntab");
 	if (!own && !file->has_made_up_sections && !elf_section_named(file, ".go.buildinfo"))
+		return NULL;
+	if (!is_searchable(file))
 		return NULL;
 	vector_for_each(section, &file->sections) {
 		bool is_code = section->flags & SHF_EXECINSTR && !file->has_made_up_sections;
@@ -320,7 +339,10 @@ static struct pdata_error *look_up(struct go_table *table, uint32_t column, uint
 		if (!(slot->pointer = steps = arena_new(&table->arena, step_vector)))
 			return error_no_memory();
 		struct cursor c = cursor_at(table, table->columns, column);
-		for (struct step step = {0, -1}; read_step(table, &c, &step);)
+		// Only columns that overlap have more steps than bytes.
+		for (struct step step = {0, -1};
+		     table->decoded_steps < table->columns.size && read_step(table, &c, &step);
+		     table->decoded_steps++)
 			TRY(vector_append(steps, step));
 	}
 	size_t rank = vector_rank(steps, end, offset);

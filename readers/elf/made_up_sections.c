@@ -10,6 +10,7 @@ enum {
 
 enum {
 	LIMIT_MADE_UP_SEGMENTS = 64,
+	LIMIT_DYNAMIC_SIZE = KIB(64),
 };
 
 // What the dynamic segment says, by tag; 0 where it says nothing.
@@ -48,7 +49,7 @@ static struct pdata_error *read_dynamic(struct elf_file *file, const GElf_Phdr *
 					struct dynamic *ret)
 {
 	struct cursor c;
-	TRY(read_memory(file, header->p_vaddr, header->p_filesz, &c));
+	TRY(read_memory(file, header->p_vaddr, MIN(header->p_filesz, LIMIT_DYNAMIC_SIZE), &c));
 	for (uint64_t tag; (tag = cursor_uint(&c, file->word_size));) {
 		uint64_t value = cursor_uint(&c, file->word_size);
 		if (tag < DT_NUM)
@@ -162,12 +163,14 @@ struct pdata_error *elf_make_up_sections(struct elf_file *file)
 	// Until there is a section, memory is read through the segments.
 	struct dynamic dynamic = {0};
 	uint64_t symbol_count, eh_frame = 0;
+	bool has_dynamic = false;
 	GElf_Phdr header;
 	for (int i = 0; gelf_getphdr(file->elf, i, &header); i++) {
-		if (header.p_type == PT_DYNAMIC && !dynamic.values[DT_SYMTAB])
+		if (header.p_type == PT_DYNAMIC && !has_dynamic)
 			TRY(read_dynamic(file, &header, &dynamic));
 		else if (header.p_type == PT_GNU_EH_FRAME)
 			TRY(find_eh_frame(file, header.p_vaddr, &eh_frame));
+		has_dynamic |= header.p_type == PT_DYNAMIC;
 	}
 	TRY(count_symbols(file, &dynamic, &symbol_count));
 
