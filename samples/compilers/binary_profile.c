@@ -272,7 +272,11 @@ struct pdata_error *binary_profile_visit(struct binary_profile *profile, functio
 		}
 		struct code code = function_code(profile->replay, profile->object, symbol);
 		AUTO(function_runs_deinit) struct function_runs runs = {0};
-		TRY(function_runs_build(&runs, &profile->counts, profile->object, symbol, &code));
+		// Earlier rows within it were those of a symbol that is nested in it.
+		struct branch_counts rest = profile->counts;
+		rest.rows.items += i;
+		rest.rows.count -= i;
+		TRY(function_runs_build(&runs, &rest, profile->object, symbol, &code));
 		range_census_add(&profile->census, &runs.census);
 		TRY(visit(context, symbol, &runs));
 		i = runs.rows.count ? MAX(i + 1, (size_t)(runs.rows.items - rows) + runs.rows.count)
