@@ -1,6 +1,6 @@
 #include "format/base/team.h"
-#include "samples/replay/feed.h"
 #include "samples/replay/pipeline.h"
+#include "samples/replay/record_queue.h"
 #include "samples/replay/stage.h"
 #include "samples/replay/state.h"
 

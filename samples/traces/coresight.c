@@ -8,7 +8,7 @@
 
 #include <dlfcn.h>
 
-#include "samples/replay/feed.h"
+#include "samples/replay/record_queue.h"
 
 #define CHUNK_SIZE KIB(16)
 #define MAGIC_ETM3 UINT64_C(0x3030303030303030)

@@ -147,7 +147,7 @@ static struct pdata_error *decode(struct leg *leg, const struct decoder *decoder
 				  struct walker *walker)
 {
 	const struct chunk *chunk = &leg->chunk;
-	TRY(walker_start(walker, &leg->path));
+	TRY(walker_start(walker, &leg->path, chunk->end - chunk->position));
 	leg->cache = code_cache_hold(walker->code.cache);
 	TRY(decoder->decode(decoder, chunk, walker));
 

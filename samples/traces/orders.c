@@ -22,6 +22,7 @@ void orders_deinit(struct orders *orders)
 
 void orders_clear(struct orders *orders)
 {
+	orders->round++;
 	orders->earlier += orders->all.count;
 	orders->all.count = orders->settings.count = orders->callers.count = 0;
 	orders->branches.size = 0;

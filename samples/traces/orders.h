@@ -56,6 +56,7 @@ struct orders {
 	VECTOR(struct caller) callers; // Innermost first.
 	struct buffer branches;	       // As a sample has them.
 	uint64_t earlier;	       // How many orders have been cleared.
+	uint64_t round;		       // How often.
 };
 
 void orders_deinit(struct orders *orders);

@@ -16,7 +16,7 @@ struct traced_thread {
 	uint64_t blind_spells; // The planner's, when it last ran.
 
 	call_stack calls;
-	// Where the orders hold its callers; only if `orders.earlier` is one less than `listed_at`.
+	// Where the orders hold its callers; only if `orders.round` is one less than `listed_at`.
 	uint64_t listed_at;
 	uint32_t first_caller;
 
@@ -72,8 +72,8 @@ static struct pdata_error *list_callers(struct planner *planner, struct traced_t
 {
 	struct orders *orders = &planner->orders;
 	order->caller_count = MIN(thread->calls.count, planner->itrace.stack_depth - 1);
-	if (thread->listed_at != orders->earlier + 1 || !orders->callers.count) {
-		thread->listed_at = orders->earlier + 1;
+	if (thread->listed_at != orders->round + 1) {
+		thread->listed_at = orders->round + 1;
 		thread->first_caller = orders->callers.count;
 		for (size_t i = 0; i < order->caller_count; i++) {
 			const struct open_call *call = vector_last(&thread->calls) - i;

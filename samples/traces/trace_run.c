@@ -5,7 +5,7 @@
 #include <stdatomic.h>
 
 #include "format/base/team.h"
-#include "samples/replay/feed.h"
+#include "samples/replay/record_queue.h"
 #include "samples/traces/lanes.h"
 
 #define ROUND_STACK_BYTES MIB(4)
@@ -29,7 +29,7 @@ struct batch_result {
 struct trace_run {
 	const struct trace_plan *plan;
 	const struct visitor *visitor;
-	struct feed *feed;
+	struct record_queue *queue;
 	struct lanes lanes;
 	struct planner planner;
 	VECTOR(struct trace_worker) workers;
@@ -42,7 +42,7 @@ struct trace_run {
 
 static void trace_run_deinit(struct trace_run *run)
 {
-	feed_guard(&run->feed);
+	record_queue_guard(&run->queue);
 	lanes_deinit(&run->lanes);
 	planner_deinit(&run->planner);
 	vector_for_each(worker, &run->workers) {
@@ -67,17 +67,17 @@ static bool has_enough_orders(const struct trace_run *run)
 
 static struct pdata_error *take_orders(struct trace_run *run)
 {
-	TRY(feed_refill(run->feed));
-	uint64_t recorded = feed_next_moment(run->feed);
+	TRY(record_queue_refill(run->queue));
+	uint64_t recorded = record_queue_next_moment(run->queue);
 	while (!has_enough_orders(run) && !run->has_ended) {
 		struct mark *mark;
 		struct lane *lane = lanes_peek(&run->lanes, &mark);
-		if (recorded != FEED_ENDED && (!lane || recorded <= lane->moment)) {
+		if (recorded != RECORD_QUEUE_ENDED && (!lane || recorded <= lane->moment)) {
 			struct order order = {.event = TRACED_NOTHING};
-			if (!feed_take(run->feed, &order.record))
+			if (!record_queue_take(run->queue, &order.record))
 				return NULL;
 			TRY(vector_append(&run->planner.orders.all, order));
-			recorded = feed_next_moment(run->feed);
+			recorded = record_queue_next_moment(run->queue);
 		} else if (mark) {
 			lane->next_mark++;
 			TRY(planner_take(&run->planner, &lane->tally, &lane->first->path, mark));
@@ -101,8 +101,8 @@ static struct pdata_error *fill_batch(struct trace_run *run, size_t batch,
 		TRY(orders_fill(orders, &at, end, filler, out));
 		const struct order *order = &orders->all.items[at];
 		if (at < end)
-			TRY(feed_visit(run->feed, order->record, order_sequence(orders, order),
-				       filler->worker, out));
+			TRY(record_queue_visit(run->queue, order->record,
+					       order_sequence(orders, order), filler->worker, out));
 	}
 	return buffer_check(out);
 }
@@ -152,7 +152,7 @@ struct pdata_error *trace_run(const struct trace_plan *plan, const struct visito
 	const struct traces *traces = plan->decoder->traces;
 	AUTO(trace_run_deinit)
 	struct trace_run run = {plan, visitor, .planner = {plan->itrace, gaps}};
-	TRY(feed_create(traces->replay, visitor, &run.feed));
+	TRY(record_queue_create(traces->replay, visitor, &run.queue));
 	TRY(lanes_init(&run.lanes, plan->decoder));
 	TRY(vector_resize(&run.workers, replay_workers(traces->replay)));
 	vector_for_each(worker, &run.workers) {
@@ -167,5 +167,5 @@ struct pdata_error *trace_run(const struct trace_plan *plan, const struct visito
 		if (progress)
 			progress("Decoding", run.lanes.cut_size, traces->size);
 	}
-	return feed_finish(run.feed);
+	return record_queue_finish(run.queue);
 }

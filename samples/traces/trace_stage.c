@@ -2,7 +2,7 @@
 
 #include "format/event_names.h"
 #include "samples/branches/branch.h"
-#include "samples/replay/feed.h"
+#include "samples/replay/record_queue.h"
 #include "samples/replay/stage.h"
 #include "samples/traces/trace_run.h"
 
@@ -75,15 +75,20 @@ static const char *usual_letters(enum itrace_use use, const struct decoder *deco
 static struct pdata_error *check_letters(const struct itrace *itrace, const struct decoder *decoder)
 {
 	const char *name = replay_recording(decoder->traces->replay)->name;
-	uint32_t gives = ~(WANT_CALL_STACKS | WANT_LAST_BRANCHES | WANT_SKIP | WANT_TIMELESS);
-	if (!(itrace->wanted & gives &
-	      ~(decoder->has_operations ? PATH_LETTERS : OPERATION_LETTERS)))
-		return error_remedy(error_new(ERROR_USAGE,
-					      "%s: its trace has none of what --itrace asks for",
-					      name),
-				    decoder->has_operations
-					    ? "Arm SPE takes the letters i, b, f, m, t, a and M."
-					    : "The letters f, m, t, a and M are for Arm SPE.");
+	if (itrace->wanted & (decoder->has_operations ? PATH_LETTERS : OPERATION_LETTERS))
+		return error_remedy(
+			error_new(ERROR_USAGE,
+				  "%s: its trace lacks something that --itrace asks for", name),
+			decoder->has_operations
+				? "Arm SPE takes the letters i, b, f, m, t, a and M."
+				: "The letters f, m, t, a and M are for Arm SPE.");
+	bool has_instructions = itrace->wanted & WANT_INSTRUCTIONS;
+	bool has_stacks = has_instructions || itrace->wanted & WANT_DURATIONS;
+	if ((itrace->wanted & WANT_CALL_STACKS && !has_stacks) ||
+	    (itrace->wanted & WANT_LAST_BRANCHES && !has_instructions))
+		return error_remedy(
+			error_new(ERROR_USAGE, "--itrace's g and l add to samples of instructions"),
+			"Ask for those too, as in --itrace=i1000igl.");
 	if (itrace->wanted & WANT_DURATIONS && !decoder->has_clock)
 		return error_remedy(
 			error_new(ERROR_USAGE, "%s: its trace has no clock to time calls by", name),
@@ -99,13 +104,13 @@ static struct pdata_error *choose_samples(struct trace_stage *self,
 	struct decoder *decoder = self->plan.decoder;
 	struct itrace *itrace = &self->plan.itrace;
 	bool is_usual = !request->letters || !*request->letters;
+	decoder->has_clock &= replay_is_timed(self->traces.replay);
 	TRY(itrace_parse(is_usual ? usual_letters(use, decoder) : request->letters, itrace));
 	if (is_usual && use != ITRACE_COUNTS && !decoder->has_operations)
 		itrace->period = self->traces.size / BYTES_PER_PERIOD | 1;
-	if (itrace->wanted & WANT_TIMELESS || !replay_is_timed(self->traces.replay))
+	if (itrace->wanted & WANT_TIMELESS)
 		decoder->has_clock = false;
 	TRY(check_letters(itrace, decoder));
-	itrace->wanted &= ~(decoder->has_operations ? PATH_LETTERS : OPERATION_LETTERS);
 
 	if (itrace->unit == PERIOD_TICKS && decoder->has_clock) {
 		const struct traces *traces = &self->traces;

@@ -3,7 +3,7 @@
 #include <stdatomic.h>
 
 #include "format/base/team.h"
-#include "samples/replay/feed.h"
+#include "samples/replay/record_queue.h"
 #include "samples/traces/lanes.h"
 
 struct search {

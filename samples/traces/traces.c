@@ -1,6 +1,6 @@
 #include "samples/traces/traces.h"
 
-#include "samples/replay/feed.h"
+#include "samples/replay/record_queue.h"
 
 #define SIDE_TYPES \
 	(BIT(RECORD_AUX) | BIT(RECORD_ITRACE_START) | BIT(RECORD_SWITCH) | \

@@ -1,13 +1,18 @@
 #include "samples/traces/walker.h"
 
+// The limit on a path's strides, which only a crafted trace comes near. It depends on the chunk's
+// size, because every stream holds a path.
 enum {
-	MOST_STRIDES = 1 << 23, // In a path. Only a trace that is crafted comes near it.
+	FREE_STRIDES = 1 << 15,
+	STRIDES_PER_BYTE = 256,
+	MOST_STRIDES = 1 << 23,
 };
 
-struct pdata_error *walker_start(struct walker *walker, struct path *path)
+struct pdata_error *walker_start(struct walker *walker, struct path *path, uint64_t chunk_size)
 {
 	path->marks.count = path->strides.count = path->operations.count = 0;
 	walker->path = path;
+	walker->most_strides = MIN(FREE_STRIDES + STRIDES_PER_BYTE * chunk_size, MOST_STRIDES);
 	walker->now = (struct setting){.pid = -1, .tid = -1, .cpu = -1};
 	walker->has_stopped = walker->is_open = false;
 	walker->next = walker->end = NULL;
@@ -50,7 +55,7 @@ void walker_open_mark(struct walker *walker)
 {
 	__auto_type strides = &walker->path->strides;
 	close_mark(walker);
-	if (strides->count >= MOST_STRIDES) {
+	if (strides->count >= walker->most_strides) {
 		walker_add_gap(walker, GAP_TOO_LONG, 0);
 		walker->has_stopped = true;
 	}

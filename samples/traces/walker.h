@@ -13,6 +13,7 @@ enum {
 struct walker {
 	struct code_finder code;
 	struct path *path;
+	size_t most_strides;
 	struct setting now;
 	bool has_stopped;
 
@@ -24,7 +25,8 @@ struct walker {
 };
 
 // Empties the path.
-MUST_USE struct pdata_error *walker_start(struct walker *walker, struct path *path);
+MUST_USE struct pdata_error *walker_start(struct walker *walker, struct path *path,
+					  uint64_t chunk_size);
 MUST_USE struct pdata_error *walker_finish(struct walker *walker);
 
 // What follows happens in this setting, whose `program` need not be set.

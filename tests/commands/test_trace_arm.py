@@ -166,6 +166,12 @@ def test_spe_samples_are_perfs(midr, letters, tmp_path):
     assert len(ours) > 200 and sorted(ours) == sorted(theirs)
 
 
+@pytest.mark.parametrize("letters", ["i1ig", "Mc"])
+def test_spe_refuses_letters_that_need_a_path(letters, tmp_path):
+    file = sampled_operations().write(tmp_path / "perf.data")
+    assert "Arm SPE takes" in pdata("script", "-i", file, f"--itrace={letters}", status=2).stderr
+
+
 def test_spe_branch_misses_are_perfs(tmp_path):
     file = sampled_operations().write(tmp_path / "perf.data")
     arguments = ["script", "-i", file, "--itrace=b", "--ns", "-F", "time,event,addr,ip"]

@@ -390,7 +390,8 @@ def test_an_archive_holds_all_the_code_that_ran(traced, path, tmp_path):
 
 @pytest.mark.parametrize(
     "letters, complaint",
-    [("ix", "no letter 'x'"), ("g", "asks for no samples"), ("ig0", "from 1"), ("M", "Arm SPE")],
+    [("ix", "no letter 'x'"), ("g", "asks for no samples"), ("ig0", "from 1"), ("M", "Arm SPE")]
+    + [("iM", "Arm SPE"), ("bg", "g and l add to"), ("Dl", "g and l add to")],
 )
 def test_letters_that_would_do_nothing_are_refused(traced, letters, complaint):
     assert complaint in pdata("script", "-i", traced, f"--itrace={letters}", status=2).stderr

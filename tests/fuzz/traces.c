@@ -27,6 +27,7 @@ static struct pdata_error *decode(struct span input, const char *letters, bool b
 FUZZ(input)
 {
 	error_destroy(decode(input, "i1usD", false));
-	error_destroy(decode(input, "i7ibg8l4efmtaM", false));
+	error_destroy(decode(input, "i7ibg8l4e", false));
+	error_destroy(decode(input, "i7ibefmtaM", false));
 	return decode(input, "", true);
 }

@@ -1,8 +1,8 @@
-#include "samples/replay/feed.h"
+#include "samples/replay/record_queue.h"
 
 #include "samples/replay/state.h"
 
-struct feed {
+struct record_queue {
 	struct replay *replay;
 	const struct visitor *visitor;
 	struct batcher batcher;
@@ -17,50 +17,50 @@ struct renumbering {
 	uint64_t sequence;
 };
 
-struct pdata_error *feed_create(struct replay *replay, const struct visitor *visitor,
-				struct feed **ret)
+struct pdata_error *record_queue_create(struct replay *replay, const struct visitor *visitor,
+					struct record_queue **ret)
 {
-	struct feed *feed = *ret = calloc(1, sizeof(*feed));
-	if (!feed)
+	struct record_queue *queue = *ret = calloc(1, sizeof(*queue));
+	if (!queue)
 		return error_no_memory();
-	feed->replay = replay;
-	feed->visitor = visitor;
+	queue->replay = replay;
+	queue->visitor = visitor;
 	replay_begin_run(replay);
-	return batcher_init(&feed->batcher, &replay->first_pass.extents,
+	return batcher_init(&queue->batcher, &replay->first_pass.extents,
 			    &(struct batcher_options){replay->shared.is_timed,
 						      BIT(RECORD_SAMPLE) | visitor->side_types});
 }
 
-void feed_destroy(struct feed *feed)
+void record_queue_destroy(struct record_queue *queue)
 {
-	batcher_deinit(&feed->batcher);
-	batch_deinit(&feed->batch);
-	free(feed);
+	batcher_deinit(&queue->batcher);
+	batch_deinit(&queue->batch);
+	free(queue);
 }
 
-struct pdata_error *feed_refill(struct feed *feed)
+struct pdata_error *record_queue_refill(struct record_queue *queue)
 {
-	if (feed->has_ended || feed->next < feed->batch.entries.count)
+	if (queue->has_ended || queue->next < queue->batch.entries.count)
 		return NULL;
-	feed->next = 0;
-	TRY(batcher_next(&feed->batcher, &feed->batch));
-	feed->has_ended = !feed->batch.entries.count;
+	queue->next = 0;
+	TRY(batcher_next(&queue->batcher, &queue->batch));
+	queue->has_ended = !queue->batch.entries.count;
 	return NULL;
 }
 
-uint64_t feed_next_moment(const struct feed *feed)
+uint64_t record_queue_next_moment(const struct record_queue *queue)
 {
-	if (feed->has_ended)
-		return FEED_ENDED;
-	size_t at = MIN(feed->next, feed->batch.entries.count - 1);
-	return shared_moment(&feed->replay->shared, &feed->batch.entries.items[at].order);
+	if (queue->has_ended)
+		return RECORD_QUEUE_ENDED;
+	size_t at = MIN(queue->next, queue->batch.entries.count - 1);
+	return shared_moment(&queue->replay->shared, &queue->batch.entries.items[at].order);
 }
 
-bool feed_take(struct feed *feed, size_t *ret)
+bool record_queue_take(struct record_queue *queue, size_t *ret)
 {
-	*ret = feed->next;
-	feed->next += feed->next < feed->batch.entries.count;
-	return feed->next > *ret;
+	*ret = queue->next;
+	queue->next += queue->next < queue->batch.entries.count;
+	return queue->next > *ret;
 }
 
 static struct pdata_error *renumber(void *context, unsigned worker,
@@ -84,27 +84,27 @@ static void free_readings(struct batch *batch)
 	vector_deinit(&batch->readings);
 }
 
-struct pdata_error *feed_visit(const struct feed *feed, size_t place, uint64_t sequence,
-			       unsigned worker, struct buffer *out)
+struct pdata_error *record_queue_visit(const struct record_queue *queue, size_t place,
+				       uint64_t sequence, unsigned worker, struct buffer *out)
 {
-	const struct batch *whole = &feed->batch;
+	const struct batch *whole = &queue->batch;
 	AUTO(free_readings) struct batch part = {whole->bytes, {whole->entries.items + place, 1}};
 	for (size_t at = place ? vector_rank(&whole->readings, entry, place - 1) : 0;
 	     at < whole->readings.count && whole->readings.items[at].entry == place; at++) {
 		TRY(vector_append(&part.readings, whole->readings.items[at]));
 		vector_last(&part.readings)->entry = 0;
 	}
-	struct renumbering renumbering = {feed->visitor, sequence};
-	struct visitor visitor = *feed->visitor;
+	struct renumbering renumbering = {queue->visitor, sequence};
+	struct visitor visitor = *queue->visitor;
 	visitor.context = &renumbering;
 	visitor.sample = renumber;
 	visitor.record = pass_record;
-	return resolver_visit(feed->replay->resolvers.items[worker], &part, &visitor, worker, out);
+	return resolver_visit(queue->replay->resolvers.items[worker], &part, &visitor, worker, out);
 }
 
-struct pdata_error *feed_finish(struct feed *feed)
+struct pdata_error *record_queue_finish(struct record_queue *queue)
 {
-	return replay_end_run(feed->replay, feed->visitor);
+	return replay_end_run(queue->replay, queue->visitor);
 }
 
 const struct batch *replay_trace_records(const struct replay *replay)

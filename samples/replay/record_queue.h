@@ -5,26 +5,28 @@
 #include "samples/replay/batch.h"
 #include "samples/replay/replay.h"
 
-#define FEED_ENDED UINT64_MAX
+#define RECORD_QUEUE_ENDED UINT64_MAX
 
-struct feed;
+struct record_queue;
 
 // Of the samples and records that a visitor wants, in order of time.
-MUST_USE struct pdata_error *feed_create(struct replay *replay, const struct visitor *visitor,
-					 struct feed **ret);
-void feed_destroy(struct feed *feed);
-DEFINE_GUARD(feed_guard, struct feed, feed_destroy)
+MUST_USE struct pdata_error *record_queue_create(struct replay *replay,
+						 const struct visitor *visitor,
+						 struct record_queue **ret);
+void record_queue_destroy(struct record_queue *queue);
+DEFINE_GUARD(record_queue_guard, struct record_queue, record_queue_destroy)
 
 // Get the next batch, if all of the last has been taken. That one can then be visited no more.
-MUST_USE struct pdata_error *feed_refill(struct feed *feed);
+MUST_USE struct pdata_error *record_queue_refill(struct record_queue *queue);
 // The next record comes no sooner than this.
-uint64_t feed_next_moment(const struct feed *feed);
+uint64_t record_queue_next_moment(const struct record_queue *queue);
 // Take it, and tell its place in the batch. False if the batch is used up.
-bool feed_take(struct feed *feed, size_t *ret);
+bool record_queue_take(struct record_queue *queue, size_t *ret);
 // Give the visitor a record that has been taken. Workers may do so side by side.
-MUST_USE struct pdata_error *feed_visit(const struct feed *feed, size_t place, uint64_t sequence,
-					unsigned worker, struct buffer *out);
-MUST_USE struct pdata_error *feed_finish(struct feed *feed);
+MUST_USE struct pdata_error *record_queue_visit(const struct record_queue *queue, size_t place,
+						uint64_t sequence, unsigned worker,
+						struct buffer *out);
+MUST_USE struct pdata_error *record_queue_finish(struct record_queue *queue);
 
 // Call `take` for each of the kernel's records of some types, in order of time. An ERROR_FORMAT
 // from it becomes a fault.
