@@ -86,7 +86,11 @@ static struct pdata_error *choose_stages(const struct pdata_query *query,
 	}
 	if (count > 1 && !(count == 2 && stages->wakers && (stages->wall || stages->off_cpu)))
 		return error_new(ERROR_USAGE, "the stages '%s' cannot be combined", query->stage);
-	return query->itrace ? error_new(ERROR_UNSUPPORTED, "traces are not decoded") : NULL;
+	stages->itrace.letters = query->itrace;
+	if (query->kind != PDATA_TABLE_IMAGES)
+		stages->itrace.usual =
+			query->kind == PDATA_TABLE_INSTRUCTIONS ? ITRACE_COUNTS : ITRACE_PROFILE;
+	return NULL;
 }
 
 struct pdata_error *inquiry_open_replay(struct inquiry *inquiry)

@@ -16,6 +16,7 @@ import pyarrow
 import pytest
 import waiting
 from builder import CALLCHAIN, CONTEXT_USER, Recording
+from commands.test_trace_arm import TURN, UNFORMATTED, loop, looping
 from support import PDATA, ROOT, SHARED, manifest, pdata_json, perf, run, shared
 
 BPF = ROOT / "tests/fixtures/bpf.data"
@@ -79,6 +80,14 @@ def test_stages(stage):
 def test_branches():
     keys = ["event", "dso_from", "dso_to", "symbol_to"]
     assert check_sums(shared("corpus/quipper-branch-4.14.data"), "-b", keys=keys, stage="branches")
+
+
+def test_hardware_traces(tmp_path):
+    made = looping(tmp_path)
+    made.trace(loop(30).data, 0, 1, UNFORMATTED)
+    path = made.write(tmp_path / "trace.data")
+    assert [row["ip"] for row in quietly(path).samples("ip", itrace="i1i")] == TURN * 30
+    assert check_sums(path, "--itrace=b", itrace="b")
 
 
 def test_selection():
