@@ -112,7 +112,7 @@ int32_t column_name_index(struct column_builder *column, struct span text)
 	put_utf8(&column->mended, text);
 	AUTO(error_guard)
 	struct pdata_error *error =
-		interner_add(&column->names, buffer_span(&column->mended), &index);
+		interner_add(&column->names, text.size ? buffer_span(&column->mended) : text, &index);
 	column->failed |= error || column->mended.failed;
 	column->name_bytes += column->mended.size;
 	return error ? -1 : (int32_t)index;

@@ -179,16 +179,18 @@ static PyObject *table_stream(PyObject *object, PyObject *unused)
 {
 	struct table *table = (struct table *)object;
 	struct ArrowArrayStream *exported = calloc(1, sizeof(*exported));
-	struct guarded_stream *stream = calloc(1, sizeof(*stream));
-	PyObject *capsule = exported && stream
-				    ? PyCapsule_New(exported, STREAM_CAPSULE, destroy_capsule)
-				    : PyErr_NoMemory();
-	if (!capsule)
+	if (!exported)
+		return PyErr_NoMemory();
+	PyObject *capsule = PyCapsule_New(exported, STREAM_CAPSULE, destroy_capsule);
+	if (!capsule) {
 		free(exported);
-	if (!capsule || raise_error(table, pdata_table_stream(table->table, &stream->inner))) {
-		Py_XDECREF(capsule);
-		free(stream);
 		return NULL;
+	}
+	struct guarded_stream *stream = calloc(1, sizeof(*stream));
+	if (!stream || raise_error(table, pdata_table_stream(table->table, &stream->inner))) {
+		Py_DECREF(capsule);
+		free(stream);
+		return PyErr_Occurred() ? NULL : PyErr_NoMemory();
 	}
 	stream->table = (struct table *)Py_NewRef(object);
 	*exported = (struct ArrowArrayStream){guarded_get_schema, guarded_get_next,
