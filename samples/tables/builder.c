@@ -111,8 +111,8 @@ int32_t column_name_index(struct column_builder *column, struct span text)
 	column->mended.size = 0;
 	put_utf8(&column->mended, text);
 	AUTO(error_guard)
-	struct pdata_error *error =
-		interner_add(&column->names, text.size ? buffer_span(&column->mended) : text, &index);
+	struct pdata_error *error = interner_add(
+		&column->names, text.size ? buffer_span(&column->mended) : text, &index);
 	column->failed |= error || column->mended.failed;
 	column->name_bytes += column->mended.size;
 	return error ? -1 : (int32_t)index;
