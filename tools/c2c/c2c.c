@@ -3,7 +3,7 @@
 #include "format/text/words.h"
 #include "tools/c2c/render.h"
 #include "tools/cli/input.h"
-#include "tools/mem/record.h"
+#include "tools/live/capture/memory.h"
 #include "tools/output/console.h"
 #include "tools/output/warnings.h"
 

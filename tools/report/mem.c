@@ -1,5 +1,5 @@
 // pdata mem: where loads and stores found their data, and how long that took.
-#include "tools/mem/record.h"
+#include "tools/live/capture/memory.h"
 #include "tools/report/report.h"
 
 const struct command mem_command = {

@@ -1,4 +1,4 @@
-#include "tools/mem/record.h"
+#include "tools/live/capture/memory.h"
 
 #include <inttypes.h>
 
