@@ -49,8 +49,12 @@ static struct pdata_error *run_script(struct replay *replay)
 	TRY(printer_init(&printer, &script));
 	uint64_t types = BIT(RECORD_MMAP) | BIT(RECORD_MMAP2) | BIT(RECORD_COMM) |
 			 BIT(RECORD_NAMESPACES) | BIT(RECORD_KSYMBOL) | BIT(RECORD_TEXT_POKE);
-	return replay_run(replay, &(struct visitor){true, true, false, types, &printer,
-						    print_both_ways, print_other});
+	return replay_run(replay, &(struct visitor){.in_order = true,
+						    .stacks = true,
+						    .side_types = types,
+						    .context = &printer,
+						    .sample = print_both_ways,
+						    .record = print_other});
 }
 
 static struct pdata_error *run_report(const struct profile *profile)

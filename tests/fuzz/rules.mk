@@ -5,8 +5,8 @@ FUZZ_FLAGS ?= -seed=1 -runs=20000 -max_total_time=5
 # No input is large enough to earn a bigger block than the largest zstd window.
 FUZZ_MEMORY := -rss_limit_mb=1024 -malloc_limit_mb=130
 FUZZ_CC ?= clang
-FUZZ_CFLAGS := -O1 -g1 -fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all \
-	-DFUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION
+FUZZ_CFLAGS := -O1 -g1 -Werror -fsanitize=fuzzer-no-link,address,undefined \
+	-fno-sanitize-recover=all -DFUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION
 FUZZING = $(MAKE) BUILD=$(BUILD)/fuzzing CC='$(FUZZ_CC)' CFLAGS='$(FUZZ_CFLAGS)'
 
 fuzz: $(BUILD)/pdata
