@@ -75,7 +75,7 @@ def print_race(job: str, ours: Cost, theirs: Cost | None, target: str) -> None:
 
 def fastest(commands: list[str], patience: float) -> Cost | None:
     """Each is stopped once it has taken longer than one before it did."""
-    best = None
+    best: Cost | None = None
     for command in commands:
         cost = measure(command, patience=best.seconds if best else patience)
         best = cost if not best or cost.finished and cost.seconds < best.seconds else best
