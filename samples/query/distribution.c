@@ -10,6 +10,7 @@ enum {
 
 static void add_to_bucket(struct distribution *to, int32_t bucket, uint32_t more)
 {
+	// NOLINTNEXTLINE(clang-analyzer-core.NullDereference): widen() has made it.
 	uint32_t *count = &distribution_buckets(to)[bucket - to->first_bucket];
 	*count += MIN(more, UINT32_MAX - *count);
 }
