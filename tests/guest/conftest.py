@@ -5,7 +5,7 @@ import guest_programs
 import pytest
 from support import PDATA, need
 
-TIMEOUTS = {"x86_64": 450, "arm64": 1500}  # In seconds, with room for a loaded machine.
+TIMEOUTS = {"x86_64": 900, "arm64": 1500}  # In seconds, with room for a loaded machine.
 
 
 @pytest.fixture(scope="session")

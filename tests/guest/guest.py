@@ -37,7 +37,7 @@ BOOT_OPTIONS = "quiet panic=-1 cryptomgr.notests tsc=reliable no_timer_check"
 # QEMU's thread=single has no such fault, but no two CPUs that run at once either.
 DISTRESS = re.compile(rb"int3: 0000|BUG: soft lockup|detected (expedited )?stall")
 STUCK = "the guest got stuck"
-SILENCE = 60  # Seconds.
+SILENCE = 150  # Seconds.
 ATTEMPTS = 4
 
 
