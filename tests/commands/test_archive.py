@@ -114,9 +114,9 @@ def test_an_unprivileged_reader_opens_no_other_file(made, kind):
             paths = re.findall(r'\((?:AT_FDCWD, )?"([^"]+)"', (folder / "trace").read_text())
             # What comes before the recording is the dynamic loader's doing.
             first = paths.index("a.data")
-            assert {path for path in paths[first:] if not path.startswith("/proc/self/")} == {
-                "a.data"
-            }
+            # glibc's malloc asks about overcommit before it first shrinks a thread's heap.
+            own = "/proc/self/", "/proc/sys/vm/overcommit_memory"
+            assert {path for path in paths[first:] if not path.startswith(own)} == {"a.data"}
 
 
 def test_unwind_keeps_the_stacks_in_a_twentieth_of_the_size(made):

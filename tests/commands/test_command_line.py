@@ -10,8 +10,8 @@ from containers import features
 from support import PDATA, ROOT, need, pdata, run
 
 COMMANDS = (
-    "capture record list top dump evlist buildid-list script report annotate diff sched trace lock "
-    "export archive verify repair convert extract"
+    "capture record list top dump evlist buildid-list script report annotate mem c2c stat diff "
+    "sched trace lock export archive verify repair convert extract"
 ).split()
 
 
@@ -29,7 +29,7 @@ def recording(tmp_path):
 
 
 def test_overview_lists_every_command():
-    assert re.findall(r"^  (\w+)   ", pdata("--help").stdout, re.MULTILINE) == COMMANDS
+    assert re.findall(r"^  ([\w-]+)  +[A-Z]", pdata("--help").stdout, re.MULTILINE) == COMMANDS
     assert pdata(status=2).stdout == pdata("help").stdout
 
 

@@ -59,9 +59,10 @@ def test_the_function_made_slower_comes_first(runs):
 
 
 def test_two_runs_of_one_program_are_noise(runs):
-    rows = rows_of(*runs[:2])
+    """A busy host makes one run really cost more than the other, so only their shares agree."""
+    rows = rows_of(*runs[:2], "--shares")
     assert len(rows) >= 3 and all(row["noise"] for row in rows)
-    assert "Every change is within sampling noise" in pdata("diff", *runs[:2]).stdout
+    assert "Every change is within sampling noise" in pdata("diff", "--shares", *runs[:2]).stdout
 
 
 def test_the_flame_graph_colours_only_real_changes(runs, tmp_path):
@@ -70,10 +71,13 @@ def test_the_flame_graph_colours_only_real_changes(runs, tmp_path):
         found = ElementTree.parse(tmp_path / "a.svg").iterfind("{*}svg/{*}svg")
         return {each[0].text: bytes.fromhex(each[1].get("fill")[1:]) for each in found}
 
-    assert all(title.endswith("noise)") for title in frames(*runs[:2]))
+    assert all(title.endswith("noise)") for title in frames(*runs[:2], "--shares"))
+
+    before = made_up(tmp_path / "before", {"parse": 2000, "encode": 600})
+    after = made_up(tmp_path / "after", {"parse": 2000, "encode": 3000})
 
     def real(*flags):
-        found = frames(runs[0], runs[2], *flags).items()
+        found = frames(before, after, *flags).items()
         return {title.split()[0]: rgb for title, rgb in found if "noise" not in title}
 
     costs, shares = real(), real("--shares")

@@ -106,7 +106,9 @@ def test_staged_install_runs_and_uninstalls(tmp_path, recording):
     make("install", *where)
     root = tmp_path / "opt/pdata"
     assert "work" in run(root / "bin/pdata", "report", recording, cwd="/").stdout
-    assert len(list(root.glob("share/man/man1/*.1"))) == 14
+    commands = re.findall(r"^  ([\w-]+)  +[A-Z]", run(root / "bin/pdata", "--help").stdout, re.M)
+    pages = {page.stem for page in root.glob("share/man/man1/*.1")}
+    assert "report" in commands and pages == {"pdata", *(f"pdata-{name}" for name in commands)}
     assert "libdir=/opt/pdata/lib\n" in (root / "lib/pkgconfig/pdata.pc").read_text()
     make("uninstall", *where)
     assert [path for path in tmp_path.rglob("*") if not path.is_dir()] == []

@@ -37,7 +37,7 @@ INLINED void step(long n)
 	handlers[n % 4 == 3](n);
 }
 
-APART void work(long rounds)
+APART void work(long rounds) // NOLINT(*-missing-prototypes)
 {
 	for (long n = 0; n < rounds; n++)
 		step(n);

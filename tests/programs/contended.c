@@ -10,14 +10,14 @@ LINE volatile struct {
 } statistics;
 LINE volatile long limit = 1000;
 
-void *count_reads(void *unused)
+void *count_reads(void *unused) // NOLINT(*-missing-prototypes)
 {
 	for (long n = 0; n < limit; n++)
 		statistics.reads++;
 	return 0;
 }
 
-void *count_writes(void *unused)
+void *count_writes(void *unused) // NOLINT(*-missing-prototypes)
 {
 	for (long n = 0; n < limit; n++)
 		statistics.writes++;

@@ -8,7 +8,7 @@
 
 static unsigned char bodies[2][64];
 
-__attribute__((noinline)) int rewrite(void)
+__attribute__((noinline)) int rewrite(void) // NOLINT(*-missing-prototypes)
 {
 	int sum = 0;
 	for (int i = 0; i < 2; i++) {

@@ -92,7 +92,7 @@ static void put_commands(struct buffer *out, const struct command *const *comman
 {
 	put_heading(out, "Commands");
 	for (; *commands; commands++)
-		buffer_printf(out, "  %-10s %s\n", command_word(*commands), (*commands)->summary);
+		buffer_printf(out, "  %-13s %s\n", command_word(*commands), (*commands)->summary);
 }
 
 static void put_fields(struct buffer *out)
