@@ -130,7 +130,7 @@ static const struct option_spec options[] = {
 
 static const struct command report_subcommand = {
 	.name = "c2c report",
-	.summary = "Show contended cache lines, and the code and threads that share them",
+	.summary = "Show contended cache lines, and the code that shares them",
 	.operands = "[FILE]",
 	.description =
 		"A load is a HITM when another CPU's cache had its line, modified. Lists the lines "

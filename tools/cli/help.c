@@ -90,9 +90,13 @@ static void put_option(struct buffer *out, const struct command *command,
 
 static void put_commands(struct buffer *out, const struct command *const *commands)
 {
+	int width = 9;
+	for (const struct command *const *each = commands; *each; each++)
+		width = MAX(width, (int)strlen(command_word(*each)));
 	put_heading(out, "Commands");
 	for (; *commands; commands++)
-		buffer_printf(out, "  %-13s %s\n", command_word(*commands), (*commands)->summary);
+		buffer_printf(out, "  %-*s  %s\n", width, command_word(*commands),
+			      (*commands)->summary);
 }
 
 static void put_fields(struct buffer *out)

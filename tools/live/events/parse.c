@@ -141,7 +141,7 @@ static struct pdata_error *parse_word(struct parser *parser)
 	if (generic_event_parse(word, &attr))
 		return add_generic(parser, &attr);
 
-	struct capture_event *event;
+	struct capture_event *event = NULL;
 	const struct pmu *pmu = pmus_find(&parser->list->pmus, word);
 	if (*scanner->at == '/' && (span_is(word, "kprobe") || span_is(word, "uprobe")))
 		return scanner_mistake(scanner, word,
