@@ -7,11 +7,13 @@ import gzip
 import shutil
 
 import scenes
+from accesses import counted_run, false_sharing
 from capturing import CLOCK, capture
 from crowds import crowded
 from jitdump import CODE, PID, jit_recording, reusing_dump
 from reading import COMMANDS
 from section_crowds import loaded_programs, remarks, typed_events, versions_of_generated_code
+from stepping import Steps, stepped_recording
 from support import ROOT, compile_program, pdata, pdata_json_lines
 from waiting import a_bit_of_each
 
@@ -57,6 +59,20 @@ def waits(folder):
     a_bit_of_each().write(folder / "in")
 
 
+def branch_stacks(folder):
+    steps = Steps(compile_program("branchy.c", folder.with_name("branchy")), 20, function="work")
+    stepped_recording(steps).write(folder / "in")
+
+
+def memory_accesses(folder):
+    program = compile_program("contended.c", folder.with_name("contended"), "-no-pie", "-pthread")
+    false_sharing(program).write(folder / "in")
+
+
+def counters(folder):
+    counted_run(3).write(folder / "in")
+
+
 def other_sections(folder):
     recording = crowded(versions_of_generated_code, 3)
     for crowd in loaded_programs, remarks, typed_events:
@@ -64,9 +80,19 @@ def other_sections(folder):
     recording.write(folder / "in")
 
 
+# The commands that need more than samples of a clock.
+SPECIAL_SCENES = {
+    waits: ["wall", "wall-firefox", "latency", "timehist", "trace", "lock"],
+    branch_stacks: ["branches", "blocks", "history", "autofdo", "llvm-sample", "bolt"],
+    memory_accesses: ["mem", "c2c"],
+    counters: ["stat"],
+}
+GENERAL = [name for name in COMMANDS if name not in sum(SPECIAL_SCENES.values(), [])]
+
 # The commands to try on each.
 SCENES = {
-    with_a_binary: COMMANDS,
+    **SPECIAL_SCENES,
+    with_a_binary: GENERAL,
     self_contained: [
         *("dump", "script", "report", "annotate-json", "verify", "diff", "html"),
         *("convert-endian", "repair", "archive", "redact", "extract"),
@@ -75,6 +101,5 @@ SCENES = {
     saved_stacks: ["script", "report", "annotate", "archive", "unwind"],
     generated_code: ["script", "report", "annotate", "archive"],
     tracepoints: ["dump", "script", "script-json", "convert-endian", "redact"],
-    waits: ["wall", "wall-firefox", "latency", "timehist", "trace", "lock"],
     other_sections: ["dump", "report", "annotate", "convert-endian", "redact"],
 }

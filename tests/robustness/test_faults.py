@@ -4,7 +4,7 @@ import functools
 
 import pytest
 import scenes
-from fault_scenes import SCENES, self_contained, with_a_binary
+from fault_scenes import GENERAL, SCENES, self_contained, with_a_binary
 from faults import PRECIOUS, Trial, build_library, check_each_moment
 from reading import COMMANDS, complaint
 
@@ -59,7 +59,7 @@ def test_a_write_fails(library, folder_of, scene, name, tmp_path):
     assert check_each_moment(setup, unexplained_write) or name == "extract"
 
 
-@pytest.mark.parametrize("name", COMMANDS)
+@pytest.mark.parametrize("name", GENERAL)
 @pytest.mark.parametrize("scene", [with_a_binary, self_contained])
 def test_a_recording_that_shrinks(library, folder_of, scene, name, tmp_path):
     setup = library, COMMANDS[name], folder_of(scene), tmp_path / "run", "shrink"
