@@ -29,18 +29,19 @@ MUST_USE static inline struct pdata_error *last_stack_replace(struct last_stack 
 {
 	TRY(vector_reserve(&last->frames, depth));
 	struct remembered_frame *known = last->frames.items;
-	const struct frame *frame = frames + depth;
 	size_t most = MIN(last->frames.count, depth) - (last->frames.count && depth), count = 0;
-	while (count < most && known[count].offset == frame[-1].offset &&
-	       known[count].object == frame[-1].object &&
-	       known[count].traits == frame_traits(frame - 1)) {
-		count++;
-		frame--;
+	for (; count < most; count++) {
+		const struct frame *frame = &frames[depth - 1 - count];
+		if (known[count].offset != frame->offset || known[count].object != frame->object ||
+		    known[count].traits != frame_traits(frame))
+			break;
 	}
 	*shared = count;
-	for (; frame-- > frames; count++)
+	for (; count < depth; count++) {
+		const struct frame *frame = &frames[depth - 1 - count];
 		known[count] = (struct remembered_frame){frame->object, frame->offset,
 							 frame_traits(frame)};
+	}
 	last->frames.count = depth;
 	return NULL;
 }

@@ -1,5 +1,6 @@
 """The capture and top commands that the docs and --help show."""
 
+import re
 import shlex
 
 import guest_programs
@@ -9,9 +10,10 @@ from support import need, pdata
 
 pytestmark = pytest.mark.guest
 
-COMMANDS = sorted(
-    {each for shown in shown_commands().values() for each in shown if each.startswith(LIVE)}
-)
+# QEMU has no counters or tracers. The tests on the stand-in kernel cover those.
+NEEDS_HARDWARE = re.compile(r"cycles|intel_pt|(mem|c2c) record")
+SHOWN = {each for shown in shown_commands().values() for each in shown if each.startswith(LIVE)}
+COMMANDS = sorted(each for each in SHOWN if not NEEDS_HARDWARE.search(each))
 
 # Stand-ins for what the examples name. The guest has no clang, so that gives a ready object.
 SETUP = """
