@@ -109,12 +109,14 @@ static struct span contents(int fd, struct buffer *room)
 	return span_of(bytes, size);
 }
 
-// Those of ASCII but tab and newline, and those of Latin-1 in UTF-8.
+// Those of ASCII but tab and line ends (CSV's are CR LF), and those of Latin-1 in UTF-8.
 __attribute__((no_sanitize("address", "coverage"))) static bool has_controls(struct span text)
 {
 	uint8_t before = 0;
 	for (size_t i = 0; i < text.size; before = text.data[i++]) {
 		uint8_t byte = text.data[i];
+		if (byte == '\r' && i + 1 < text.size && text.data[i + 1] == '\n')
+			continue;
 		if ((byte < ' ' && byte != '\t' && byte != '\n') || byte == 0x7f ||
 		    (before == 0xc2 && byte >= 0x80 && byte < 0xa0))
 			return true;

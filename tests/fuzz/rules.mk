@@ -19,8 +19,8 @@ run-fuzzer-%: $(BUILD)/fuzz-%
 	@mkdir -p $(BUILD)/corpus/$*
 	PDATA=$(SEEDING_PDATA) PYTHONPATH=tests:tests/robustness \
 		$(PYTHON) tests/fuzz/$*_seeds.py $(BUILD)/corpus/$*
-	@$< -timeout=10 $(FUZZ_MEMORY) -artifact_prefix=$(BUILD)/$*- $(FUZZ_FLAGS) \
-		$(BUILD)/corpus/$* >$(BUILD)/$*.log 2>&1 || { tail -n 60 $(BUILD)/$*.log; exit 1; }
+	@$< -timeout=10 $(FUZZ_MEMORY) -artifact_prefix=$(abspath $(BUILD))/$*- \
+		$(FUZZ_FLAGS) $(BUILD)/corpus/$* >$(BUILD)/$*.log 2>&1 || { tail -n 60 $(BUILD)/$*.log; exit 1; }
 	@echo "$*: $$(grep -a ^Done $(BUILD)/$*.log)"
 
 .PHONY: fuzz
