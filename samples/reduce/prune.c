@@ -92,8 +92,8 @@ static struct pdata_error *note_sample(struct pruner *pruner, const struct recor
 	uint64_t time = fields->time;
 	TRY(need_address(pruner, fields->ip));
 	TRY(need_address(pruner, fields->addr));
-	for (const struct frame *frame = sample->frames; frame < sample->frames + sample->depth;
-	     frame++) {
+	for (size_t i = 0; i < sample->depth; i++) {
+		const struct frame *frame = &sample->frames[i];
 		TRY(need_address(pruner, frame->ip));
 		// On its way out of an exec, a thread still has the frames of the program before.
 		if (sample->leaf.mode == MODE_KERNEL && frame->mode == MODE_USER && frame->object &&
