@@ -33,7 +33,7 @@ abi-baseline: $(BUILD)/$(SHARED) $(BUILD)/include/pdata/pdata.h
 
 # pdata prints its own man pages and completions. When cross-building, name one that runs here.
 HOST_PDATA ?= $(BUILD)/pdata
-COMMANDS := $(shell sed -n 's/^\tF(\([a-z]*\)).*/\1/p' tools/main.c)
+COMMANDS := $(subst _,-,$(shell sed -n 's/^\tF(\([a-z0-9_]*\)).*/\1/p' tools/main.c))
 
 # $(call put,MODE,PATH) installs standard input.
 put = $(INSTALL) -D -m $(1) /dev/stdin '$(DESTDIR)$(2)'
