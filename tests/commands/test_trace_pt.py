@@ -118,7 +118,8 @@ def test_a_period_of_time_samples_each_and_misses_no_instruction(traced, path):
 
 def test_call_trace_indents_as_perf_does(traced):
     def own_calls(result):
-        return re.findall(r"branchy *\)\t( *(?:work|rare|even|odd)) *$", result.stdout, re.M)
+        # perf cuts an object's path at 50 characters.
+        return re.findall(r"\)\t( *(?:work|rare|even|odd)) *$", result.stdout, re.M)
 
     for flag in "--call-trace", "--call-ret-trace":
         calls = own_calls(pdata("script", "-i", traced, flag))

@@ -110,9 +110,10 @@ try replugged -a -e uprobe:$P:counted -e syscalls:sys_enter_getppid sh /tmp/repl
 try module -F 1999 \
     sh -c 'insmod /in/brd.ko; dd if=/dev/zero of=/dev/ram0 bs=512 count=20000 oflag=direct'
 try module_unloaded --no-bpf-event -g -e kprobe:del_gendisk rmmod brd
+# The file names the module for its build id, and again for its map once its names are being read.
 try module_passing --no-bpf-event -g -e kprobe:del_gendisk --overwrite sh -c '
     insmod /in/brd.ko rd_nr=1
-    until grep -q ".brd]" module_passing.data; do usleep 50000; done
+    until [ $(strings module_passing.data | grep -cx ".brd.") -ge 2 ]; do usleep 50000; done
     while grep -q pdata-modules /proc/$PPID/task/*/comm; do usleep 50000; done
     rmmod brd'
 
