@@ -4,6 +4,7 @@
 // Windows grow from the least size until no extent is read more than a few times on average.
 #define LEAST_WINDOW_BYTES KIB(512)
 #define MOST_WINDOW_BYTES MIB(64)
+#define SMALL_WINDOW_BYTES MIB(2) // Of all the extents that reach into it.
 
 enum {
 	TOLERABLE_READS = 2,
@@ -117,62 +118,86 @@ void batcher_deinit(struct batcher *batcher)
 	vector_deinit(&batcher->wanted);
 	vector_deinit(&batcher->window_starts);
 	vector_deinit(&batcher->active);
-	batch_deinit(&batcher->loaded);
-	batch_deinit(&batcher->window);
+	batch_deinit(&batcher->large_window);
+}
+
+void claim_deinit(struct claim *claim)
+{
+	vector_deinit(&claim->reaches);
 }
 
 // Add what an extent has of a window.
-static struct pdata_error *gather(struct batcher *batcher, const struct extent_reach *reach,
-				  size_t window)
+static struct pdata_error *gather(const struct batcher *batcher, const struct extent_reach *reach,
+				  size_t window, struct batch *batch)
 {
+	size_t kept = batch->entries.count, size = batch->bytes.size;
+	TRY(extents_load(batcher->extents, reach->extent, batcher->options.types, batch));
 	if (reach->first_window == reach->last_window)
-		return extents_load(batcher->extents, reach->extent, batcher->options.types,
-				    &batcher->window);
-	batch_clear(&batcher->loaded);
-	TRY(extents_load(batcher->extents, reach->extent, batcher->options.types,
-			 &batcher->loaded));
+		return NULL;
 	const struct record_order *starts = batcher->window_starts.items;
-	vector_for_each(entry, &batcher->loaded.entries) {
-		if (window > reach->first_window &&
-		    record_order_compare(&entry->order, &starts[window - 1]) < 0)
+	for (size_t i = kept; i < batch->entries.count; i++) {
+		struct batch_entry entry = batch->entries.items[i];
+		if ((window > reach->first_window &&
+		     record_order_compare(&entry.order, &starts[window - 1]) < 0) ||
+		    (window < reach->last_window &&
+		     record_order_compare(&entry.order, &starts[window]) >= 0))
 			continue;
-		if (window < reach->last_window &&
-		    record_order_compare(&entry->order, &starts[window]) >= 0)
-			continue;
-		struct record record =
-			batch_record(&batcher->loaded, entry, batcher->extents->recording->order);
-		TRY(batch_add(&batcher->window, record.bytes, entry));
+		struct span bytes =
+			batch_record(batch, &entry, batcher->extents->recording->order).bytes;
+		memmove(batch->bytes.data + size, bytes.data, bytes.size);
+		entry.at = size;
+		size += bytes.size;
+		batch->entries.items[kept++] = entry;
 	}
+	batch->entries.count = kept;
+	batch->bytes.size = size;
 	return NULL;
 }
 
-static struct pdata_error *load_window(struct batcher *batcher)
+struct pdata_error *batcher_fill(const struct batcher *batcher, const struct claim *claim,
+				 struct batch *batch)
 {
-	size_t window = batcher->next_window++;
+	vector_for_each(reach, &claim->reaches)
+		TRY(gather(batcher, reach, claim->window, batch));
+	return batcher->options.in_order && claim->reaches.count ? batch_sort(batch) : NULL;
+}
+
+// Gives the size of the extents.
+static struct pdata_error *claim_window(struct batcher *batcher, struct claim *claim, size_t *size)
+{
+	claim->window = batcher->next_window++;
 	while (batcher->started < batcher->wanted.count &&
-	       batcher->wanted.items[batcher->started].first_window == window) {
+	       batcher->wanted.items[batcher->started].first_window == claim->window) {
 		TRY(vector_append(&batcher->active, batcher->wanted.items[batcher->started]));
 		batcher->started++;
 	}
-	batch_clear(&batcher->window);
-	batcher->dealt = 0;
 	size_t kept = 0;
 	vector_for_each(reach, &batcher->active) {
-		TRY(gather(batcher, reach, window));
-		if (reach->last_window > window)
+		TRY(vector_append(&claim->reaches, *reach));
+		*size += reach->extent->size;
+		if (reach->last_window > claim->window)
 			batcher->active.items[kept++] = *reach;
 	}
 	batcher->active.count = kept;
-	return batch_sort(&batcher->window);
+	return NULL;
 }
 
-static struct pdata_error *deal_in_order(struct batcher *batcher, struct batch *batch)
+static struct pdata_error *deal_in_order(struct batcher *batcher, struct batch *batch,
+					 struct claim *claim)
 {
 	const struct recording *recording = batcher->extents->recording;
-	const struct batch *window = &batcher->window;
+	struct batch *window = &batcher->large_window;
 	while (batcher->dealt == window->entries.count &&
-	       batcher->next_window <= batcher->window_starts.count)
-		TRY(load_window(batcher));
+	       batcher->next_window <= batcher->window_starts.count) {
+		size_t size = 0;
+		TRY(claim_window(batcher, claim, &size));
+		if (size && size <= SMALL_WINDOW_BYTES && !batcher->reads_counters)
+			return NULL;
+		batch_clear(window);
+		batcher->dealt = 0;
+		TRY(batcher_fill(batcher, claim, window));
+		claim->reaches.count = 0;
+	}
 	while (batcher->dealt < window->entries.count && batch->bytes.size < BATCH_BYTES) {
 		const struct batch_entry *entry = &window->entries.items[batcher->dealt++];
 		TRY(batch_add(batch, batch_record(window, entry, recording->order).bytes, entry));
@@ -181,34 +206,33 @@ static struct pdata_error *deal_in_order(struct batcher *batcher, struct batch *
 				       : NULL;
 }
 
-struct pdata_error *batcher_claim(struct batcher *batcher, struct batch *batch, struct claim *ret)
+static struct pdata_error *deal_as_they_lie(struct batcher *batcher, struct claim *claim)
 {
-	batch_clear(batch);
-	batch->number = batcher->batch_count++;
-	*ret = (struct claim){.first = batcher->started};
-	if (batcher->options.in_order) {
-		TRY(deal_in_order(batcher, batch));
-	} else {
-		for (size_t size = 0;
-		     size < BATCH_BYTES && batcher->started < batcher->wanted.count; ret->count++)
-			size += batcher->wanted.items[batcher->started++].extent->size;
+	for (size_t size = 0; size < BATCH_BYTES && batcher->started < batcher->wanted.count;) {
+		const struct extent_reach *reach = &batcher->wanted.items[batcher->started++];
+		TRY(vector_append(&claim->reaches, *reach));
+		size += reach->extent->size;
 	}
-	ret->is_end = !ret->count && !batch->entries.count;
 	return NULL;
 }
 
-struct pdata_error *batcher_fill(const struct batcher *batcher, const struct claim *claim,
-				 struct batch *batch)
+struct pdata_error *batcher_claim(struct batcher *batcher, struct batch *batch, struct claim *claim)
 {
-	for (size_t i = claim->first; i < claim->first + claim->count; i++)
-		TRY(extents_load(batcher->extents, batcher->wanted.items[i].extent,
-				 batcher->options.types, batch));
+	batch_clear(batch);
+	batch->number = batcher->batch_count++;
+	claim->reaches.count = 0;
+	TRY(batcher->options.in_order ? deal_in_order(batcher, batch, claim)
+				      : deal_as_they_lie(batcher, claim));
+	claim->is_end = !claim->reaches.count && !batch->entries.count;
 	return NULL;
 }
 
 struct pdata_error *batcher_next(struct batcher *batcher, struct batch *batch)
 {
-	struct claim claim;
-	TRY(batcher_claim(batcher, batch, &claim));
-	return batcher_fill(batcher, &claim, batch);
+	AUTO(claim_deinit) struct claim claim = {0};
+	do {
+		TRY(batcher_claim(batcher, batch, &claim));
+		TRY(batcher_fill(batcher, &claim, batch));
+	} while (!batch->entries.count && !claim.is_end);
+	return NULL;
 }

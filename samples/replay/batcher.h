@@ -3,6 +3,7 @@
 // Time order does not rely on round markers. The first records of the extents are a sample of all,
 // and cut time into windows of about equal size. Each window is gathered from the extents that
 // reach into it, and sorted. So the order is exact and memory is bounded however the records lie.
+// A small window is one batch, which its worker gathers. A large one is gathered once for several.
 #pragma once
 
 #include "samples/replay/extents.h"
@@ -19,6 +20,18 @@ struct extent_reach {
 	size_t first_window, last_window;
 };
 
+typedef VECTOR(struct extent_reach) reach_vector;
+
+// What batcher_claim() leaves for batcher_fill() to read. Zeroed, it is ready for any number of
+// claims in turn.
+struct claim {
+	reach_vector reaches;
+	size_t window; // Only their part of this one, if the order is that of time.
+	bool is_end;
+};
+
+void claim_deinit(struct claim *claim);
+
 struct batcher {
 	const struct extents *extents;
 	struct batcher_options options;
@@ -26,29 +39,23 @@ struct batcher {
 	struct table counts;
 	uint64_t batch_count;
 
-	VECTOR(struct extent_reach) wanted; // In the order that they are needed.
-	size_t started;			    // How many of them have been taken up.
+	reach_vector wanted; // In the order that they are needed.
+	size_t started;	     // How many of them have been taken up.
 
 	VECTOR(struct record_order) window_starts; // Of all but the first.
-	VECTOR(struct extent_reach) active;
+	reach_vector active; // Those that reach into the next window from an earlier one.
 	size_t next_window;
-	struct batch loaded, window;
-	size_t dealt; // Of the window's entries.
+	struct batch large_window;
+	size_t dealt; // Of its entries.
 };
 
 MUST_USE struct pdata_error *batcher_init(struct batcher *batcher, const struct extents *extents,
 					  const struct batcher_options *options);
 void batcher_deinit(struct batcher *batcher);
 
-// What batcher_claim() leaves for batcher_fill() to read.
-struct claim {
-	size_t first, count;
-	bool is_end;
-};
-
 // Getting a batch takes two steps. One thread at a time may claim; any number may fill.
 MUST_USE struct pdata_error *batcher_claim(struct batcher *batcher, struct batch *batch,
-					   struct claim *ret);
+					   struct claim *claim);
 MUST_USE struct pdata_error *batcher_fill(const struct batcher *batcher, const struct claim *claim,
 					  struct batch *batch);
 

@@ -63,17 +63,16 @@ static struct pdata_error *visit_claim(void *context, unsigned worker, const str
 				       struct batch *batch, struct buffer *out)
 {
 	const struct leaf_job *job = context;
-	const struct extent_reach *reaches = job->batcher->wanted.items;
-	for (size_t i = claim->first; i < claim->first + claim->count; i++) {
-		if (reaches[i].extent->notes.size)
+	vector_for_each(reach, &claim->reaches) {
+		if (reach->extent->notes.size)
 			continue;
 		TRY(batcher_fill(job->batcher, claim, batch));
 		return resolver_visit(job->replay->resolvers.items[worker], batch, job->visitor,
 				      worker, out);
 	}
 	struct leaves leaves = {.sequence = batch->number << 32};
-	for (size_t i = claim->first; i < claim->first + claim->count; i++)
-		TRY(visit_notes(job, worker, reaches[i].extent->notes, &leaves));
+	vector_for_each(reach, &claim->reaches)
+		TRY(visit_notes(job, worker, reach->extent->notes, &leaves));
 	return NULL;
 }
 

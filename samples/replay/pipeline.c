@@ -30,8 +30,9 @@ struct pipeline {
 };
 
 struct worker {
-	struct pipeline *pipeline;
+	_Alignas(CACHE_LINES) struct pipeline *pipeline;
 	unsigned index;
+	struct claim claim;
 	struct batch batch;
 	struct pdata_error *error; // The leader's.
 };
@@ -44,16 +45,16 @@ static bool try_batch(struct worker *worker)
 	if (pipeline->has_ended || pipeline->claimed - pipeline->emitted == pipeline->slot_count)
 		return false;
 	struct slot *slot = &pipeline->slots[pipeline->claimed++ % pipeline->slot_count];
-	struct claim claim;
-	struct pdata_error *error = batcher_claim(pipeline->batcher, &worker->batch, &claim);
-	pipeline->has_ended = error || claim.is_end;
+	struct pdata_error *error =
+		batcher_claim(pipeline->batcher, &worker->batch, &worker->claim);
+	pipeline->has_ended = error || worker->claim.is_end;
 	slot->progress = pipeline->batcher->started;
 	struct buffer out = slot->out; // A copy, since slots share cache lines.
 
 	pthread_mutex_unlock(&pipeline->lock);
 	out.size = 0;
 	if (!error)
-		error = pipeline->job->step(pipeline->job->context, worker->index, &claim,
+		error = pipeline->job->step(pipeline->job->context, worker->index, &worker->claim,
 					    &worker->batch, &out);
 	pthread_mutex_lock(&pipeline->lock);
 
@@ -121,7 +122,7 @@ struct pdata_error *pipeline_run_job(struct batcher *batcher, const struct pipel
 {
 	size_t slot_count = (size_t)workers * SLOTS_PER_WORKER;
 	AUTO_FREE struct slot *slots = calloc(slot_count, sizeof(*slots));
-	AUTO_FREE struct worker *team = calloc(workers, sizeof(*team));
+	AUTO_FREE struct worker *team = aligned_alloc(CACHE_LINES, workers * sizeof(*team));
 	if (!slots || !team)
 		return error_no_memory();
 	struct pipeline pipeline = {
@@ -138,8 +139,10 @@ struct pdata_error *pipeline_run_job(struct batcher *batcher, const struct pipel
 
 	team_run(workers, work, team);
 
-	for (unsigned i = 0; i < workers; i++)
+	for (unsigned i = 0; i < workers; i++) {
+		claim_deinit(&team[i].claim);
 		batch_deinit(&team[i].batch);
+	}
 	for (size_t i = 0; i < slot_count; i++) {
 		buffer_deinit(&slots[i].out);
 		error_guard(&slots[i].error);

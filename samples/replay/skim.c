@@ -12,8 +12,8 @@ static struct pdata_error *skim_claim(void *context, unsigned worker, const stru
 				      struct batch *batch, struct buffer *out)
 {
 	const struct skim *skim = context;
-	for (size_t i = claim->first; i < claim->first + claim->count; i++) {
-		const struct record_extent *extent = skim->batcher->wanted.items[i].extent;
+	vector_for_each(reach, &claim->reaches) {
+		const struct record_extent *extent = reach->extent;
 		uint8_t *bytes = buffer_reserve(&batch->bytes, extent->size);
 		if (!bytes)
 			return error_no_memory();
