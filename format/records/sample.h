@@ -126,18 +126,21 @@ struct sample_plan {
 
 void sample_plan_init(struct sample_plan *plan, const struct attr *attr);
 
-// Decode only the ip, the thread, the time, the CPU and the period, in this host's byte order, and
-// leave the other fields as they are. False unless that is enough to tell that sample_decode()
-// would succeed.
+// Decode only the ip, the thread, the time, the CPU, the period and the call chain, in this host's
+// byte order, and leave the other fields as they are. False unless that is enough to tell that
+// sample_decode() would succeed.
 static inline bool sample_decode_head(const struct sample_plan *plan, struct span bytes,
 				      struct sample *ret)
 {
 	const uint8_t *at = bytes.data;
 	size_t size = plan->fixed_size + (plan->callchain_next ? sizeof(uint64_t) : 0);
-	if (!plan->has_usual_head || bytes.size < size ||
-	    (plan->callchain_next &&
-	     load_u64(at + plan->fixed_size, ORDER_HOST) > (bytes.size - size) / sizeof(uint64_t)))
+	if (!plan->has_usual_head || bytes.size < size)
 		return false;
+	uint64_t depth = plan->callchain_next ? load_u64(at + plan->fixed_size, ORDER_HOST) : 0;
+	if (depth > (bytes.size - size) / sizeof(uint64_t))
+		return false;
+	ret->callchain =
+		(struct list){span_of(at + size, depth * sizeof(uint64_t)), depth, ORDER_HOST};
 	ret->ip = load_u64(at + plan->ip, ORDER_HOST);
 	ret->pid = (int32_t)load_u32(at + plan->pid, ORDER_HOST);
 	ret->tid = (int32_t)load_u32(at + plan->pid + 4, ORDER_HOST);

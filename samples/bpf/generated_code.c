@@ -242,11 +242,15 @@ void generated_code_forget(struct generated_code *code, uint64_t time)
 
 // Of the live code that covers an address, the one with the greatest start holds it: an image
 // without bytes claims a whole page, in which the kernel packs other code.
+bool generated_code_may_hold(const struct generated_code *code, uint64_t address)
+{
+	return code->stays.count && address >= code->stays.items[0].place.address &&
+	       address < vector_last(&code->stays)->reach;
+}
+
 struct object *generated_code_find(const struct generated_code *code, uint64_t address,
 				   uint64_t time)
 {
-	if (!code->stays.count || address < code->stays.items[0].place.address)
-		return NULL;
 	size_t rank = places_above(&code->stays, address);
 	for (size_t steps = 0; rank && steps < LIMIT_OVERLAPS; steps++) {
 		const struct stay *last = &code->stays.items[rank - 1];

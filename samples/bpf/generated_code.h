@@ -30,6 +30,8 @@ void generated_code_forget(struct generated_code *code, uint64_t time);
 
 // Between updates, any thread may call these without a lock.
 
+// False if generated code is never at this address.
+bool generated_code_may_hold(const struct generated_code *code, uint64_t address);
 // The object at a kernel address, or NULL. Its offsets are run-time addresses.
 struct object *generated_code_find(const struct generated_code *code, uint64_t address,
 				   uint64_t time);

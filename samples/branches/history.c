@@ -54,6 +54,7 @@ static struct pdata_error *tell_history(struct locating_worker *worker,
 
 	struct replayed_sample made = *sample;
 	made.frames = frames;
+	made.callers_id = 0;
 	made.depth = count;
 	return locating_worker_give(worker, &made, out);
 }

@@ -21,6 +21,12 @@ struct counted_row {
 	uint64_t first_seen;
 };
 
+static inline void counted_row_add(struct counted_row *sum, const struct counted_row *row)
+{
+	sum->samples += row->samples;
+	sum->period = add_saturating(sum->period, row->period);
+}
+
 struct counts {
 	const struct profile_options *options;
 	struct locations locations;
@@ -73,9 +79,7 @@ counts_add_row(struct counts *counts, const struct counted_row *row, size_t *ret
 		TRY(table_set(&counts->row_indexes, key, *ret));
 		return vector_append(&counts->rows, *row);
 	}
-	struct counted_row *sum = &counts->rows.items[*ret];
-	sum->samples += row->samples;
-	sum->period = add_saturating(sum->period, row->period);
+	counted_row_add(&counts->rows.items[*ret], row);
 	return NULL;
 }
 

@@ -131,6 +131,15 @@ struct pdata_error *locations_insert(struct locations *locations, struct locatio
 	return vector_append(&locations->wide, *ret);
 }
 
+struct pdata_error *locations_add_frame(struct locations *locations, const struct frame *frame,
+					uint32_t *ret)
+{
+	uint64_t page = page_key(locations, frame->object, frame->offset, frame->is_return);
+	if (page && grain_holds(grain_of(locations, page, frame->offset), frame->offset, ret))
+		return NULL;
+	return locations_add(locations, frame_location(frame), ret);
+}
+
 // The look-ups of several frames wait for memory side by side.
 static struct pdata_error *add_some_frames(struct locations *locations, const struct frame *frames,
 					   size_t count, uint32_t *ret)

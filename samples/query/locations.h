@@ -77,6 +77,10 @@ MUST_USE static inline struct pdata_error *locations_add(struct locations *locat
 	return NULL;
 }
 
+// The same for a frame, which is faster where functions are merged.
+MUST_USE struct pdata_error *locations_add_frame(struct locations *locations,
+						 const struct frame *frame, uint32_t *ret);
+
 // The same for a whole stack, much faster than one by one.
 MUST_USE struct pdata_error *locations_add_frames(struct locations *locations,
 						  const struct frame *frames, size_t depth,

@@ -10,9 +10,15 @@
 enum {
 	MOST_WAITING = 32,
 	RECENT_CONTEXT_BITS = 13,
+	RECENT_ROWS = 1 << 13,
 };
 
 static const struct frame nowhere = {.mode = MODE_USER};
+
+struct recent_row {
+	uint64_t callers_id;
+	uint32_t leaf, index;
+};
 
 struct worker {
 	_Alignas(CACHE_LINES) struct counts counts;
@@ -27,7 +33,8 @@ struct worker {
 	uint64_t before_first,
 		last; // Of the times; one less than the first, so that 0 is the latest.
 
-	struct last_stack last_stack; // Its values are locations.
+	struct last_stack last_stack;		    // Its values are locations.
+	struct recent_row recent_rows[RECENT_ROWS]; // Of samples with stacks, by a cheap hash.
 	index_vector last_rows; // By location: the row that its last lone sample was in, plus 1.
 	VECTOR(uint8_t) wanted; // By object: 0 if it has not been asked, or else 1 plus the answer.
 
@@ -137,8 +144,7 @@ static struct pdata_error *count_alone(struct worker *worker, const struct frame
 		size_t index = last_rows[locations[i]];
 		struct counted_row *last = index ? &counts->rows.items[index - 1] : NULL;
 		if (likely(last && last->context == rows[i].context)) {
-			last->samples += rows[i].samples;
-			last->period = add_saturating(last->period, rows[i].period);
+			counted_row_add(last, &rows[i]);
 			continue;
 		}
 		rows[i].code = locations[i];
@@ -217,6 +223,12 @@ static struct pdata_error *measure(const struct profiler *profiler, struct worke
 	return NULL;
 }
 
+static bool starts_chain(const struct frame *leaf, const struct frame *first)
+{
+	return leaf->object == first->object && leaf->offset == first->offset &&
+	       leaf->mode == first->mode && !first->is_return;
+}
+
 static struct pdata_error *add_code(struct worker *worker, const struct frame *leaf,
 				    const struct frame *frames, size_t depth, uint32_t *ret)
 {
@@ -226,8 +238,7 @@ static struct pdata_error *add_code(struct worker *worker, const struct frame *l
 	TRY(vector_reserve(&counts->chain, 1 + depth));
 	uint32_t *chain = counts->chain.items;
 	// The leaf is numbered before the chain, as it is when workers' counts are merged.
-	bool is_first = leaf->object == frames->object && leaf->offset == frames->offset &&
-			leaf->mode == frames->mode && !frames->is_return;
+	bool is_first = starts_chain(leaf, frames);
 	if (!is_first)
 		TRY(locations_add(&counts->locations, frame_location(leaf), chain));
 	size_t shared;
@@ -239,6 +250,35 @@ static struct pdata_error *add_code(struct worker *worker, const struct frame *l
 		chain[1 + i] = *last_stack_value(&worker->last_stack, i);
 	chain[0] = is_first ? chain[1] : chain[0];
 	return counts_add_chain(counts, 1 + depth, ret);
+}
+
+// Count a row that lacks only its code.
+static struct pdata_error *count_stack(struct worker *worker, const struct frame *leaf,
+				       const struct replayed_sample *sample, size_t depth,
+				       struct counted_row *row, size_t *ret)
+{
+	struct counts *counts = &worker->counts;
+	struct recent_row key = {sample->callers_id}, *recent = NULL;
+	if (depth && key.callers_id && starts_chain(leaf, sample->frames)) {
+		TRY(locations_add_frame(&counts->locations, leaf, &key.leaf));
+		recent = &worker->recent_rows[hash_u64(key.callers_id << 32 | key.leaf) %
+					      RECENT_ROWS];
+	}
+	bool is_recent = recent && recent->callers_id == key.callers_id && recent->leaf == key.leaf;
+	struct counted_row *last = is_recent ? &counts->rows.items[recent->index] : NULL;
+	if (last && last->context == row->context) {
+		counted_row_add(last, row);
+		*ret = recent->index;
+		return NULL;
+	}
+	if (last)
+		row->code = last->code;
+	else
+		TRY(add_code(worker, leaf, sample->frames, depth, &row->code));
+	TRY(counts_add_row(counts, row, ret));
+	if (recent)
+		*recent = (struct recent_row){key.callers_id, key.leaf, *ret};
+	return NULL;
 }
 
 static struct pdata_error *count_sample(void *context, unsigned index,
@@ -268,13 +308,10 @@ static struct pdata_error *count_sample(void *context, unsigned index,
 		return count_leaf(options, worker, leaf);
 	if (options->merge_code && !depth && row->context < worker->counts.rows.count) {
 		// Each context then has one row, and they came in the same order.
-		struct counted_row *sum = &worker->counts.rows.items[row->context];
-		sum->samples += row->samples;
-		sum->period = add_saturating(sum->period, row->period);
+		counted_row_add(&worker->counts.rows.items[row->context], row);
 		return measure(profiler, worker, row->context, sample);
 	}
-	TRY(add_code(worker, leaf, sample->frames, depth, &row->code));
-	TRY(counts_add_row(&worker->counts, row, &row_index));
+	TRY(count_stack(worker, leaf, sample, depth, row, &row_index));
 	return options->measured_count ? measure(profiler, worker, row_index, sample) : NULL;
 }
 

@@ -48,6 +48,10 @@ enum truncation {
 	TRUNCATIONS,
 };
 
+enum {
+	KNOWN_STACKS = 1 << 10,
+};
+
 struct replayed_sample {
 	const struct record *record;
 	const struct sample *fields;
@@ -60,6 +64,10 @@ struct replayed_sample {
 	struct frame leaf; // At the sample's ip.
 	const struct frame *frames; // Innermost first; none without a call chain.
 	size_t depth;
+	// Unless it is 0, a worker's samples that share this number share all their frames but the
+	// first. Once another number leaves the same remainder by KNOWN_STACKS, it does not come
+	// again.
+	uint64_t callers_id;
 	enum truncation truncated;
 	uint16_t branch_kind; // Of a sample from a trace; see samples/branches/kind.h.
 	const struct counter_reading *reading; // Set only by the stage in samples/counters.
@@ -157,7 +165,7 @@ struct replayed_record {
 struct visitor {
 	bool in_order;	 // Batches, and the samples in each, follow time instead of the file.
 	bool stacks;	 // Otherwise call chains are not even read.
-	bool heads_only; // Without stacks, `fields` may hold only what sample_decode_head() gives.
+	bool heads_only; // `fields` may hold only what sample_decode_head() gives.
 	// Branches that are alike may come as one sample with a `count`, late, and with no other
 	// `fields` than the thread and the first one's time. Not with `record` or `emit`.
 	bool merges_branches;

@@ -65,6 +65,7 @@ void resolver_forget(struct resolver *resolver)
 {
 	for (size_t i = 0; i < VIEWS; i++)
 		resolver->views[i].lasts.until = 0;
+	stack_builder_forget(&resolver->stack_builder);
 }
 
 void resolver_take_truncated(struct resolver *resolver, struct losses *losses)
@@ -130,7 +131,7 @@ resolve_decoded(struct resolver *resolver, const struct event *taker, uint64_t m
 	sample->sequence = resolver->sequence++;
 	sample->leaf =
 		(struct frame){.ip = fields->ip, .mode = resolver->record.misc & MISC_MODE_MASK};
-	sample->depth = 0;
+	sample->depth = sample->callers_id = 0;
 	sample->truncated = TRUNCATED_NOT;
 	view_locate(view, &sample->leaf, fields->time);
 	// A stack is built before the filter is asked only if the filter looks at it.
@@ -272,7 +273,7 @@ struct pdata_error *resolver_visit(struct resolver *resolver, const struct batch
 				   struct buffer *out)
 {
 	resolver_start(resolver, batch, visitor, worker, out);
-	if (visitor->heads_only && !visitor->stacks && !batch->readings.count &&
+	if (visitor->heads_only && !batch->readings.count &&
 	    resolver->shared->filter_needs.heads_only &&
 	    resolver->shared->machine.recording->order == ORDER_HOST)
 		TRY(visit_heads(resolver));

@@ -3,12 +3,25 @@
 enum {
 	DEFAULT_MAX_STACK = 127, // The kernel's, for attrs that do not give one.
 	LARGEST_STACK_COPY = 65528,
+	LONGEST_KNOWN_CHAIN = 256,
+	FIRST_CALLER = 2, // In a chain, after a marker and the sample's ip.
 };
 
 void stack_builder_deinit(struct stack_builder *builder)
 {
 	vector_deinit(&builder->frames);
+	for (size_t i = 0; builder->known && i < KNOWN_STACKS; i++) {
+		buffer_deinit(&builder->known[i].callers);
+		vector_deinit(&builder->known[i].frames);
+	}
+	free(builder->known);
 	unwinder_guard(&builder->unwinder);
+}
+
+void stack_builder_forget(struct stack_builder *builder)
+{
+	for (size_t i = 0; builder->known && i < KNOWN_STACKS; i++)
+		builder->known[i].lasts.until = 0;
 }
 
 // The kernel announces an exec well before it leaves execve(), and until then the user registers
@@ -216,14 +229,16 @@ static struct pdata_error *add_recorded(struct stack_builder *builder, const str
 {
 	const struct sample *fields = builder->fields;
 	const struct list *chain = &fields->callchain;
-	bool has_branches = attr->branch_sample_type & BRANCH_CALL_STACK && fields->branches.count;
+	bool has_branches = attr->sample_type & SAMPLE_BRANCH_STACK &&
+			    attr->branch_sample_type & BRANCH_CALL_STACK && fields->branches.count;
 	size_t end;
 	TRY(add_chain(builder, chain, mode, has_branches ? CONTEXT_USER : 0, &end));
 	if (end < chain->count && list_u64(chain, end) == CONTEXT_USER)
 		return add_branches(builder, &fields->branches);
 
 	size_t counted_from = 0;
-	if (end + 1 < chain->count) {
+	builder->has_deferred_chain = end + 1 < chain->count;
+	if (builder->has_deferred_chain) {
 		struct list deferred = machine_deferred_chain(builder->view->machine, fields->tid,
 							      list_u64(chain, end + 1));
 		*truncated = deferred.count ? TRUNCATED_NOT : TRUNCATED_BY_DEFERRAL;
@@ -236,9 +251,9 @@ static struct pdata_error *add_recorded(struct stack_builder *builder, const str
 	return NULL;
 }
 
-struct pdata_error *stack_builder_run(struct stack_builder *builder, struct view *view,
-				      const struct attr *attr, unsigned max_depth,
-				      struct replayed_sample *sample)
+static struct pdata_error *build(struct stack_builder *builder, struct view *view,
+				 const struct attr *attr, unsigned max_depth,
+				 struct replayed_sample *sample)
 {
 	builder->frames.count = 0;
 	builder->view = view;
@@ -250,6 +265,88 @@ struct pdata_error *stack_builder_run(struct stack_builder *builder, struct view
 	if (attr->sample_type & SAMPLE_REGS_USER)
 		TRY(add_from_registers(builder, attr, max_depth, &sample->truncated));
 	sample->frames = builder->frames.items;
-	sample->depth = max_depth ? MIN(builder->frames.count, max_depth) : builder->frames.count;
+	sample->depth = builder->frames.count;
+	return NULL;
+}
+
+// Whether the stack is all in a chain that starts at the leaf.
+static bool has_plain_chain(const struct attr *attr, const struct replayed_sample *sample)
+{
+	const struct list *chain = &sample->fields->callchain;
+	return !(attr->sample_type & SAMPLE_REGS_USER) &&
+	       !(attr->branch_sample_type & BRANCH_CALL_STACK) && chain->count >= FIRST_CALLER &&
+	       chain->count <= LONGEST_KNOWN_CHAIN && sample->leaf.ip < CONTEXT_LOWEST &&
+	       list_u64(chain, 0) ==
+		       (sample->leaf.mode == MODE_USER ? CONTEXT_USER : CONTEXT_KERNEL) &&
+	       (sample->leaf.mode == MODE_USER || sample->leaf.mode == MODE_KERNEL) &&
+	       list_u64(chain, 1) == sample->leaf.ip;
+}
+
+// A collision only costs the time to build the stack.
+static size_t slot_of(struct span callers, int32_t pid)
+{
+	uint64_t hash = (uint32_t)pid;
+	for (size_t at = 0; at < callers.size; at += sizeof(hash))
+		hash = 9 * hash + load_u64(callers.data + at, ORDER_HOST);
+	return hash_u64(hash) % KNOWN_STACKS;
+}
+
+static struct pdata_error *remember(struct stack_builder *builder, struct known_stack *known,
+				    struct span callers, const struct attr *attr,
+				    const struct replayed_sample *sample)
+{
+	known->lasts.until = known->callers.size = 0;
+	buffer_put_span(&known->callers, callers);
+	TRY(buffer_check(&known->callers));
+	TRY(vector_reserve(&known->frames, sample->depth));
+	memcpy(known->frames.items, sample->frames, sample->depth * sizeof(*sample->frames));
+	known->frames.count = sample->depth;
+	known->id = (known->id ?: (uint64_t)(known - builder->known)) + KNOWN_STACKS;
+	known->attr = attr;
+	known->pid = builder->view->pid;
+	known->mode = sample->leaf.mode;
+	known->truncated = sample->truncated;
+	known->lasts = builder->view->lasts;
+	return NULL;
+}
+
+static struct pdata_error *recall_or_build(struct stack_builder *builder, struct view *view,
+					   const struct attr *attr, struct replayed_sample *sample)
+{
+	if (unlikely(!builder->known))
+		builder->known = calloc(KNOWN_STACKS, sizeof(*builder->known));
+	if (!builder->known)
+		return error_no_memory();
+	struct span callers = span_slice(sample->fields->callchain.bytes,
+					 FIRST_CALLER * sizeof(uint64_t), SIZE_MAX);
+	struct known_stack *known = &builder->known[slot_of(callers, view->pid)];
+	if (known->pid == view->pid && known->attr == attr && known->mode == sample->leaf.mode &&
+	    sample->moment >= known->lasts.from && sample->moment < known->lasts.until &&
+	    span_equal(buffer_span(&known->callers), callers)) {
+		struct frame *first = known->frames.items;
+		first->object = sample->leaf.object;
+		first->offset = sample->leaf.offset;
+		first->ip = sample->leaf.ip;
+		sample->frames = first;
+		sample->depth = known->frames.count;
+		sample->truncated = known->truncated;
+	} else {
+		view->has_asked_time = false;
+		TRY(build(builder, view, attr, 0, sample));
+		if (view->has_asked_time || builder->has_deferred_chain)
+			return NULL;
+		TRY(remember(builder, known, callers, attr, sample));
+	}
+	sample->callers_id = known->id;
+	return NULL;
+}
+
+struct pdata_error *stack_builder_run(struct stack_builder *builder, struct view *view,
+				      const struct attr *attr, unsigned max_depth,
+				      struct replayed_sample *sample)
+{
+	TRY(has_plain_chain(attr, sample) ? recall_or_build(builder, view, attr, sample)
+					  : build(builder, view, attr, max_depth, sample));
+	sample->depth = max_depth ? MIN(sample->depth, max_depth) : sample->depth;
 	return NULL;
 }

@@ -46,17 +46,20 @@ static struct region find_region(struct view *view, bool in_kernel, uint64_t add
 void view_search(struct view *view, struct frame *frame, uint64_t time)
 {
 	struct region region = {0};
-	if (frame->mode == MODE_KERNEL)
-		region.object = generated_code_find(view->machine->generated,
-						    frame->ip - frame->is_return, time);
+	uint64_t address = frame->ip - frame->is_return;
+	if (frame->mode == MODE_KERNEL &&
+	    generated_code_may_hold(view->machine->generated, address)) {
+		region.object = generated_code_find(view->machine->generated, address, time);
+		view->has_asked_time = true;
+	}
 	if (!region.object && (frame->mode == MODE_KERNEL || frame->mode == MODE_USER))
 		region = find_region(view, frame->mode == MODE_KERNEL, frame->ip);
-	frame_place(frame, &region, time);
+	view_place(view, frame, &region, time);
 }
 
-bool view_locate_before_exec(const struct view *view, struct frame *frame, uint64_t time)
+bool view_locate_before_exec(struct view *view, struct frame *frame, uint64_t time)
 {
 	struct region region = snapshot_find(view->maps.before_exec, frame->ip);
-	frame_place(frame, &region, time);
+	view_place(view, frame, &region, time);
 	return frame->object;
 }

@@ -25,6 +25,7 @@ struct view {
 	struct recent_regions user, kernel;
 	struct region gaps[RECENT_GAPS]; // Code without frame pointers gives callers in no map.
 	unsigned next_gap;
+	bool has_asked_time; // Set whenever a frame's object depends on more than the view.
 };
 
 void view_init(struct view *view, const struct machine *machine, int32_t pid, int32_t tid,
@@ -41,12 +42,15 @@ static inline bool region_holds(const struct region *region, uint64_t address)
 	return address - region->start < region->end - region->start;
 }
 
-static inline void frame_place(struct frame *frame, const struct region *region, uint64_t time)
+static inline void view_place(struct view *view, struct frame *frame, const struct region *region,
+			      uint64_t time)
 {
 	frame->offset = frame->ip + region->bias;
 	frame->object = region->object;
-	if (region->object && region->object->has_versions)
+	if (region->object && region->object->has_versions) {
 		frame->object = object_at(region->object, frame->offset - frame->is_return, time);
+		view->has_asked_time = true;
+	}
 }
 
 void view_search(struct view *view, struct frame *frame, uint64_t time);
@@ -56,10 +60,10 @@ static inline void view_locate(struct view *view, struct frame *frame, uint64_t 
 {
 	const struct region *last = &view->user.items[0];
 	if (frame->mode == MODE_USER && region_holds(last, frame->ip))
-		frame_place(frame, last, time);
+		view_place(view, frame, last, time);
 	else
 		view_search(view, frame, time);
 }
 
 // The same in the program that the process ran before its last exec. False if nothing was there.
-bool view_locate_before_exec(const struct view *view, struct frame *frame, uint64_t time);
+bool view_locate_before_exec(struct view *view, struct frame *frame, uint64_t time);

@@ -40,7 +40,10 @@ static void column_init(struct column_builder *column, enum arrow_type type)
 static void put_utf8(struct buffer *out, struct span text)
 {
 	while (text.size) {
-		size_t length = text.data[0] < 0x80 ? 1 : utf8_decode(text, &(uint32_t){0});
+		size_t length = 0;
+		while (length < text.size && text.data[length] < 0x80)
+			length++;
+		length = length ?: utf8_decode(text, &(uint32_t){0});
 		if (length)
 			buffer_put(out, text.data, length);
 		else
@@ -137,7 +140,7 @@ static int32_t index_of_cell(struct column_builder *column, struct cell cell)
 	return index;
 }
 
-void column_put(struct column_builder *column, size_t row, struct cell cell)
+void column_put_slowly(struct column_builder *column, size_t row, struct cell cell)
 {
 	bool is_null = cell.type < CELL_BOOL;
 	if (is_null) {
@@ -167,11 +170,6 @@ void builder_put_row(struct builder *builder, const struct cell *cells)
 	vector_for_each(column, &builder->columns)
 		column_put(column, builder->rows, *cells++);
 	builder->rows++;
-}
-
-void column_end_stack(struct column_builder *column)
-{
-	put_offset(&column->values, column->items.size / sizeof(int32_t));
 }
 
 size_t builder_size(const struct builder *builder)

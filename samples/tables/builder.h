@@ -51,9 +51,18 @@ MUST_USE struct pdata_error *builder_add_columns(struct builder *builder,
 // `field` may be NULL.
 enum arrow_type arrow_type_of(enum cell_type type, const struct query_field *field);
 
+void column_put_slowly(struct column_builder *column, size_t row, struct cell cell);
+
 // Give each column a value, and then add 1 to `rows`. What is absent or unknown becomes null. A
 // text that is not fleeting must stay as it is until the batch is finished.
-void column_put(struct column_builder *column, size_t row, struct cell cell);
+static inline void column_put(struct column_builder *column, size_t row, struct cell cell)
+{
+	bool is_number = column->type == ARROW_SIGNED || column->type == ARROW_UNSIGNED;
+	if (is_number && likely(cell.type >= CELL_BOOL))
+		buffer_put(&column->values, &cell.number, sizeof(cell.number));
+	else
+		column_put_slowly(column, row, cell);
+}
 void builder_put_row(struct builder *builder, const struct cell *cells);
 
 // The index of a text in the column's dictionary. Bytes that are no UTF-8 become U+FFFD, as in
@@ -72,7 +81,12 @@ static inline int32_t *column_start_stack(struct column_builder *column, size_t 
 {
 	return (int32_t *)buffer_extend(&column->items, depth * sizeof(int32_t));
 }
-void column_end_stack(struct column_builder *column);
+
+static inline void column_end_stack(struct column_builder *column)
+{
+	int32_t end = (int32_t)(column->items.size / sizeof(int32_t));
+	buffer_put(&column->values, &end, sizeof(end));
+}
 
 // How many bytes the batch has so far.
 size_t builder_size(const struct builder *builder);

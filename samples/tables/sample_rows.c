@@ -76,7 +76,11 @@ static struct pdata_error *add_frames(struct sample_rows *rows, const struct que
 	rows->names_leaves |= options.counts_leaves;
 	rows->names_callers |= options.counts_callers;
 	column->origin = FROM_STACK;
-	return stack_column_create(&options, rows->workers.count, &column->stack);
+	TRY(stack_column_create(&options, rows->workers.count, &column->stack));
+	for (const struct column *earlier = rows->columns.items; earlier < column; earlier++)
+		if (earlier->stack)
+			stack_column_join(column->stack, earlier->stack);
+	return NULL;
 }
 
 // "stack" is short for "stack(symbol)".
@@ -135,7 +139,7 @@ static struct pdata_error *add_column(struct sample_rows *rows, struct span word
 	return builder_add_column(&rows->inquiry->builder, name, type);
 }
 
-static void write_cell(struct buffer *out, struct cell cell)
+static inline void write_cell(struct buffer *out, struct cell cell)
 {
 	size_t size = cell.marks & CELL_FLEETING ? cell.size : 0;
 	uint8_t *room = buffer_extend(out, sizeof(cell) + ALIGN_UP(size, sizeof(uint32_t)));

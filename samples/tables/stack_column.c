@@ -3,6 +3,7 @@
 
 #include "format/base/lock.h"
 #include "format/base/team.h"
+#include "samples/query/last_stack.h"
 #include "samples/query/locations.h"
 
 enum {
@@ -16,26 +17,26 @@ struct known_frame {
 	uint32_t inlined; // 0, or 1 plus the index in `inlined` of a count and so many numbers.
 };
 
-struct recent_frame {
-	const struct object *object;
-	uint64_t offset;
-	uint32_t kind; // See kind_of(); 0 if there is no frame yet.
-	struct known_frame place;
+// The numbers of a stack's callers, and which of those frames have no text.
+struct known_callers {
+	uint64_t id;
+	struct buffer numbers;
+	index_vector unknown;
 };
 
 struct worker {
 	struct locations locations;
 	VECTOR(struct known_frame) places; // By location.
 	index_vector inlined;
-	// By its distance from the outermost frame: a stack mostly shares those with the one
-	// before.
-	VECTOR(struct recent_frame) recent;
+	struct last_stack last_stack;			// Its values are locations.
+	struct known_callers callers[KNOWN_STACKS + 1]; // The last is for those without an id.
 	struct buffer scratch;
 	uint8_t padding[CACHE_LINES];
 };
 
 struct stack_column {
 	struct stack_column_options options;
+	struct stack_column *namer; // The one whose workers and texts it uses, which may be itself.
 	unsigned detail;
 	VECTOR(struct worker) workers;
 
@@ -49,7 +50,7 @@ static void forget_places(struct worker *worker, unsigned detail)
 {
 	locations_deinit(&worker->locations);
 	worker->locations = (struct locations){.merge_functions = !detail};
-	worker->places.count = worker->inlined.count = worker->recent.count = 0;
+	worker->places.count = worker->inlined.count = worker->last_stack.frames.count = 0;
 }
 
 struct pdata_error *stack_column_create(const struct stack_column_options *options,
@@ -59,7 +60,8 @@ struct pdata_error *stack_column_create(const struct stack_column_options *optio
 	if (!column)
 		return error_no_memory();
 	unsigned detail = options->field->detail | (options->inlines ? NAMING_INLINES : 0);
-	*column = (struct stack_column){*options, detail, .lock = PTHREAD_MUTEX_INITIALIZER};
+	*column =
+		(struct stack_column){*options, column, detail, .lock = PTHREAD_MUTEX_INITIALIZER};
 	TRY(vector_resize(&column->workers, workers));
 	vector_for_each(worker, &column->workers)
 		forget_places(worker, detail);
@@ -69,13 +71,23 @@ struct pdata_error *stack_column_create(const struct stack_column_options *optio
 	return NULL;
 }
 
+void stack_column_join(struct stack_column *column, struct stack_column *earlier)
+{
+	if (column->options.field == earlier->options.field && column->detail == earlier->detail)
+		column->namer = earlier->namer;
+}
+
 void stack_column_destroy(struct stack_column *column)
 {
 	vector_for_each(worker, &column->workers) {
 		locations_deinit(&worker->locations);
 		vector_deinit(&worker->places);
 		vector_deinit(&worker->inlined);
-		vector_deinit(&worker->recent);
+		vector_deinit(&worker->last_stack.frames);
+		for (size_t i = 0; i < ARRAY_SIZE(worker->callers); i++) {
+			buffer_deinit(&worker->callers[i].numbers);
+			vector_deinit(&worker->callers[i].unknown);
+		}
 		buffer_deinit(&worker->scratch);
 	}
 	vector_deinit(&column->workers);
@@ -117,22 +129,62 @@ static struct pdata_error *add_place(struct stack_column *column, struct worker 
 	return vector_append(&worker->places, place);
 }
 
-static inline uint32_t kind_of(const struct frame *frame)
+static struct pdata_error *locate(struct stack_column *column, struct worker *worker,
+				  const struct frame *frame, uint32_t *ret)
 {
-	return 1 + (frame->mode << 1 | frame->is_return);
+	TRY(locations_add_frame(&worker->locations, frame, ret));
+	while (unlikely(*ret >= worker->places.count))
+		TRY(add_place(column, worker, &worker->locations.list.items[worker->places.count]));
+	return NULL;
 }
 
-static struct pdata_error *find_place(struct stack_column *column, struct worker *worker,
-				      const struct frame *frame, struct recent_frame *ret)
+// False if the location's own frame has no text.
+static inline bool put_numbers(const struct worker *worker, uint32_t location, struct buffer *out)
 {
-	uint32_t index;
-	TRY(locations_add_frames(&worker->locations, frame, 1, &index));
-	while (index >= worker->places.count)
-		TRY(add_place(column, worker, &worker->locations.list.items[worker->places.count]));
-	ret->object = frame->object;
-	ret->offset = frame->offset;
-	ret->kind = kind_of(frame);
-	ret->place = worker->places.items[index];
+	const struct known_frame *place = &worker->places.items[location];
+	if (unlikely(place->inlined)) {
+		const uint32_t *calls = &worker->inlined.items[place->inlined - 1];
+		buffer_put(out, calls + 1, *calls * sizeof(*calls));
+	}
+	buffer_put(out, &place->number, sizeof(place->number));
+	return place->number != UNKNOWN_TEXT;
+}
+
+static struct pdata_error *number_callers(struct stack_column *column, struct worker *worker,
+					  const struct frame *frames, size_t depth,
+					  struct known_callers *ret)
+{
+	size_t shared;
+	TRY(last_stack_replace(&worker->last_stack, frames, depth, &shared));
+	ret->numbers.size = ret->unknown.count = 0;
+	for (size_t i = 0; i < depth; i++) {
+		uint32_t *location = last_stack_value(&worker->last_stack, i);
+		if (i < depth - shared)
+			TRY(locate(column, worker, &frames[i], location));
+		if (!put_numbers(worker, *location, &ret->numbers))
+			TRY(vector_append(&ret->unknown, i));
+	}
+	return buffer_check(&ret->numbers);
+}
+
+static struct pdata_error *write_callers(struct stack_column *column, struct worker *worker,
+					 const struct replayed_sample *sample,
+					 struct unnamed_counts *unnamed, struct buffer *out)
+{
+	struct sample_stack stack = sample_stack_of(sample);
+	if (stack.depth == 1)
+		return NULL;
+	uint64_t id = stack.callers == sample->frames ? 0 : sample->callers_id;
+	struct known_callers *callers = &worker->callers[id ? id % KNOWN_STACKS : KNOWN_STACKS];
+	if (!id || callers->id != id)
+		TRY(number_callers(column->namer, worker, stack.callers, stack.depth - 1, callers));
+	callers->id = id;
+	buffer_put_span(out, buffer_span(&callers->numbers));
+	if (!column->options.counts_callers)
+		return NULL;
+	vector_for_each(index, &callers->unknown)
+		unnamed_counts_add(unnamed, stack.callers[*index].object,
+				   stack.callers[*index].mode, 0, sample->count ?: 1);
 	return NULL;
 }
 
@@ -140,43 +192,20 @@ struct pdata_error *stack_column_write(struct stack_column *column, unsigned ind
 				       const struct replayed_sample *sample,
 				       struct unnamed_counts *unnamed, struct buffer *out)
 {
-	const struct stack_column_options *options = &column->options;
-	struct worker *worker = &column->workers.items[index];
-	struct sample_stack stack = options->leaves_only
-					    ? (struct sample_stack){&sample->leaf, NULL, 1}
-					    : sample_stack_of(sample);
+	struct worker *worker = &column->namer->workers.items[index];
 	if (unlikely(worker->locations.by_word.count + worker->locations.wide.count > MOST_PLACES))
 		forget_places(worker, column->detail);
-	if (unlikely(worker->recent.count < stack.depth))
-		TRY(vector_resize(&worker->recent, stack.depth));
-	size_t start = out->size, depth = 0;
-	uint32_t *numbers = (uint32_t *)buffer_extend(out, (1 + stack.depth) * sizeof(*numbers));
-	if (!numbers)
-		return error_no_memory();
-	struct recent_frame *recent = worker->recent.items + stack.depth;
-	for (size_t i = 0; i < stack.depth; i++) {
-		const struct frame *frame = sample_stack_frame(&stack, i);
-		recent--;
-		if (recent->offset != frame->offset || recent->object != frame->object ||
-		    recent->kind != kind_of(frame))
-			TRY(find_place(column, worker, frame, recent));
-		if (unlikely(recent->place.inlined)) {
-			const uint32_t *calls = &worker->inlined.items[recent->place.inlined - 1];
-			if (!buffer_extend(out, *calls * sizeof(*calls)))
-				return error_no_memory();
-			numbers = (uint32_t *)(out->data + start);
-			memcpy(numbers + 1 + depth, calls + 1, *calls * sizeof(*calls));
-			depth += *calls;
-		}
-		numbers[++depth] = recent->place.number;
-		if (unlikely(recent->place.number == UNKNOWN_TEXT) &&
-		    (i ? options->counts_callers : options->counts_leaves)) {
-			uint64_t count = sample->count ?: 1;
-			unnamed_counts_add(unnamed, frame->object, frame->mode, i ? 0 : count,
-					   i ? count : 0);
-		}
-	}
-	numbers[0] = depth;
+	size_t start = out->size;
+	uint32_t leaf;
+	buffer_extend(out, sizeof(uint32_t));
+	TRY(locate(column->namer, worker, &sample->leaf, &leaf));
+	if (!put_numbers(worker, leaf, out) && column->options.counts_leaves)
+		unnamed_counts_add(unnamed, sample->leaf.object, sample->leaf.mode,
+				   sample->count ?: 1, 0);
+	if (!column->options.leaves_only)
+		TRY(write_callers(column, worker, sample, unnamed, out));
+	TRY(buffer_check(out));
+	*(uint32_t *)(out->data + start) = (out->size - start) / sizeof(uint32_t) - 1;
 	return NULL;
 }
 
@@ -185,11 +214,22 @@ static struct pdata_error *add_to_dictionary(struct stack_column *column, uint32
 {
 	if (number >= column->indexes.count)
 		TRY(vector_resize(&column->indexes, number + 1));
-	LOCK(&column->lock);
+	LOCK(&column->namer->lock);
 	struct span text =
-		number ? column->texts.keys.items[number] : span_of_string(UNKNOWN_FRAME);
+		number ? column->namer->texts.keys.items[number] : span_of_string(UNKNOWN_FRAME);
 	column->indexes.items[number] = column_name_index(to, text) + 1;
 	return NULL;
+}
+
+// Gives how many of the first numbers are in the dictionary.
+static inline size_t translate(const index_vector *indexes, const uint32_t *numbers, size_t count,
+			       int32_t *restrict ret)
+{
+	const index_vector known = *indexes;
+	size_t i = 0;
+	for (; i < count && numbers[i] < known.count && known.items[numbers[i]]; i++)
+		ret[i] = (int32_t)known.items[numbers[i]] - 1;
+	return i;
 }
 
 struct pdata_error *stack_column_put(struct stack_column *column, const uint8_t **at,
@@ -206,12 +246,9 @@ struct pdata_error *stack_column_put(struct stack_column *column, const uint8_t 
 	int32_t *frames = is_list ? column_start_stack(to, depth) : column_start_name(to);
 	if (!frames)
 		return error_no_memory();
-	for (size_t i = 0; i < depth; i++) {
-		uint32_t number = numbers[i];
-		if (unlikely(number >= column->indexes.count || !column->indexes.items[number]))
-			TRY(add_to_dictionary(column, number, to));
-		frames[i] = (int32_t)column->indexes.items[number] - 1;
-	}
+	for (size_t done = 0; (done += translate(&column->indexes, numbers + done, depth - done,
+						 frames + done)) < depth;)
+		TRY(add_to_dictionary(column, numbers[done], to));
 	if (is_list)
 		column_end_stack(to);
 	return NULL;

@@ -18,6 +18,8 @@ struct stack_column_options {
 
 MUST_USE struct pdata_error *stack_column_create(const struct stack_column_options *options,
 						 unsigned workers, struct stack_column **ret);
+// Name frames together with an earlier column that outlasts this one, if their options allow.
+void stack_column_join(struct stack_column *column, struct stack_column *earlier);
 void stack_column_destroy(struct stack_column *column);
 DEFINE_GUARD(stack_column_guard, struct stack_column, stack_column_destroy)
 
