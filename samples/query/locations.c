@@ -131,13 +131,27 @@ struct pdata_error *locations_insert(struct locations *locations, struct locatio
 	return vector_append(&locations->wide, *ret);
 }
 
+__attribute__((noinline)) static struct pdata_error *
+add_frame_slowly(struct locations *locations, const struct frame *frame, uint32_t *ret)
+{
+	return locations_add(locations, frame_location(frame), ret);
+}
+
 struct pdata_error *locations_add_frame(struct locations *locations, const struct frame *frame,
 					uint32_t *ret)
 {
 	uint64_t page = page_key(locations, frame->object, frame->offset, frame->is_return);
 	if (page && grain_holds(grain_of(locations, page, frame->offset), frame->offset, ret))
 		return NULL;
-	return locations_add(locations, frame_location(frame), ret);
+	// A location that is passed on is built in memory, and reading it back at once would stall.
+	const struct table_slot *slot =
+		page ? NULL
+		     : table_find(&locations->by_word,
+				  locations_key(locations, frame_location(frame)));
+	if (unlikely(!slot))
+		return add_frame_slowly(locations, frame, ret);
+	*ret = slot->value;
+	return NULL;
 }
 
 // The look-ups of several frames wait for memory side by side.
@@ -163,7 +177,7 @@ static struct pdata_error *add_some_frames(struct locations *locations, const st
 		if (likely(slot))
 			ret[i] = slot->value;
 		else
-			TRY(locations_add(locations, frame_location(&frames[i]), &ret[i]));
+			TRY(add_frame_slowly(locations, &frames[i], &ret[i]));
 	}
 	return NULL;
 }

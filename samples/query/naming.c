@@ -29,15 +29,10 @@ bool location_stands_for(const struct location *sampled, const struct location *
 	       location_symbol(sampled) == location_symbol(first_of_chain);
 }
 
-struct sample_stack sample_stack_of(const struct replayed_sample *sample)
+bool frame_stands_for(const struct frame *sampled, const struct frame *first_of_chain)
 {
-	if (!sample->depth)
-		return (struct sample_stack){&sample->leaf, NULL, 1};
-	struct location leaf = frame_location(&sample->leaf),
-			first = frame_location(sample->frames);
-	bool skips = location_stands_for(&leaf, &first);
-	return (struct sample_stack){&sample->leaf, sample->frames + skips,
-				     1 + sample->depth - skips};
+	struct location leaf = frame_location(sampled), first = frame_location(first_of_chain);
+	return location_stands_for(&leaf, &first);
 }
 
 const char *code_kind_word(enum code_kind kind)

@@ -26,6 +26,7 @@ const struct symbol *location_symbol(const struct location *location);
 // have been taken a few instructions later. So a stack is the sampled frame and then the chain,
 // less the chain's first frame if this is true of it.
 bool location_stands_for(const struct location *sampled, const struct location *first_of_chain);
+bool frame_stands_for(const struct frame *sampled, const struct frame *first_of_chain);
 
 // A sample's stack by that rule, innermost first.
 struct sample_stack {
@@ -33,7 +34,16 @@ struct sample_stack {
 	size_t depth;
 };
 
-struct sample_stack sample_stack_of(const struct replayed_sample *sample);
+static inline struct sample_stack sample_stack_of(const struct replayed_sample *sample)
+{
+	const struct frame *leaf = &sample->leaf, *first = sample->frames;
+	if (!sample->depth)
+		return (struct sample_stack){leaf, NULL, 1};
+	bool skips =
+		(leaf->object && leaf->object == first->object && leaf->offset == first->offset) ||
+		frame_stands_for(leaf, first);
+	return (struct sample_stack){leaf, first + skips, 1 + sample->depth - skips};
+}
 
 static inline const struct frame *sample_stack_frame(const struct sample_stack *stack, size_t index)
 {

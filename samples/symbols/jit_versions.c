@@ -137,6 +137,7 @@ struct object *object_at(struct object *object, uint64_t offset, uint64_t time)
 		LOCK(&state->lock);
 		if (!state->knows_versions)
 			state_succeeds(state, load_versions(state));
+		object->has_versions = state->versions != NULL;
 		state->knows_versions = true;
 	}
 	const struct jit_code *code =

@@ -43,12 +43,13 @@ struct object_identity {
 
 struct object {
 	struct object_identity identity;
-	uint32_t index;	   // Dense, within its set.
-	const char *path;  // As `perf script` prints it.
-	const char *name;  // As `perf report` prints it.
-	bool has_versions; // Its code changes over time; see object_at().
-	bool is_logged;	   // It is a version that its process logged, and the recording does not
-			   // embed.
+	uint32_t index;	  // Dense, within its set.
+	const char *path; // As `perf script` prints it.
+	const char *name; // As `perf report` prints it.
+	_Atomic bool
+		has_versions; // Its code may change over time, for all that object_at() knows yet.
+	bool is_logged;	      // It is a version that its process logged, and the recording does not
+			      // embed.
 };
 
 static inline bool kind_is_in_kernel(enum object_kind kind)

@@ -99,7 +99,7 @@ static bool cover_bits(struct buffer *bitmap, size_t count, uint8_t fill)
 	return bitmap->size >= size;
 }
 
-static void mark_null(struct column_builder *column, size_t row)
+void column_mark_null(struct column_builder *column, size_t row)
 {
 	if (cover_bits(&column->validity, row + 1, UINT8_MAX))
 		column->validity.data[row / 8] &= ~(1U << row % 8);
@@ -140,11 +140,11 @@ static int32_t index_of_cell(struct column_builder *column, struct cell cell)
 	return index;
 }
 
-void column_put_slowly(struct column_builder *column, size_t row, struct cell cell)
+void column_put(struct column_builder *column, size_t row, struct cell cell)
 {
 	bool is_null = cell.type < CELL_BOOL;
 	if (is_null) {
-		mark_null(column, row);
+		column_mark_null(column, row);
 		cell = (struct cell){CELL_ABSENT};
 	}
 	switch (column->type) {
@@ -162,6 +162,31 @@ void column_put_slowly(struct column_builder *column, size_t row, struct cell ce
 		break;
 	default:
 		buffer_put(&column->values, &cell.number, sizeof(cell.number));
+	}
+}
+
+void column_put_cells(struct column_builder *column, size_t row, const struct cell *cells,
+		      size_t count)
+{
+	size_t width = column->type == ARROW_NAME ? sizeof(int32_t) : sizeof(uint64_t);
+	bool is_number = column->type == ARROW_SIGNED || column->type == ARROW_UNSIGNED;
+	if (!buffer_reserve(&column->values, count * width))
+		return;
+	for (size_t i = 0; i < count;) {
+		column_put(column, row + i, cells[i]);
+		// Take a run of numbers, or of repeats of a name, without asking more of each.
+		size_t first = ++i;
+		uint8_t *to = column->values.data + column->values.size;
+		if (is_number)
+			for (; i < count && cells[i].type >= CELL_BOOL; i++)
+				memcpy(to + (i - first) * sizeof(uint64_t), &cells[i].number,
+				       sizeof(uint64_t));
+		else if (column->type == ARROW_NAME && cells[first - 1].type == CELL_TEXT)
+			for (; i < count && !memcmp(&cells[i], &cells[first - 1], sizeof(*cells));
+			     i++)
+				memcpy(to + (i - first) * sizeof(int32_t), to - sizeof(int32_t),
+				       sizeof(int32_t));
+		column->values.size += (i - first) * width;
 	}
 }
 

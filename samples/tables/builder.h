@@ -51,41 +51,33 @@ MUST_USE struct pdata_error *builder_add_columns(struct builder *builder,
 // `field` may be NULL.
 enum arrow_type arrow_type_of(enum cell_type type, const struct query_field *field);
 
-void column_put_slowly(struct column_builder *column, size_t row, struct cell cell);
-
 // Give each column a value, and then add 1 to `rows`. What is absent or unknown becomes null. A
 // text that is not fleeting must stay as it is until the batch is finished.
-static inline void column_put(struct column_builder *column, size_t row, struct cell cell)
-{
-	bool is_number = column->type == ARROW_SIGNED || column->type == ARROW_UNSIGNED;
-	if (is_number && likely(cell.type >= CELL_BOOL))
-		buffer_put(&column->values, &cell.number, sizeof(cell.number));
-	else
-		column_put_slowly(column, row, cell);
-}
+void column_put(struct column_builder *column, size_t row, struct cell cell);
+// The same for several rows, from `row` on.
+void column_put_cells(struct column_builder *column, size_t row, const struct cell *cells,
+		      size_t count);
 void builder_put_row(struct builder *builder, const struct cell *cells);
 
 // The index of a text in the column's dictionary. Bytes that are no UTF-8 become U+FFFD, as in
 // JSON.
 int32_t column_name_index(struct column_builder *column, struct span text);
 
-// In place of column_put(): room for the index of a name, or NULL.
-static inline int32_t *column_start_name(struct column_builder *column)
+// In place of column_put(): room for the indexes of some names, or NULL. Any can then be made null.
+static inline int32_t *column_add_names(struct column_builder *column, size_t count)
 {
-	return (int32_t *)buffer_extend(&column->values, sizeof(int32_t));
+	return (int32_t *)buffer_extend(&column->values, count * sizeof(int32_t));
 }
 
-// A stack's value is its frames. Make room for them, set each to a name's index, and end it. There
-// is no room if memory has run out.
-static inline int32_t *column_start_stack(struct column_builder *column, size_t depth)
-{
-	return (int32_t *)buffer_extend(&column->items, depth * sizeof(int32_t));
-}
+void column_mark_null(struct column_builder *column, size_t row);
 
-static inline void column_end_stack(struct column_builder *column)
+// A stack's value is its frames. This makes room for them, or gives NULL. Set each to a name's
+// index.
+static inline int32_t *column_add_stack(struct column_builder *column, size_t depth)
 {
-	int32_t end = (int32_t)(column->items.size / sizeof(int32_t));
+	int32_t end = (int32_t)(column->items.size / sizeof(end) + depth);
 	buffer_put(&column->values, &end, sizeof(end));
+	return (int32_t *)buffer_extend(&column->items, depth * sizeof(end));
 }
 
 // How many bytes the batch has so far.

@@ -79,15 +79,15 @@ static void put_stack(struct column_builder *to, const struct result *result,
 {
 	const struct named_stack *stack =
 		&result->stacks.items[result->rows.items[group->row].stack];
-	for (size_t i = 0; i < stack->depth; i++) {
+	size_t depth = 0;
+	for (size_t i = 0; i < stack->depth; i++)
+		depth += !result->frames.items[stack->frames[i]].inlined;
+	int32_t *frames = column_add_stack(to, depth);
+	for (size_t i = 0; frames && i < stack->depth; i++) {
 		const char *name = named_frame_function(result, stack->frames[i])->name;
-		int32_t *frame = result->frames.items[stack->frames[i]].inlined
-					 ? NULL
-					 : column_start_stack(to, 1);
-		if (frame)
-			*frame = column_name_index(to, span_of_string(name ?: UNKNOWN_FRAME));
+		if (!result->frames.items[stack->frames[i]].inlined)
+			*frames++ = column_name_index(to, span_of_string(name ?: UNKNOWN_FRAME));
 	}
-	column_end_stack(to);
 }
 
 // An event without stacks has no column for its children.

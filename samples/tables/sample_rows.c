@@ -1,5 +1,3 @@
-// On its way from a worker, a row is each column in turn: a stack, or a cell followed by its text
-// if that is fleeting. Everything is padded to 4 bytes.
 #include "samples/tables/sample_rows.h"
 
 #include "format/base/team.h"
@@ -12,6 +10,14 @@
 
 enum {
 	BATCH_ROWS = 1 << 17,
+	ROWS_AT_ONCE = 64,
+};
+
+// A row on its way from a worker. The texts of its fleeting cells follow it, each padded to 8
+// bytes; such a cell has the offset of its text from the row in place of a pointer.
+struct row {
+	uint64_t size;
+	struct cell cells[];
 };
 
 enum origin {
@@ -139,51 +145,49 @@ static struct pdata_error *add_column(struct sample_rows *rows, struct span word
 	return builder_add_column(&rows->inquiry->builder, name, type);
 }
 
-static inline void write_cell(struct buffer *out, struct cell cell)
+static inline struct pdata_error *read_column(const struct sample_rows *rows,
+					      const struct column *column, unsigned index,
+					      const struct replayed_sample *sample,
+					      struct cell *ret)
 {
-	size_t size = cell.marks & CELL_FLEETING ? cell.size : 0;
-	uint8_t *room = buffer_extend(out, sizeof(cell) + ALIGN_UP(size, sizeof(uint32_t)));
-	if (!room)
-		return;
-	memcpy(room, &cell, sizeof(cell));
-	if (size)
-		memcpy(room + sizeof(cell), cell.text, size);
-}
-
-static struct cell read_cell(const uint8_t **at)
-{
-	struct cell cell;
-	memcpy(&cell, *at, sizeof(cell));
-	*at += sizeof(cell);
-	if (cell.marks & CELL_FLEETING) {
-		cell.text = (const char *)*at;
-		*at += ALIGN_UP(cell.size, sizeof(uint32_t));
-	}
-	return cell;
+	if (column->origin == FROM_FIELD)
+		*ret = field_set_read(rows->fields, index, column->field, sample);
+	else if (column->origin == FROM_STACK)
+		return stack_column_read(column->stack, index, sample,
+					 &rows->workers.items[index].unnamed, ret);
+	else if (column->origin == FROM_COUNT)
+		*ret = cell_number(CELL_UNSIGNED, sample->count ?: 1);
+	else if (sample->event->attr.sample_type & SAMPLE_RAW)
+		*ret = cell_fleeting(sample->fields->raw);
+	else
+		*ret = (struct cell){CELL_ABSENT};
+	return NULL;
 }
 
 static struct pdata_error *write_row(void *context, unsigned index,
 				     const struct replayed_sample *sample, struct buffer *out)
 {
 	const struct sample_rows *rows = context;
-	struct worker *worker = &rows->workers.items[index];
-	uint64_t count = sample->count ?: 1;
-	struct span payload = sample->fields->raw;
-	vector_for_each(column, &rows->columns) {
-		if (column->origin == FROM_FIELD)
-			write_cell(out, field_set_read(rows->fields, index, column->field, sample));
-		else if (column->origin == FROM_STACK)
-			TRY(stack_column_write(column->stack, index, sample, &worker->unnamed,
-					       out));
-		else if (column->origin == FROM_COUNT)
-			write_cell(out, cell_number(CELL_UNSIGNED, count));
-		else if (sample->event->attr.sample_type & SAMPLE_RAW)
-			write_cell(out, cell_fleeting(payload));
-		else
-			write_cell(out, (struct cell){CELL_ABSENT});
+	size_t start = out->size, count = rows->columns.count;
+	struct row *row =
+		(struct row *)buffer_extend(out, sizeof(*row) + count * sizeof(*row->cells));
+	if (!row)
+		return error_no_memory();
+	for (size_t i = 0; i < count; i++) {
+		TRY(read_column(rows, &rows->columns.items[i], index, sample, &row->cells[i]));
+		if (!(row->cells[i].marks & CELL_FLEETING))
+			continue;
+		struct span text = cell_span(row->cells[i]);
+		row->cells[i].number = out->size - start;
+		uint8_t *room = buffer_extend(out, ALIGN_UP(text.size, sizeof(uint64_t)));
+		if (!room)
+			return error_no_memory();
+		memcpy(room, text.data, text.size);
+		row = (struct row *)(out->data + start);
 	}
-	worker->samples += count;
-	return buffer_check(out);
+	row->size = out->size - start;
+	rows->workers.items[index].samples += sample->count ?: 1;
+	return NULL;
 }
 
 static struct pdata_error *finish_batch(struct sample_rows *rows)
@@ -196,19 +200,39 @@ static struct pdata_error *finish_batch(struct sample_rows *rows)
 	return rows->take(rows->context, batch);
 }
 
+// Column by column, so that each has a tight loop of its own.
+static struct pdata_error *put_rows(struct sample_rows *rows, const struct row *const *some,
+				    size_t count)
+{
+	struct builder *builder = &rows->inquiry->builder;
+	for (size_t column = 0; column < rows->columns.count; column++) {
+		struct cell cells[ROWS_AT_ONCE];
+		for (size_t i = 0; i < count; i++) {
+			cells[i] = some[i]->cells[column];
+			if (cells[i].marks & CELL_FLEETING)
+				cells[i].text = (const char *)some[i] + cells[i].number;
+		}
+		struct stack_column *stack = rows->columns.items[column].stack;
+		struct column_builder *to = &builder->columns.items[column];
+		if (stack)
+			TRY(stack_column_put(stack, to, builder->rows, cells, count));
+		else
+			column_put_cells(to, builder->rows, cells, count);
+	}
+	builder->rows += count;
+	return NULL;
+}
+
 static struct pdata_error *gather_rows(void *context, struct span bytes)
 {
 	struct sample_rows *rows = context;
-	struct builder *builder = &rows->inquiry->builder;
-	for (const uint8_t *at = bytes.data; at < bytes.data + bytes.size; builder->rows++) {
-		struct column_builder *to = builder->columns.items;
-		for (size_t i = 0; i < rows->columns.count; i++) {
-			if (rows->columns.items[i].stack)
-				TRY(stack_column_put(rows->columns.items[i].stack, &at, &to[i],
-						     builder->rows));
-			else
-				column_put(&to[i], builder->rows, read_cell(&at));
-		}
+	const struct builder *builder = &rows->inquiry->builder;
+	for (size_t at = 0; at < bytes.size;) {
+		const struct row *some[ROWS_AT_ONCE];
+		size_t count = 0;
+		for (; count < ROWS_AT_ONCE && at < bytes.size; at += some[count++]->size)
+			some[count] = (const struct row *)(bytes.data + at);
+		TRY(put_rows(rows, some, count));
 	}
 	return builder->rows < BATCH_ROWS && builder_size(builder) < BATCH_BYTES
 		       ? inquiry_check(rows->inquiry)

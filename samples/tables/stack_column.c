@@ -1,4 +1,3 @@
-// A stack is written as its depth and a number for each frame, all of 32 bits.
 #include "samples/tables/stack_column.h"
 
 #include "format/base/lock.h"
@@ -20,7 +19,7 @@ struct known_frame {
 // The numbers of a stack's callers, and which of those frames have no text.
 struct known_callers {
 	uint64_t id;
-	struct buffer numbers;
+	struct buffer numbers; // After room for that of the leaf.
 	index_vector unknown;
 };
 
@@ -28,7 +27,9 @@ struct worker {
 	struct locations locations;
 	VECTOR(struct known_frame) places; // By location.
 	index_vector inlined;
-	struct last_stack last_stack;			// Its values are locations.
+	struct frame last_leaf;	      // The columns of a sample ask about it in turn.
+	uint32_t last_leaf_location;  // Plus 1.
+	struct last_stack last_stack; // Its values are locations.
 	struct known_callers callers[KNOWN_STACKS + 1]; // The last is for those without an id.
 	struct buffer scratch;
 	uint8_t padding[CACHE_LINES];
@@ -43,7 +44,7 @@ struct stack_column {
 	pthread_mutex_t lock;
 	struct interner texts; // By number.
 
-	index_vector indexes; // In the batch's dictionary plus 1, or 0; by number.
+	VECTOR(int32_t) indexes; // In the batch's dictionary, or -1; by number.
 };
 
 static void forget_places(struct worker *worker, unsigned detail)
@@ -51,6 +52,7 @@ static void forget_places(struct worker *worker, unsigned detail)
 	locations_deinit(&worker->locations);
 	worker->locations = (struct locations){.merge_functions = !detail};
 	worker->places.count = worker->inlined.count = worker->last_stack.frames.count = 0;
+	worker->last_leaf_location = 0;
 }
 
 struct pdata_error *stack_column_create(const struct stack_column_options *options,
@@ -129,12 +131,27 @@ static struct pdata_error *add_place(struct stack_column *column, struct worker 
 	return vector_append(&worker->places, place);
 }
 
-static struct pdata_error *locate(struct stack_column *column, struct worker *worker,
-				  const struct frame *frame, uint32_t *ret)
+static inline struct pdata_error *locate(struct stack_column *column, struct worker *worker,
+					 const struct frame *frame, uint32_t *ret)
 {
 	TRY(locations_add_frame(&worker->locations, frame, ret));
 	while (unlikely(*ret >= worker->places.count))
 		TRY(add_place(column, worker, &worker->locations.list.items[worker->places.count]));
+	return NULL;
+}
+
+static inline struct pdata_error *locate_leaf(struct stack_column *column, struct worker *worker,
+					      const struct frame *leaf, uint32_t *ret)
+{
+	struct frame *last = &worker->last_leaf;
+	*ret = worker->last_leaf_location - 1;
+	if (worker->last_leaf_location && last->offset == leaf->offset &&
+	    last->object == leaf->object && last->mode == leaf->mode &&
+	    last->is_return == leaf->is_return)
+		return NULL;
+	TRY(locate(column, worker, leaf, ret));
+	*last = *leaf;
+	worker->last_leaf_location = *ret + 1;
 	return NULL;
 }
 
@@ -157,6 +174,7 @@ static struct pdata_error *number_callers(struct stack_column *column, struct wo
 	size_t shared;
 	TRY(last_stack_replace(&worker->last_stack, frames, depth, &shared));
 	ret->numbers.size = ret->unknown.count = 0;
+	buffer_extend(&ret->numbers, sizeof(uint32_t));
 	for (size_t i = 0; i < depth; i++) {
 		uint32_t *location = last_stack_value(&worker->last_stack, i);
 		if (i < depth - shared)
@@ -167,90 +185,113 @@ static struct pdata_error *number_callers(struct stack_column *column, struct wo
 	return buffer_check(&ret->numbers);
 }
 
-static struct pdata_error *write_callers(struct stack_column *column, struct worker *worker,
-					 const struct replayed_sample *sample,
-					 struct unnamed_counts *unnamed, struct buffer *out)
+static struct pdata_error *read_stack(struct stack_column *column, struct worker *worker,
+				      const struct replayed_sample *sample, uint32_t leaf,
+				      struct unnamed_counts *unnamed, struct cell *ret)
 {
 	struct sample_stack stack = sample_stack_of(sample);
-	if (stack.depth == 1)
-		return NULL;
-	uint64_t id = stack.callers == sample->frames ? 0 : sample->callers_id;
+	uint64_t id = sample->depth && stack.callers != sample->frames ? sample->callers_id : 0;
 	struct known_callers *callers = &worker->callers[id ? id % KNOWN_STACKS : KNOWN_STACKS];
 	if (!id || callers->id != id)
 		TRY(number_callers(column->namer, worker, stack.callers, stack.depth - 1, callers));
 	callers->id = id;
-	buffer_put_span(out, buffer_span(&callers->numbers));
-	if (!column->options.counts_callers)
+	for (size_t i = 0; column->options.counts_callers && i < callers->unknown.count; i++) {
+		const struct frame *frame = &stack.callers[callers->unknown.items[i]];
+		unnamed_counts_add(unnamed, frame->object, frame->mode, 0, sample->count ?: 1);
+	}
+
+	struct buffer *numbers = &callers->numbers;
+	if (likely(!worker->places.items[leaf].inlined)) {
+		*(uint32_t *)numbers->data = worker->places.items[leaf].number;
+		*ret = cell_fleeting(buffer_span(numbers));
 		return NULL;
-	vector_for_each(index, &callers->unknown)
-		unnamed_counts_add(unnamed, stack.callers[*index].object,
-				   stack.callers[*index].mode, 0, sample->count ?: 1);
-	return NULL;
+	}
+	worker->scratch.size = 0;
+	put_numbers(worker, leaf, &worker->scratch);
+	buffer_put(&worker->scratch, numbers->data + sizeof(leaf), numbers->size - sizeof(leaf));
+	*ret = cell_fleeting(buffer_span(&worker->scratch));
+	return buffer_check(&worker->scratch);
 }
 
-struct pdata_error *stack_column_write(struct stack_column *column, unsigned index,
-				       const struct replayed_sample *sample,
-				       struct unnamed_counts *unnamed, struct buffer *out)
+struct pdata_error *stack_column_read(struct stack_column *column, unsigned index,
+				      const struct replayed_sample *sample,
+				      struct unnamed_counts *unnamed, struct cell *ret)
 {
 	struct worker *worker = &column->namer->workers.items[index];
 	if (unlikely(worker->locations.by_word.count + worker->locations.wide.count > MOST_PLACES))
 		forget_places(worker, column->detail);
-	size_t start = out->size;
 	uint32_t leaf;
-	buffer_extend(out, sizeof(uint32_t));
-	TRY(locate(column->namer, worker, &sample->leaf, &leaf));
-	if (!put_numbers(worker, leaf, out) && column->options.counts_leaves)
+	TRY(locate_leaf(column->namer, worker, &sample->leaf, &leaf));
+	uint32_t number = worker->places.items[leaf].number;
+	if (number == UNKNOWN_TEXT && column->options.counts_leaves)
 		unnamed_counts_add(unnamed, sample->leaf.object, sample->leaf.mode,
 				   sample->count ?: 1, 0);
 	if (!column->options.leaves_only)
-		TRY(write_callers(column, worker, sample, unnamed, out));
-	TRY(buffer_check(out));
-	*(uint32_t *)(out->data + start) = (out->size - start) / sizeof(uint32_t) - 1;
+		return read_stack(column, worker, sample, leaf, unnamed, ret);
+	*ret = cell_number(CELL_UNSIGNED, number);
 	return NULL;
 }
 
-static struct pdata_error *add_to_dictionary(struct stack_column *column, uint32_t number,
-					     struct column_builder *to)
+// Also adds the texts that are not in the dictionary yet.
+static struct pdata_error *translate_slowly(struct stack_column *column, struct column_builder *to,
+					    const uint32_t *numbers, size_t count, int32_t *ret)
 {
-	if (number >= column->indexes.count)
-		TRY(vector_resize(&column->indexes, number + 1));
 	LOCK(&column->namer->lock);
-	struct span text =
-		number ? column->namer->texts.keys.items[number] : span_of_string(UNKNOWN_FRAME);
-	column->indexes.items[number] = column_name_index(to, text) + 1;
+	const struct span *texts = column->namer->texts.keys.items;
+	for (size_t i = 0; i < count; i++) {
+		int32_t *index = &column->indexes.items[numbers[i]];
+		if (*index < 0)
+			*index = column_name_index(to, numbers[i] ? texts[numbers[i]]
+								  : span_of_string(UNKNOWN_FRAME));
+		ret[i] = *index;
+	}
+	return to->failed ? error_no_memory() : NULL;
+}
+
+// `ret` may be NULL, for a lack of memory.
+static inline struct pdata_error *translate(struct stack_column *column, struct column_builder *to,
+					    const uint32_t *numbers, size_t count, int32_t *ret)
+{
+	if (unlikely(!ret))
+		return error_no_memory();
+	const int32_t *indexes = column->indexes.items;
+	int32_t all = 0;
+#pragma GCC unroll 4
+	for (size_t i = 0; i < count; i++)
+		all |= ret[i] = indexes[numbers[i]];
+	return likely(all >= 0) ? NULL : translate_slowly(column, to, numbers, count, ret);
+}
+
+static struct pdata_error *cover_numbers(struct stack_column *column)
+{
+	LOCK(&column->namer->lock);
+	while (column->indexes.count < column->namer->texts.keys.count)
+		TRY(vector_append(&column->indexes, -1));
 	return NULL;
 }
 
-// Gives how many of the first numbers are in the dictionary.
-static inline size_t translate(const index_vector *indexes, const uint32_t *numbers, size_t count,
-			       int32_t *restrict ret)
+struct pdata_error *stack_column_put(struct stack_column *column, struct column_builder *to,
+				     size_t row, const struct cell *cells, size_t count)
 {
-	const index_vector known = *indexes;
-	size_t i = 0;
-	for (; i < count && numbers[i] < known.count && known.items[numbers[i]]; i++)
-		ret[i] = (int32_t)known.items[numbers[i]] - 1;
-	return i;
-}
-
-struct pdata_error *stack_column_put(struct stack_column *column, const uint8_t **at,
-				     struct column_builder *to, size_t row)
-{
-	const uint32_t *numbers = (const uint32_t *)*at;
-	size_t depth = *numbers++;
-	*at = (const uint8_t *)(numbers + depth);
-	bool is_list = !column->options.leaves_only;
-	if (!is_list && *numbers == UNKNOWN_TEXT) {
-		column_put(to, row, (struct cell){CELL_UNKNOWN});
+	TRY(cover_numbers(column));
+	if (!column->options.leaves_only) {
+		for (const struct cell *cell = cells; cell < cells + count; cell++) {
+			size_t depth = cell->size / sizeof(uint32_t);
+			TRY(translate(column, to, (const uint32_t *)cell->text, depth,
+				      column_add_stack(to, depth)));
+		}
 		return NULL;
 	}
-	int32_t *frames = is_list ? column_start_stack(to, depth) : column_start_name(to);
-	if (!frames)
+	int32_t *names = column_add_names(to, count);
+	if (!names)
 		return error_no_memory();
-	for (size_t done = 0; (done += translate(&column->indexes, numbers + done, depth - done,
-						 frames + done)) < depth;)
-		TRY(add_to_dictionary(column, numbers[done], to));
-	if (is_list)
-		column_end_stack(to);
+	for (size_t i = 0; i < count; i++) {
+		names[i] = 0;
+		if (cells[i].number == UNKNOWN_TEXT)
+			column_mark_null(to, row + i);
+		else
+			TRY(translate(column, to, &(uint32_t){cells[i].number}, 1, &names[i]));
+	}
 	return NULL;
 }
 

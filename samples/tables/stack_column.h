@@ -23,12 +23,14 @@ void stack_column_join(struct stack_column *column, struct stack_column *earlier
 void stack_column_destroy(struct stack_column *column);
 DEFINE_GUARD(stack_column_guard, struct stack_column, stack_column_destroy)
 
-// Append a sample's stack. Count in `unnamed` what the options ask for.
-MUST_USE struct pdata_error *stack_column_write(struct stack_column *column, unsigned worker,
-						const struct replayed_sample *sample,
-						struct unnamed_counts *unnamed, struct buffer *out);
+// A sample's stack as a fleeting cell of numbers, or its leaf as a number. Count in `unnamed` what
+// the options ask for.
+MUST_USE struct pdata_error *stack_column_read(struct stack_column *column, unsigned worker,
+					       const struct replayed_sample *sample,
+					       struct unnamed_counts *unnamed, struct cell *ret);
 
-// Add the stack that was written at *at to a batch, and step past it.
-MUST_USE struct pdata_error *stack_column_put(struct stack_column *column, const uint8_t **at,
-					      struct column_builder *to, size_t row);
+// Add such cells to a batch, from `row` on.
+MUST_USE struct pdata_error *stack_column_put(struct stack_column *column,
+					      struct column_builder *to, size_t row,
+					      const struct cell *cells, size_t count);
 void stack_column_next_batch(struct stack_column *column);
