@@ -23,13 +23,10 @@ void counts_deinit(struct counts *counts)
 	*counts = (struct counts){0};
 }
 
-struct pdata_error *counts_add_thread(struct counts *counts, const struct thread *thread,
-				      uint32_t *ret)
+struct pdata_error *counts_add_new_thread(struct counts *counts, const struct thread *thread,
+					  uint32_t *ret)
 {
-	const struct table_slot *slot = table_find(&counts->thread_indexes, thread->index);
-	*ret = slot ? slot->value : counts->threads.count;
-	if (slot)
-		return NULL;
+	*ret = counts->threads.count;
 	if (counts->options->merge_threads)
 		*ret = 0;
 	else if (counts->options->merge_namesakes)
@@ -45,15 +42,6 @@ struct pdata_error *counts_add_thread(struct counts *counts, const struct thread
 		TRY(vector_append(&counts->threads, copy));
 	}
 	return table_set(&counts->thread_indexes, thread->index, *ret);
-}
-
-struct pdata_error *counts_statistics(struct counts *counts, size_t row, struct statistic **ret)
-{
-	size_t width = counts->options->measured_count;
-	if (counts->statistics.count < (row + 1) * width)
-		TRY(vector_resize(&counts->statistics, (row + 1) * width));
-	*ret = &counts->statistics.items[row * width];
-	return NULL;
 }
 
 // One worker's counts, and the sum's index for each of its things, plus 1; or 0 if it has none yet.

@@ -46,8 +46,18 @@ struct counts {
 void counts_init(struct counts *counts, const struct profile_options *options);
 void counts_deinit(struct counts *counts);
 
-MUST_USE struct pdata_error *counts_add_thread(struct counts *counts, const struct thread *thread,
-					       uint32_t *ret);
+MUST_USE struct pdata_error *counts_add_new_thread(struct counts *counts,
+						   const struct thread *thread, uint32_t *ret);
+
+MUST_USE static inline struct pdata_error *
+counts_add_thread(struct counts *counts, const struct thread *thread, uint32_t *ret)
+{
+	const struct table_slot *slot = table_find(&counts->thread_indexes, thread->index);
+	if (unlikely(!slot))
+		return counts_add_new_thread(counts, thread, ret);
+	*ret = slot->value;
+	return NULL;
+}
 
 static inline size_t counts_context_size(const struct counts *counts)
 {
@@ -84,8 +94,15 @@ counts_add_row(struct counts *counts, const struct counted_row *row, size_t *ret
 }
 
 // The statistics of a row, one for each measured field.
-MUST_USE struct pdata_error *counts_statistics(struct counts *counts, size_t row,
-					       struct statistic **ret);
+MUST_USE static inline struct pdata_error *counts_statistics(struct counts *counts, size_t row,
+							     struct statistic **ret)
+{
+	size_t width = counts->options->measured_count;
+	if (unlikely(counts->statistics.count < (row + 1) * width))
+		TRY(vector_resize(&counts->statistics, (row + 1) * width));
+	*ret = &counts->statistics.items[row * width];
+	return NULL;
+}
 
 // Make a profile of the workers' counts, as one worker would have made it. This uses them up.
 MUST_USE struct pdata_error *counts_merge(struct counts *const *workers, size_t count,

@@ -36,13 +36,16 @@ enum {
 	FIELD_DATE = 1 << 6,	  // A time that counts from 1970.
 };
 
+typedef struct cell sample_getter(struct field_reader *reader,
+				  const struct replayed_sample *sample);
+
 struct query_field {
 	const char *name, *title, *help;
 	enum cell_type type;
 
 	// A field has one of these three. Those of the thread and of the sampled code cost nothing
 	// for each sample, since they are worked out after counting.
-	struct cell (*of_sample)(struct field_reader *reader, const struct replayed_sample *sample);
+	sample_getter *of_sample;
 	struct cell (*of_thread)(const struct thread *thread);
 	struct cell (*of_code)(const struct frame_name *name, struct buffer *scratch);
 

@@ -426,3 +426,13 @@ struct cell field_set_read(struct field_set *set, unsigned worker, uint32_t inde
 		return read_code(&set->workers[worker], field, sample);
 	return payload_field_read(in_event, sample->fields->raw, &reader->scratch);
 }
+
+sample_getter *field_set_getter(const struct field_set *set, uint32_t index,
+				const struct event *event)
+{
+	const struct member *member = &set->members.items[index];
+	const struct query_field *field = member->bound.field;
+	return member->by_event.items[event->index].type && !(field->flags & FIELD_CONSTANT)
+		       ? field->of_sample
+		       : NULL;
+}

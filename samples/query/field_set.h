@@ -35,6 +35,10 @@ void field_set_prepare(const struct field_set *set, struct visitor *visitor);
 // it is checked.
 struct cell field_set_read(struct field_set *set, unsigned worker, uint32_t index,
 			   const struct replayed_sample *sample);
+// A function of a worker's reader that gives the same for the samples of one event, and is faster
+// to call; or NULL. The reader's scratch is then the caller's to empty.
+sample_getter *field_set_getter(const struct field_set *set, uint32_t index,
+				const struct event *event);
 MUST_USE struct pdata_error *field_set_check(const struct field_set *set);
 
 struct field_reader *field_set_reader(struct field_set *set, unsigned worker);

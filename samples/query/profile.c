@@ -30,6 +30,11 @@ struct worker {
 		recent_contexts[1 << RECENT_CONTEXT_BITS]; // Their indexes plus 1, by a cheap hash.
 	uint32_t last_thread, last_thread_index; // The replay's index plus 1, and the counts' own.
 
+	// For the samples of one event: see field_set_getter(). The keys' come before the measured.
+	const struct event *getters_event;
+	VECTOR(sample_getter *) getters;
+	struct field_reader *reader;
+
 	uint64_t before_first,
 		last; // Of the times; one less than the first, so that 0 is the latest.
 
@@ -54,8 +59,39 @@ struct profiler {
 
 static int64_t measured_value(struct cell cell)
 {
-	return (int64_t)(cell_type_is_signed(cell.type) ? cell.number
-							: MIN(cell.number, INT64_MAX));
+	return likely(cell.number <= INT64_MAX) || cell_type_is_signed(cell.type)
+		       ? (int64_t)cell.number
+		       : INT64_MAX;
+}
+
+static struct pdata_error *choose_getters(const struct profiler *profiler, struct worker *worker,
+					  const struct event *event)
+{
+	const struct profile_options *options = &profiler->options;
+	worker->getters_event = event;
+	worker->getters.count = 0;
+	if (options->fields)
+		worker->reader = field_set_reader(options->fields, worker - profiler->workers);
+	for (size_t i = 0; i < options->key_count; i++)
+		TRY(vector_append(
+			&worker->getters,
+			field_set_getter(options->fields, options->keys[i].field, event)));
+	for (size_t i = 0; i < options->measured_count; i++)
+		TRY(vector_append(
+			&worker->getters,
+			field_set_getter(options->fields, options->measured[i].field, event)));
+	return NULL;
+}
+
+static inline struct cell read_field(const struct profiler *profiler, struct worker *worker,
+				     sample_getter *getter, uint32_t field,
+				     const struct replayed_sample *sample)
+{
+	if (!getter)
+		return field_set_read(profiler->options.fields, worker - profiler->workers, field,
+				      sample);
+	worker->reader->scratch.size = 0;
+	return getter(worker->reader, sample);
 }
 
 static struct pdata_error *read_keys(const struct profiler *profiler, struct worker *worker,
@@ -66,8 +102,8 @@ static struct pdata_error *read_keys(const struct profiler *profiler, struct wor
 	const struct cell *last = (const struct cell *)(worker->last_context + 1);
 	for (size_t i = 0; i < options->key_count; i++) {
 		const struct profile_key *key = &options->keys[i];
-		struct cell cell = field_set_read(options->fields, worker - profiler->workers,
-						  key->field, sample);
+		struct cell cell =
+			read_field(profiler, worker, worker->getters.items[i], key->field, sample);
 		if (cell.marks & CELL_FLEETING && last[i].type == CELL_TEXT &&
 		    span_equal(cell_span(cell), cell_span(last[i])))
 			cell = last[i];
@@ -110,7 +146,7 @@ static inline struct pdata_error *find_context(struct worker *worker, const void
 static inline struct pdata_error *enter_context(struct worker *worker, uint32_t event,
 						const struct thread *thread, uint32_t slice)
 {
-	if (unlikely(thread->index + 1 != worker->last_thread)) {
+	if (thread->index + 1 != worker->last_thread) {
 		TRY(counts_add_thread(&worker->counts, thread, &worker->last_thread_index));
 		worker->last_thread = thread->index + 1;
 	}
@@ -209,15 +245,16 @@ static struct pdata_error *measure(const struct profiler *profiler, struct worke
 	const struct profile_options *options = &profiler->options;
 	struct statistic *statistic;
 	TRY(counts_statistics(&worker->counts, row, &statistic));
-	for (size_t i = 0; i < options->measured_count; i++, statistic++) {
-		struct cell cell = field_set_read(options->fields, worker - profiler->workers,
-						  options->measured[i].field, sample);
+	sample_getter *const *getter = worker->getters.items + options->key_count;
+	const struct profile_measure *each = options->measured,
+				     *end = each + options->measured_count;
+	for (; each < end; each++, getter++, statistic++) {
+		struct cell cell = read_field(profiler, worker, *getter, each->field, sample);
 		if (!cell_type_is_integer(cell.type))
 			continue;
 		int64_t value = measured_value(cell);
-		statistic_add(statistic,
-			      &(struct statistic){1, value, value, value, sample->fields->time});
-		if (options->measured[i].with_distribution)
+		statistic_add_value(statistic, value, sample->fields->time);
+		if (each->with_distribution)
 			TRY(distribution_add(&statistic->distribution, value));
 	}
 	return NULL;
@@ -291,6 +328,8 @@ static struct pdata_error *count_sample(void *context, unsigned index,
 	bool can_wait = !depth && !options->measured_count;
 	if (!can_wait && worker->waiting_count)
 		TRY(count_waiting(worker));
+	if (unlikely(sample->event != worker->getters_event))
+		TRY(choose_getters(profiler, worker, sample->event));
 	if (options->key_count)
 		TRY(read_keys(profiler, worker, sample));
 	uint64_t time = sample->fields->time == UINT64_MAX ? 0 : sample->fields->time;
@@ -395,6 +434,7 @@ void profiler_destroy(struct profiler *profiler)
 		vector_deinit(&profiler->workers[i].last_stack.frames);
 		vector_deinit(&profiler->workers[i].last_rows);
 		vector_deinit(&profiler->workers[i].wanted);
+		vector_deinit(&profiler->workers[i].getters);
 		free(profiler->workers[i].context);
 		free(profiler->workers[i].last_context);
 	}
@@ -462,16 +502,18 @@ struct pdata_error *profiler_finish(struct profiler *profiler, struct profile *r
 	*ret = (struct profile){.replay = profiler->replay,
 				.has_merged_functions = profiler->options.merge_functions};
 	uint64_t before_first = UINT64_MAX;
+	size_t count = 0;
 	for (unsigned i = 0; i < profiler->worker_count; i++) {
 		TRY(count_waiting(&profiler->workers[i]));
-		all[i] = &profiler->workers[i].counts;
+		if (!i || profiler->workers[i].counts.rows.count)
+			all[count++] = &profiler->workers[i].counts;
 		before_first = MIN(before_first, profiler->workers[i].before_first);
 		ret->times.last = MAX(ret->times.last, profiler->workers[i].last);
 	}
 	ret->times.first = before_first + 1;
 	if (profiler->options.fields)
 		TRY(field_set_check(profiler->options.fields));
-	return counts_merge(all, profiler->worker_count, ret);
+	return counts_merge(all, count, ret);
 }
 
 static struct pdata_error *ask_if_wanted(const void *context, const struct replayed_sample *sample)

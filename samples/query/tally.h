@@ -55,7 +55,20 @@ static inline void statistic_add(struct statistic *to, const struct statistic *m
 		to->sum = more->sum < 0 ? INT64_MIN : INT64_MAX;
 }
 
-// The same, with the distribution.
+// The same for one value, which mostly lies between those so far.
+static inline void statistic_add_value(struct statistic *to, int64_t value, uint64_t time)
+{
+	int64_t sum;
+	if (likely(to->count && value >= to->least && value < to->greatest) &&
+	    !__builtin_add_overflow(to->sum, value, &sum)) {
+		to->count++;
+		to->sum = sum;
+	} else {
+		statistic_add(to, &(struct statistic){1, value, value, value, time});
+	}
+}
+
+// Like statistic_add(), with the distribution.
 MUST_USE static inline struct pdata_error *statistic_merge(struct statistic *to,
 							   const struct statistic *more)
 {

@@ -97,12 +97,15 @@ static struct pdata_error *add_record(void *tally, const struct record *record)
 	struct first_pass *first_pass = tally;
 	const struct recording *recording = first_pass->extents.recording;
 	first_pass->usual_event = NULL;
+	first_pass->was_unusual = false;
 	if (unlikely(record->type != RECORD_SAMPLE || recording->order != ORDER_HOST))
 		return add_unusual(first_pass, record);
 	const struct event *event = record_event(recording, record);
 	struct sample head;
-	if (!event || !sample_decode_head(&event->plan, record->bytes, &head) ||
-	    head.time == UINT64_MAX)
+	first_pass->was_unusual = !event ||
+				  !sample_decode_head(&event->plan, record->bytes, &head) ||
+				  head.time == UINT64_MAX;
+	if (first_pass->was_unusual)
 		return add_unusual(first_pass, record);
 	first_pass->usual_event = event;
 	TRY(extents_add(&first_pass->extents, record, head.time));
@@ -112,60 +115,113 @@ static struct pdata_error *add_record(void *tally, const struct record *record)
 			    &(struct sampled_thread){head.pid, head.tid});
 }
 
-// Most samples are of the same event and thread as the one before. This takes those, with all that
-// it needs in registers.
-static size_t add_alike(void *tally, const struct record *sample, struct span following)
+// Some samples that are about to join the last extent, with all that is needed in registers.
+struct streak {
+	struct span following;
+	size_t room, used, count;
+	struct range times;
+	uint64_t modes;
+};
+
+// False unless a sample comes next, and the header of another after it.
+static inline bool streak_peek(const struct streak *streak, struct record *ret)
 {
-	struct first_pass *first_pass = tally;
+	size_t left = streak->following.size - streak->used;
+	if (streak->used >= streak->room || left < RECORD_HEADER_SIZE)
+		return false;
+	*ret = record_at(streak->following.data + streak->used, ORDER_HOST);
+	const uint8_t *next = ret->bytes.data + ret->bytes.size;
+	return ret->bytes.size + RECORD_HEADER_SIZE <= left && ret->type == RECORD_SAMPLE &&
+	       load_u32(next, ORDER_HOST) == RECORD_SAMPLE &&
+	       load_u16(next + 6, ORDER_HOST) >= RECORD_HEADER_SIZE;
+}
+
+static inline void streak_take(struct streak *streak, const struct record *sample, uint64_t time)
+{
+	streak->times =
+		(struct range){MIN(streak->times.first, time), MAX(streak->times.last, time)};
+	streak->modes |= BIT(sample->misc & MISC_MODE_MASK);
+	streak->used += sample->bytes.size;
+	streak->count++;
+}
+
+// Most samples are of the same event and thread as the one before.
+static struct streak take_alike(struct first_pass *first_pass, const struct record *sample,
+				struct streak streak)
+{
 	const struct event *event = first_pass->usual_event;
-	if (!event || first_pass->extents.open_copy.size)
-		return 0;
 	const struct sample_plan plan = event->plan;
-	struct record_extent *extent = vector_last(&first_pass->extents.list);
-	size_t room = EXTENT_BYTES - MIN(extent->size, EXTENT_BYTES), used = 0, count = 0;
 	size_t id_at = plan.identifier ?: plan.id ?: plan.pid;
 	uint64_t id = load_u64(sample->bytes.data + id_at, ORDER_HOST);
-	uint64_t thread = load_u64(sample->bytes.data + plan.pid, ORDER_HOST), modes = 0;
+	uint64_t thread = load_u64(sample->bytes.data + plan.pid, ORDER_HOST);
 	struct note_taker *taker = &first_pass->taker;
 	struct note *notes = NULL;
 	if (taker->pool)
-		notes = (struct note *)buffer_reserve(&taker->notes, (room / plan.fixed_size + 1) *
-									     sizeof(*notes));
+		notes = (struct note *)buffer_reserve(
+			&taker->notes, (streak.room / plan.fixed_size + 1) * sizeof(*notes));
 	const struct note_run run = taker->run;
-	struct range times = {UINT64_MAX, 0};
 
-	for (; used < room && used + RECORD_HEADER_SIZE <= following.size; count++) {
-		struct record record = record_at(following.data + used, ORDER_HOST);
-		const uint8_t *at = record.bytes.data, *next = at + record.bytes.size;
+	for (struct record record; streak_peek(&streak, &record);) {
 		struct sample head;
-		if (used + record.bytes.size + RECORD_HEADER_SIZE > following.size ||
-		    record.type != RECORD_SAMPLE ||
-		    !sample_decode_head(&plan, record.bytes, &head) ||
-		    load_u32(next, ORDER_HOST) != RECORD_SAMPLE ||
-		    load_u16(next + 6, ORDER_HOST) < RECORD_HEADER_SIZE ||
-		    load_u64(at + plan.pid, ORDER_HOST) != thread ||
-		    load_u64(at + id_at, ORDER_HOST) != id || head.time == UINT64_MAX)
+		if (!sample_decode_head(&plan, record.bytes, &head) ||
+		    load_u64(record.bytes.data + plan.pid, ORDER_HOST) != thread ||
+		    load_u64(record.bytes.data + id_at, ORDER_HOST) != id ||
+		    head.time == UINT64_MAX)
 			break;
-		enum cpu_mode mode = record.misc & MISC_MODE_MASK;
 		uint64_t period = plan.period ? head.period : event->attr.sample_period;
 		if (notes && !note_fits(&run, head.time, period))
 			break;
 		if (notes)
-			notes[count] = note_of(&run, head.ip, mode, head.time, period);
-		times = (struct range){MIN(times.first, head.time), MAX(times.last, head.time)};
-		modes |= BIT(mode);
-		used += record.bytes.size;
+			notes[streak.count] = note_of(&run, head.ip, record.misc & MISC_MODE_MASK,
+						      head.time, period);
+		streak_take(&streak, &record, head.time);
 	}
-	if (!count)
+	taker->run.count += notes ? streak.count : 0;
+	taker->notes.size += notes ? streak.count * sizeof(*notes) : 0;
+	return streak;
+}
+
+// After an unusual sample the extent has no notes, so samples of any event and known thread will
+// do.
+static struct streak take_any(const struct first_pass *first_pass, struct streak streak)
+{
+	const struct recording *recording = first_pass->extents.recording;
+	uint32_t known_tid = first_pass->last_tid;
+	for (struct record record; first_pass->threads.count && streak_peek(&streak, &record);) {
+		const struct event *event = record_event_quickly(recording, &record);
+		const struct sample_plan *plan = event ? &event->plan : NULL;
+		if (!plan || !plan->pid || !plan->time || plan->is_off_cpu ||
+		    record.bytes.size < plan->fixed_size)
+			break;
+		uint64_t time = load_u64(record.bytes.data + plan->time, ORDER_HOST);
+		uint32_t tid = load_u32(record.bytes.data + plan->pid + 4, ORDER_HOST);
+		if (time == UINT64_MAX || (tid != known_tid && !table_find(&first_pass->tids, tid)))
+			break;
+		known_tid = tid;
+		streak_take(&streak, &record, time);
+	}
+	return streak;
+}
+
+static size_t add_streak(void *tally, const struct record *sample, struct span following)
+{
+	struct first_pass *first_pass = tally;
+	if ((!first_pass->usual_event && !first_pass->was_unusual) ||
+	    first_pass->extents.open_copy.size)
 		return 0;
-	extent->size += used;
-	extent->times = (struct range){MIN(extent->times.first, times.first),
-				       MAX(extent->times.last, times.last)};
-	first_pass_count_samples(first_pass, count, times);
-	first_pass->has_kernel_samples |= !!(modes & BIT(MODE_KERNEL));
-	taker->run.count += notes ? count : 0;
-	taker->notes.size += notes ? count * sizeof(*notes) : 0;
-	return used;
+	struct record_extent *extent = vector_last(&first_pass->extents.list);
+	struct streak streak = {following, EXTENT_BYTES - MIN(extent->size, EXTENT_BYTES),
+				.times = {UINT64_MAX, 0}};
+	streak = first_pass->was_unusual ? take_any(first_pass, streak)
+					 : take_alike(first_pass, sample, streak);
+	if (!streak.count)
+		return 0;
+	extent->size += streak.used;
+	extent->times = (struct range){MIN(extent->times.first, streak.times.first),
+				       MAX(extent->times.last, streak.times.last)};
+	first_pass_count_samples(first_pass, streak.count, streak.times);
+	first_pass->has_kernel_samples |= !!(streak.modes & BIT(MODE_KERNEL));
+	return streak.used;
 }
 
 static struct pdata_error *append(void *tally, void *later_tally)
@@ -206,7 +262,7 @@ struct pdata_error *first_pass_run(struct first_pass *first_pass, struct reader 
 	if (first_pass->pool.size)
 		blank.taker.pool = first_pass->taker.pool = &first_pass->pool;
 	struct scanner scanner = {threads,    progress, &blank, sizeof(blank),
-				  add_record, append,	deinit, add_alike};
+				  add_record, append,	deinit, add_streak};
 	TRY(reader_scan(reader, &scanner, first_pass));
 	finish_notes(first_pass);
 	return extents_finish(&first_pass->extents);

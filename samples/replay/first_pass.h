@@ -21,6 +21,7 @@ struct first_pass {
 	struct table tids;
 	int32_t last_tid;
 	const struct event *usual_event; // Of the last record, if its head was all that was needed.
+	bool was_unusual; // The last record is any other sample in this host's order.
 
 	struct note_pool pool;	 // Only the whole file's has room.
 	struct note_taker taker; // Without a pool if no notes are taken.

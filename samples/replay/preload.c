@@ -31,21 +31,34 @@ static bool take(struct preload *preload, struct object *object)
 	return false;
 }
 
-static struct pdata_error *probe(struct preload *preload, struct resolver *resolver,
-				 struct batch *batch, size_t number)
+// Gives the first sample of a probed extent, or its first in the kernel; or NULL.
+static struct pdata_error *find_sample(const struct preload *preload, struct resolver *resolver,
+				       struct batch *batch, size_t number, bool in_kernel,
+				       const struct replayed_sample **ret)
 {
-	const struct replay_shared *shared = &preload->replay->shared;
 	const struct extents *extents = &preload->replay->first_pass.extents;
 	batch_clear(batch);
 	TRY(extents_load(extents, &extents->list.items[extents->list.count / PROBES * number],
 			 BIT(RECORD_SAMPLE), batch));
-	if (!batch->entries.count)
-		return NULL;
-	const struct batch_entry *entry = batch->entries.items;
-	struct record record = batch_record(batch, entry, extents->recording->order);
-	const struct replayed_sample *sample;
-	TRY(resolver_resolve(resolver, &record, shared_moment(shared, &entry->order), false,
-			     &sample));
+	vector_for_each(entry, &batch->entries) {
+		struct record record = batch_record(batch, entry, extents->recording->order);
+		if (!in_kernel || (record.misc & MISC_MODE_MASK) == MODE_KERNEL)
+			return resolver_resolve(
+				resolver, &record,
+				shared_moment(&preload->replay->shared, &entry->order), false, ret);
+	}
+	return NULL;
+}
+
+// The kernel's names take longest, so the first probe looks for those.
+static struct pdata_error *probe(struct preload *preload, struct resolver *resolver,
+				 struct batch *batch, size_t number)
+{
+	const struct replayed_sample *sample = NULL;
+	bool seeks_kernel = !number && preload->replay->first_pass.has_kernel_samples;
+	do
+		TRY(find_sample(preload, resolver, batch, number, seeks_kernel, &sample));
+	while (seeks_kernel && !sample && ++number < PROBES);
 	if (!sample || !sample->leaf.object || !take(preload, sample->leaf.object))
 		return NULL;
 	return preload->load(preload->context, sample);

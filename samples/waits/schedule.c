@@ -29,27 +29,27 @@ struct waker waker_of(const struct schedule *schedule, const struct mark *wake)
 	return (struct waker){thread ? thread->comm : "[unknown]", wake->tid};
 }
 
-static struct pdata_error *end_phase(struct schedule *schedule, struct life *life,
-				     struct phase phase)
+static inline struct pdata_error *end_phase(struct schedule *schedule, struct life *life,
+					    struct phase *phase)
 {
-	phase.from = life->since ?: MIN(schedule->pairing.first_time, phase.until);
-	phase.began_as = life->phase;
-	if (phase.kind && gaps_overlap(&schedule->pairing.gaps, phase.from, phase.until)) {
-		phase.kind = PHASE_UNACCOUNTED;
-		phase.doubt = DOUBT_LOST;
+	phase->from = life->since ?: MIN(schedule->pairing.first_time, phase->until);
+	phase->began_as = life->phase;
+	if (phase->kind && gaps_overlap(&schedule->pairing.gaps, phase->from, phase->until)) {
+		phase->kind = PHASE_UNACCOUNTED;
+		phase->doubt = DOUBT_LOST;
 	}
 	// The thread may have waited anywhere meanwhile.
-	if (!phase.kind && phase.doubt != DOUBT_EDGE) {
+	if (!phase->kind && phase->doubt != DOUBT_EDGE) {
 		life->stack.frames.count = 0;
 		life->state = NULL;
 	}
-	life->since = phase.until;
-	return life->is_gone ? NULL : schedule->rules->phase(schedule, life, &phase);
+	life->since = phase->until;
+	return life->is_gone ? NULL : schedule->rules->phase(schedule, life, phase);
 }
 
 // End the phase now. It can be timed only if it is one that could lead to this moment.
-static struct pdata_error *advance(struct schedule *schedule, struct life *life, bool fits,
-				   const struct mark *wake)
+static inline struct pdata_error *advance(struct schedule *schedule, struct life *life, bool fits,
+					  const struct mark *wake)
 {
 	const struct pairing *pairing = &schedule->pairing;
 	struct phase phase = {fits ? life->phase : PHASE_UNACCOUNTED, .until = pairing->now,
@@ -57,7 +57,7 @@ static struct pdata_error *advance(struct schedule *schedule, struct life *life,
 	if (!phase.kind && life->phase)
 		phase.doubt =
 			pairing_is_sure_since(pairing, life->since) ? DOUBT_UNPAIRED : DOUBT_LOST;
-	TRY(end_phase(schedule, life, phase));
+	TRY(end_phase(schedule, life, &phase));
 	life->is_gone = false;
 	return NULL;
 }
@@ -68,7 +68,8 @@ static bool runs_on(const struct life *life, int32_t cpu)
 	       (life->track.cpu == cpu || life->track.cpu < 0 || cpu < 0);
 }
 
-static struct pdata_error *switch_in(struct schedule *schedule, struct life *life, int32_t cpu)
+static inline struct pdata_error *switch_in(struct schedule *schedule, struct life *life,
+					    int32_t cpu)
 {
 	// No wakeup came after it blocked, so it was the one that came just before.
 	if (life->phase == PHASE_BLOCKED && (life->woken_early || life->is_new))
@@ -83,8 +84,8 @@ static struct pdata_error *switch_in(struct schedule *schedule, struct life *lif
 	return NULL;
 }
 
-static struct pdata_error *switch_out(struct schedule *schedule, struct life *life,
-				      const struct mark *mark, const char *state)
+static inline struct pdata_error *switch_out(struct schedule *schedule, struct life *life,
+					     const struct mark *mark, const char *state)
 {
 	// A stack that came ahead of this mark is this wait's, whatever came before.
 	size_t depth = life->stack.frames.count;
@@ -116,8 +117,8 @@ struct pdata_error *schedule_see_running(struct schedule *schedule, struct life 
 }
 
 // The thread that a payload names. Where only some are recorded, the others have no life.
-static struct pdata_error *find_named(struct schedule *schedule, int32_t id, int32_t cpu,
-				      struct life **ret)
+static inline struct pdata_error *find_named(struct schedule *schedule, int32_t id, int32_t cpu,
+					     struct life **ret)
 {
 	*ret = NULL;
 	if (unlikely(schedule->local_ids.count) && id) {
@@ -135,8 +136,8 @@ static struct pdata_error *find_named(struct schedule *schedule, int32_t id, int
 	return NULL;
 }
 
-static struct pdata_error *find_own(struct schedule *schedule, const struct mark *mark,
-				    struct life **ret)
+static inline struct pdata_error *find_own(struct schedule *schedule, const struct mark *mark,
+					   struct life **ret)
 {
 	struct track *track;
 	TRY(pairing_track_of(&schedule->pairing, mark, &track));
@@ -182,7 +183,7 @@ static struct pdata_error *take_switch_record(struct schedule *schedule, const s
 	// sched_switch is turned on and off one CPU after another, and is off on this one.
 	if (schedule->is_cpu_wide && schedule->has_tracepoint &&
 	    (is_out || !table_find(&schedule->traced_cpus, (uint32_t)mark->cpu))) {
-		TRY(end_phase(schedule, life, (struct phase){.until = schedule->pairing.now}));
+		TRY(end_phase(schedule, life, &(struct phase){.until = schedule->pairing.now}));
 		life->phase = PHASE_UNACCOUNTED;
 		life->stack.frames.count = 0;
 		return NULL;
@@ -306,7 +307,7 @@ struct pdata_error *schedule_finish(struct pairing *pairing, struct track *track
 		phase.doubt = DOUBT_LOST;
 	else if (life->exit_time || !pairing->is_over)
 		phase.doubt = DOUBT_UNPAIRED;
-	TRY(end_phase(schedule, life, phase));
+	TRY(end_phase(schedule, life, &phase));
 	TRY(schedule->rules->leave(schedule, life, LEAVING_UNSEEN));
 	life->is_gone = true;
 	life->phase = PHASE_BLOCKED;
