@@ -9,8 +9,9 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
-from capturing import build_workload, perf_attrs, stored_records, symbol
+from capturing import background, build_workload, perf_attrs, stored_records, symbol, until
 from support import PDATA, compile_program, pdata, perf, run, shared
+from tracing import Pt, Steps, instructions, path_of
 
 AUXTRACE_INFO, AUXTRACE = 70, 71
 FLAGS = "disabled inherit pinned exclusive exclude_user exclude_kernel exclude_hv exclude_idle"
@@ -88,9 +89,15 @@ class Machine:
         (self.folder / name).parent.mkdir(parents=True, exist_ok=True)
         (self.folder / name).write_text(text + "\n")
 
-    def capture(self, *arguments, command=("true",), status=0, name="capture"):
+    def capture(self, *arguments, command=("true",), status=0, name="capture", embed=False):
         (self.folder / "calls").write_text("")
-        flags = ("-o", self.output, "--no-embed", "--no-bpf-event", *arguments)
+        flags = (
+            "-o",
+            self.output,
+            *([] if embed else ["--no-embed"]),
+            "--no-bpf-event",
+            *arguments,
+        )
         program = ("env", f"STANDIN={self.folder}", Path(PDATA).with_name("pdata-standin"))
         return run(*program, *name.split(), *flags, *command, status=status)
 
@@ -347,6 +354,19 @@ def test_intel_pt_with_a_buffer_for_the_thread(intel):
     ]
     text = perf("report", "-D", "-i", intel.output).stdout
     assert re.search("Per-cpu maps +0", text) and re.search(f"idx: 0 +tid: {pid} +cpu: -1", text)
+
+
+def test_all_the_code_that_a_trace_ran_is_embedded(intel):
+    program = compile_program("branchy.c", intel.folder / "branchy")
+    path, then = path_of(Steps(program, 20, function="work"))
+    (intel.folder / "trace/-1.0").write_bytes(Pt(timing=0).run(path, then).data)
+    wait = ("sh", "-c", f"until [ -e {intel.folder}/trace/-1.done ]; do sleep .02; done")
+    with background("setarch", "-R", program, 10**12) as process:
+        until(lambda: str(program) in Path(f"/proc/{process.pid}/maps").read_text())
+        flags = ("-e", "intel_pt/tsc=0,mtc=0/u", "--per-thread", "-p", process.pid)
+        intel.capture(*flags, command=wait, embed=True)
+    program.unlink()
+    assert instructions(intel.output, "i1i", "--file-only") == [step.ip for step in path]
 
 
 def test_precision_is_as_high_as_the_processor_has(intel):

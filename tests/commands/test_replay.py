@@ -230,6 +230,34 @@ def test_an_address_names_the_code_that_was_there_at_the_time(replay):
     assert names == [None, "a", "b"]
 
 
+def test_equal_chains_name_the_callers_of_their_own_time_and_process(replay, tmp_path):
+    recording, code = Recording(sample_type=CALLCHAIN), 0xFFFFFFFFC0001000
+    for pid, path, time in (1, "/first", 0), (2, "/other", 0), (1, "/second", 20):
+        recording.mmap(pid, 0x1000, 0x1000, path, time=time)
+    recording.ksymbol(code, 64, "bpf_prog_0000000000000001_a", time=1)
+    recording.ksymbol(code, 64, "bpf_prog_0000000000000001_a", time=30, unregister=True)
+    recording.ksymbol(code, 64, "bpf_prog_0000000000000002_b", time=31)
+    expected = []
+    for time, pid, path, program in [
+        (10, 1, "/first", "a"),
+        (15, 2, "/other", "a"),
+        (25, 1, "/second", "a"),
+        (35, 1, "/second", "b"),
+    ]:
+        for ip in KERNEL_TEXT, KERNEL_TEXT + 8:
+            recording.sample(ip, pid, time, chain=[CONTEXT_KERNEL, ip, code + 9])
+            recording.sample(0x9000, pid, time, chain=[CONTEXT_USER, 0x9000, 0x1010])
+            expected += [(ip, program), (0x9000, path)]
+    stacks = column(replay(recording), "callchain")
+    found = [(int(leaf["ip"], 16), by["symbol"] and by["symbol"][-1]) for leaf, by in stacks]
+    found[1::2] = [(int(leaf["ip"], 16), by["path"]) for leaf, by in stacks[1::2]]
+    assert found == expected
+    folded = pdata("export", "--file-only", "--format", "folded", tmp_path / "perf.data").stdout
+    for name, count in ("first", 2), ("other", 2), ("second", 4), ("01_a", 6), ("02_b", 2):
+        lines = [line for line in folded.splitlines() if name in line]
+        assert sum(int(line.split()[-1]) for line in lines) == count
+
+
 @pytest.mark.parametrize("order", "<>")
 def test_a_group_read_is_a_sample_of_each_member_that_counted(replay, order):
     recording = Recording(order, events=("cycles", "misses"), sample_type=READ, read_format=4 | 8)

@@ -26,6 +26,7 @@ from tracing import (
 
 KERNEL = 0xFFFFFFFF81000000
 OBJECT = 4
+BPF_EVENT, BPF_PROG_INFO = 18, 25
 
 
 def listing_of(data, address, folder):
@@ -89,6 +90,25 @@ def test_exec_puts_another_program_at_the_same_addresses(timing, tmp_path):
     assert instructions(recording.write(tmp_path / "perf.data")) == ran
 
 
+def test_dlopen_puts_another_library_at_the_same_addresses(tmp_path):
+    loader = compile_program("loader.c", tmp_path / "loader")
+    recording, pt, libraries, places, ran = pt_recording(), Pt(), [], set(), []
+    for level in "-O0", "-O2":
+        library = compile_program("branchy.c", tmp_path / f"{level}.so", level, "-shared", "-fPIC")
+        libraries.append(library)
+        steps = Steps(loader, *libraries, function="use")
+        pt.now += 1000
+        for each in steps.maps:
+            if each.path == str(library) or not ran:
+                recording.mmap(PID, each.start, each.size, each.path, each.offset, pt.now - 400)
+        path, then = path_of(steps)
+        pt.run(path, then)
+        places |= {each.start for each in steps.maps if each.path == str(library)}
+        ran += [step.ip for step in path]
+    recording.trace(pt.data, time=pt.now + 1, pid=PID, tid=PID)
+    assert len(places) == 1 and instructions(recording.write(tmp_path / "perf.data")) == ran
+
+
 def run_straight(pt, listing, start):
     """Go through kernel code, taking no conditional branch. What it calls is filtered out."""
     ran, ip = [], start
@@ -133,6 +153,33 @@ def test_a_trampoline_from_a_guest_before_and_after_the_kernel_patches_it(tmp_pa
     file = recording.write(tmp_path / "perf.data")
     assert len(after) < len(before) and gaps(file, "--file-only") == []
     assert instructions(file, "i1i", "--file-only") == before + after
+
+
+def test_a_bpf_program_from_a_guest_only_while_it_is_loaded(tmp_path):
+    guest = Reader((ROOT / "tests/fixtures/bpf.data").read_bytes())
+    programs = guest.feature(BPF_PROG_INFO)
+    info_size, _, _, _, program_id, tag, _, _, code_at = struct.unpack_from(
+        "<IIQII8sIIQ", programs, 4
+    )
+    addresses_at, sizes_at = struct.unpack_from("<QQ", programs, 20 + 112)
+    arrays = programs[20 + info_size :]
+    (address,) = struct.unpack_from("<Q", arrays, addresses_at)
+    (size,) = struct.unpack_from("<I", arrays, sizes_at)
+    listing = listing_of(arrays[code_at : code_at + size], address, tmp_path)
+
+    recording, pt = pt_recording(kernel=True), Pt()
+    recording.features[BPF_PROG_INFO] = programs
+    recording.ksymbol(address, size, "bpf_prog_traced", time=pt.now)
+    recording.side(BPF_EVENT, recording.pack("HHI8s", 1, 0, program_id, tag), time=pt.now)
+    ran = run_straight(pt, listing, address)
+    recording.side(BPF_EVENT, recording.pack("HHI8s", 2, 0, program_id, tag), time=pt.now + 400)
+    recording.ksymbol(address, size, "bpf_prog_traced", time=pt.now + 400, unregister=True)
+    run_straight(pt, listing, address)
+    recording.trace(pt.data, time=pt.now + 1)
+
+    file = recording.write(tmp_path / "perf.data")
+    assert len(ran) > 10 and instructions(file, "i1i", "--file-only") == ran
+    assert gaps(file, "--file-only")
 
 
 @pytest.mark.parametrize("saved", [0, 1], ids=["saved before", "saved after"])

@@ -53,16 +53,19 @@ class Recording:
 
     def read_header(self) -> bytes:
         """Takes the events and the tail, and gives the records."""
-        stride, attrs_at, attrs_size, data_at, data_size = self.unpack("5Q", self.image, 16)
+        stride, attrs_at, attrs_size = self.unpack("3Q", self.image, 16)
         for at in range(attrs_at, attrs_at + attrs_size, stride):
             self.add_event(self.image[at : at + stride], self.extent(at + stride - 16))
-        (bits,) = self.unpack("Q", self.image, 72)
-        if bits >> BPF_BTF & 1:
-            index = (bits & (1 << BPF_BTF) - 1).bit_count()
-            feature = self.extent(data_at + data_size + 16 * index)
-            if feature.endswith(MAGIC):
-                self.tail = feature[-int.from_bytes(feature[-32:-24], "little") :]
+        feature = self.feature(BPF_BTF)
+        if feature.endswith(MAGIC):
+            self.tail = feature[-int.from_bytes(feature[-32:-24], "little") :]
         return self.extent(40)
+
+    def feature(self, bit: int) -> bytes:
+        """Of the file form. Empty if it is missing."""
+        data_at, data_size, _, _, bits = self.unpack("5Q", self.image, 40)
+        index = (bits & (1 << bit) - 1).bit_count()
+        return self.extent(data_at + data_size + 16 * index) if bits >> bit & 1 else b""
 
     def split(self, data: bytes) -> Iterator[tuple[int, bytes]]:
         at = 0
