@@ -3,8 +3,8 @@
 #include <math.h>
 
 #include "format/base/interner.h"
+#include "readers/container/walk.h"
 #include "samples/replay/stage.h"
-#include "samples/replay/state.h"
 
 enum {
 	TERM_SCALE = 2, // In STAT_CONFIG. Its value is 0 after --no-scale.
@@ -28,28 +28,15 @@ union counter_record {
 	struct event_update_record update;
 };
 
-typedef struct pdata_error *record_taker(void *context, const struct record *record,
-					 const union counter_record *decoded);
-
-static struct pdata_error *read_records(struct replay *replay, record_taker *take, void *context)
+// Other records leave *ret as it is.
+static struct pdata_error *decode(const struct counter_stage *self, const struct record *record,
+				  union counter_record *ret)
 {
-	struct reader *reader = replay->shared.reader;
-	TRY(reader_rewind(reader));
-	for (;;) {
-		const struct record *record;
-		TRY(reader_next(reader, &record));
-		if (!record)
-			return NULL;
-		if (record->type != RECORD_STAT && record->type != RECORD_STAT_ROUND &&
-		    record->type != RECORD_STAT_CONFIG && record->type != RECORD_THREAD_MAP &&
-		    record->type != RECORD_EVENT_UPDATE)
-			continue;
-		union counter_record decoded;
-		struct pdata_error *damage =
-			record_decode(replay_recording(replay), record, &decoded, NULL);
-		TRY(damage ? reader_tolerate(reader, record->offset, damage)
-			   : take(context, record, &decoded));
-	}
+	if (record->type != RECORD_STAT && record->type != RECORD_STAT_ROUND &&
+	    record->type != RECORD_STAT_CONFIG && record->type != RECORD_THREAD_MAP &&
+	    record->type != RECORD_EVENT_UPDATE)
+		return NULL;
+	return record_decode(replay_recording(self->stage.replay), record, ret, NULL);
 }
 
 // NULL for an id that no event has, as those of perf's own timers.
@@ -90,24 +77,24 @@ static struct pdata_error *note_threads(struct counter_stage *self, const struct
 	return NULL;
 }
 
-static struct pdata_error *note_record(void *context, const struct record *record,
-				       const union counter_record *decoded)
+static struct pdata_error *note_record(void *context, const struct record *record)
 {
 	struct counter_stage *self = context;
+	union counter_record decoded = {0};
+	TRY(decode(self, record, &decoded));
 	if (record->type == RECORD_EVENT_UPDATE)
-		return note_update(self, &decoded->update);
+		return note_update(self, &decoded.update);
 	if (record->type == RECORD_THREAD_MAP)
-		return note_threads(self, &decoded->threads.threads);
-	if (record->type == RECORD_STAT && counter_of(self, decoded->reading.id))
-		counter_of(self, decoded->reading.id)->was_read = true;
+		return note_threads(self, &decoded.threads.threads);
+	if (record->type == RECORD_STAT && counter_of(self, decoded.reading.id))
+		counter_of(self, decoded.reading.id)->was_read = true;
 	if (record->type == RECORD_STAT_ROUND) {
-		self->counters->has_intervals |= decoded->round.subtype == ROUND_INTERVAL;
-		if (decoded->round.time > saved_counters_elapsed(self->counters))
-			TRY(vector_append(&self->counters->rounds, decoded->round));
+		self->counters->has_intervals |= decoded.round.subtype == ROUND_INTERVAL;
+		if (decoded.round.time > saved_counters_elapsed(self->counters))
+			TRY(vector_append(&self->counters->rounds, decoded.round));
 	}
 	if (record->type == RECORD_STAT_CONFIG) {
-		struct list_items terms =
-			list_items(&decoded->config.terms, stat_term_layout, NULL);
+		struct list_items terms = list_items(&decoded.config.terms, stat_term_layout, NULL);
 		for (struct stat_term term; list_next(&terms, &term);)
 			self->is_unscaled |= term.tag == TERM_SCALE && !term.value;
 	}
@@ -184,17 +171,18 @@ static struct pdata_error *give_reading(struct run *run, const struct record *ro
 	return run->visitor->sample(run->visitor->context, 0, &sample, &run->out);
 }
 
-static struct pdata_error *take_record(void *context, const struct record *record,
-				       const union counter_record *decoded)
+static struct pdata_error *take_record(void *context, const struct record *record)
 {
 	struct run *run = context;
-	if (record->type == RECORD_STAT && counter_of(run->self, decoded->reading.id))
-		return vector_append(&run->round, decoded->reading);
+	union counter_record decoded = {0};
+	TRY(decode(run->self, record, &decoded));
+	if (record->type == RECORD_STAT && counter_of(run->self, decoded.reading.id))
+		return vector_append(&run->round, decoded.reading);
 	if (record->type != RECORD_STAT_ROUND)
 		return NULL;
 	run->out.size = 0;
 	vector_for_each(reading, &run->round)
-		TRY(give_reading(run, record, decoded->round.time, reading));
+		TRY(give_reading(run, record, decoded.round.time, reading));
 	run->round.count = 0;
 	TRY(buffer_check(&run->out));
 	const struct visitor *visitor = run->visitor;
@@ -207,7 +195,7 @@ static struct pdata_error *run_stage(struct stage *stage, const struct visitor *
 {
 	AUTO(run_deinit)
 	struct run run = {CONTAINER_OF(stage, struct counter_stage, stage), visitor};
-	return read_records(stage->replay, take_record, &run);
+	return walk_records(replay_reader(stage->replay), take_record, &run);
 }
 
 static void destroy_stage(struct stage *stage)
@@ -264,7 +252,7 @@ struct pdata_error *counter_stage_add(struct replay *replay, struct saved_counte
 	replay_add_stage(replay, &self->stage);
 	TRY(topology_load(&self->topology, replay_recording(replay)));
 	TRY(add_events(replay, counters));
-	TRY(read_records(replay, note_record, self));
+	TRY(walk_records(replay_reader(replay), note_record, self));
 	vector_for_each(counter, &counters->list)
 		if (counter->was_read)
 			return NULL;

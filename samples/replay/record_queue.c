@@ -104,7 +104,7 @@ struct pdata_error *record_queue_visit(const struct record_queue *queue, size_t 
 
 struct pdata_error *record_queue_finish(struct record_queue *queue)
 {
-	return replay_end_run(queue->replay, queue->visitor);
+	return replay_end_run(queue->replay, queue->visitor->stacks);
 }
 
 const struct batch *replay_trace_records(const struct replay *replay)
@@ -120,11 +120,6 @@ void replay_widen_time_range(struct replay *replay, struct range times)
 struct pdata_error *replay_note_thread(struct replay *replay, int32_t pid, int32_t tid)
 {
 	return tasks_note(&replay->shared.machine.tasks, pid, tid);
-}
-
-struct reader *replay_reader(const struct replay *replay)
-{
-	return replay->shared.reader;
 }
 
 progress_fn *replay_progress(const struct replay *replay)

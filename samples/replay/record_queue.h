@@ -44,7 +44,6 @@ void replay_widen_time_range(struct replay *replay, struct range times);
 // Give a thread that no record names the name ":TID". Only while the replay is being opened.
 MUST_USE struct pdata_error *replay_note_thread(struct replay *replay, int32_t pid, int32_t tid);
 
-struct reader *replay_reader(const struct replay *replay);
 progress_fn *replay_progress(const struct replay *replay);
 unsigned replay_max_stack(const struct replay *replay);
 // Whether moments are times.

@@ -103,6 +103,11 @@ void replay_close(struct replay *replay)
 	free(replay);
 }
 
+struct reader *replay_reader(const struct replay *replay)
+{
+	return replay->shared.reader;
+}
+
 const struct recording *replay_recording(const struct replay *replay)
 {
 	return replay->shared.machine.recording;
@@ -215,9 +220,9 @@ void replay_begin_run(struct replay *replay)
 	resolver_take_truncated(replay->resolvers.items[0], &(struct losses){0});
 }
 
-struct pdata_error *replay_end_run(struct replay *replay, const struct visitor *visitor)
+struct pdata_error *replay_end_run(struct replay *replay, bool made_stacks)
 {
-	if (visitor->stacks) {
+	if (made_stacks) {
 		struct losses *losses = &replay->shared.machine.losses;
 		forget_truncations(losses);
 		vector_for_each(resolver, &replay->resolvers)
@@ -233,7 +238,7 @@ struct pdata_error *replay_run_recorded(struct replay *replay, const struct visi
 	replay_begin_run(replay);
 	TRY(pipeline_run(&batcher, visitor, replay->resolvers.items, replay_workers(replay),
 			 replay->progress));
-	return replay_end_run(replay, visitor);
+	return replay_end_run(replay, visitor->stacks);
 }
 
 struct pdata_error *replay_run(struct replay *replay, const struct visitor *visitor)

@@ -110,6 +110,7 @@ MUST_USE struct pdata_error *replay_open(struct reader *reader,
 void replay_close(struct replay *replay);
 DEFINE_GUARD(replay_guard, struct replay, replay_close)
 
+struct reader *replay_reader(const struct replay *replay);
 const struct recording *replay_recording(const struct replay *replay);
 struct objects *replay_objects(const struct replay *replay);
 const struct generated_code *replay_generated_code(const struct replay *replay);

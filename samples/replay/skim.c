@@ -43,12 +43,7 @@ struct pdata_error *replay_skim(struct replay *replay, const struct skimmer *ski
 	struct skim skim = {&batcher, skimmer};
 	struct pipeline_job job = {&skim, skim_claim, skimmer->context, skimmer->emit};
 	TRY(pipeline_run_job(&batcher, &job, replay_workers(replay), replay->progress));
-	struct losses *losses = &replay->shared.machine.losses;
-	losses->truncated_stacks = 0;
-	memset(losses->truncations, 0, sizeof(losses->truncations));
-	vector_for_each(resolver, &replay->resolvers)
-		resolver_take_truncated(*resolver, losses);
-	return objects_check(replay_objects(replay));
+	return replay_end_run(replay, true);
 }
 
 struct pdata_error *skim_resolve(struct replay *replay, unsigned worker,

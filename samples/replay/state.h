@@ -45,7 +45,7 @@ MUST_USE struct pdata_error *replay_check(const struct replay *replay);
 
 // What comes before and after the resolvers go through the recorded samples.
 void replay_begin_run(struct replay *replay);
-MUST_USE struct pdata_error *replay_end_run(struct replay *replay, const struct visitor *visitor);
+MUST_USE struct pdata_error *replay_end_run(struct replay *replay, bool made_stacks);
 
 // replay_run() without stages and with them.
 MUST_USE struct pdata_error *replay_run_recorded(struct replay *replay,
