@@ -165,6 +165,12 @@ void column_put(struct column_builder *column, size_t row, struct cell cell)
 	}
 }
 
+static inline bool is_same_text(const struct cell *a, const struct cell *b)
+{
+	return a->type == CELL_TEXT && b->type == CELL_TEXT && a->text == b->text &&
+	       a->size == b->size;
+}
+
 void column_put_cells(struct column_builder *column, size_t row, const struct cell *cells,
 		      size_t count)
 {
@@ -181,9 +187,8 @@ void column_put_cells(struct column_builder *column, size_t row, const struct ce
 			for (; i < count && cells[i].type >= CELL_BOOL; i++)
 				memcpy(to + (i - first) * sizeof(uint64_t), &cells[i].number,
 				       sizeof(uint64_t));
-		else if (column->type == ARROW_NAME && cells[first - 1].type == CELL_TEXT)
-			for (; i < count && !memcmp(&cells[i], &cells[first - 1], sizeof(*cells));
-			     i++)
+		else if (column->type == ARROW_NAME)
+			for (; i < count && is_same_text(&cells[i], &cells[first - 1]); i++)
 				memcpy(to + (i - first) * sizeof(int32_t), to - sizeof(int32_t),
 				       sizeof(int32_t));
 		column->values.size += (i - first) * width;
