@@ -24,7 +24,8 @@ struct page_place {
 };
 
 struct page_row {
-	uint32_t node, event, thread, slice;
+	uint64_t node; // Rows are sorted by this first word.
+	uint32_t event, thread, slice;
 	uint32_t side; // Of a comparison.
 	struct tally tally;
 };
@@ -61,7 +62,8 @@ struct page {
 	struct interner event_names, thread_names, threads;
 
 	struct stack_tree tree;
-	struct interner places, bodies, row_keys;
+	struct interner places, bodies;
+	struct item_index row_index;
 	VECTOR(struct page_row) rows;
 	VECTOR(enum page_listed) listed; // By body.
 	struct buffer listings;		 // A line for each listed body, hottest first.

@@ -18,7 +18,7 @@ void page_deinit(struct page *page)
 	interner_deinit(&page->places);
 	interner_deinit(&page->bodies);
 	interner_deinit(&page->thread_names);
-	interner_deinit(&page->row_keys);
+	item_index_deinit(&page->row_index);
 	vector_deinit(&page->rows);
 	vector_deinit(&page->listed);
 	buffer_deinit(&page->listings);
@@ -56,11 +56,19 @@ struct site {
 	int32_t seen;	   // -1 without a symbol.
 };
 
+// Where a stack led from the root that it was last entered under.
+struct entered_stack {
+	uint32_t root, node;
+	uint64_t samples;
+};
+
 struct intake {
 	struct page *page;
 	const struct profile *profile;
 	VECTOR(struct site) sites; // By location.
 	index_vector places, frames, events;
+	VECTOR(struct entered_stack) stacks;
+	struct table threads; // By the profile's: the page's, above its root.
 	VECTOR(struct seen_body) seen;
 	struct table seen_by_symbol;
 	struct table explained; // Objects whose lack of names the page tells of.
@@ -72,6 +80,8 @@ static void intake_deinit(struct intake *intake)
 	vector_deinit(&intake->places);
 	vector_deinit(&intake->frames);
 	vector_deinit(&intake->events);
+	vector_deinit(&intake->stacks);
+	table_deinit(&intake->threads);
 	vector_deinit(&intake->seen);
 	table_deinit(&intake->seen_by_symbol);
 	table_deinit(&intake->explained);
@@ -164,43 +174,49 @@ static struct pdata_error *add_event(struct intake *intake, const struct event *
 	return NULL;
 }
 
-// Sets the row's thread, and its node to the root of that thread's stacks.
-static struct pdata_error *enter_thread(struct page *page, const struct thread *from,
-					struct page_row *row)
+// *root is that of the thread's stacks.
+static struct pdata_error *add_thread(struct page *page, const struct thread *from, uint32_t *index,
+				      uint32_t *root)
 {
 	bool has_ids = page->named->query.by_thread;
 	struct page_thread thread = {.pid = has_ids ? from->pid : -1,
 				     .tid = has_ids ? from->tid : -1};
 	TRY(interner_add(&page->thread_names, span_of_string(from->comm), &thread.name));
-	TRY(interner_add(&page->threads, span_of(&thread, sizeof(thread)), &row->thread));
+	TRY(interner_add(&page->threads, span_of(&thread, sizeof(thread)), index));
 
-	row->node = TREE_ROOT;
+	*root = TREE_ROOT;
 	if (page->is_comparison) // The names of threads change with that of a program.
 		return NULL;
-	struct page_place place = {thread.name, BODY_THREAD};
-	uint32_t index;
-	TRY(interner_add(&page->places, span_of(&place, sizeof(place)), &index));
-	return stack_tree_descend(&page->tree, index, &row->node);
+	uint32_t place;
+	TRY(interner_add(
+		&page->places,
+		span_of(&(struct page_place){thread.name, BODY_THREAD}, sizeof(struct page_place)),
+		&place));
+	return stack_tree_descend(&page->tree, place, root);
 }
 
-static struct pdata_error *enter_location(struct intake *intake, uint32_t location,
-					  uint64_t samples, uint32_t *node)
+static struct pdata_error *find_thread(struct intake *intake, const struct thread *from,
+				       uint32_t *index, uint32_t *root)
 {
-	const struct site *site = &intake->sites.items[location];
-	if (site->seen >= 0)
-		intake->seen.items[site->seen].samples += samples;
-	for (uint32_t i = site->count; i-- > 0;)
-		TRY(stack_tree_descend(&intake->page->tree, intake->places.items[site->first + i],
-				       node));
-	return NULL;
+	const struct table_slot *known = table_find(&intake->threads, (uintptr_t)from);
+	if (known) {
+		*index = known->value >> 32;
+		*root = known->value;
+		return NULL;
+	}
+	TRY(add_thread(intake->page, from, index, root));
+	return table_set(&intake->threads, (uintptr_t)from, (uint64_t)*index << 32 | *root);
 }
 
-static struct pdata_error *add_stack(struct intake *intake, const struct profile_row *row,
-				     uint32_t *node)
+static struct pdata_error *enter_stack(struct intake *intake, const struct stack *stack,
+				       uint32_t *node)
 {
-	const struct stack *stack = &intake->profile->stacks.items[row->stack];
-	for (uint32_t i = stack->depth; i-- > 0;)
-		TRY(enter_location(intake, stack->locations[i], row->samples, node));
+	for (uint32_t i = stack->depth; i-- > 0;) {
+		const struct site *site = &intake->sites.items[stack->locations[i]];
+		for (uint32_t level = site->count; level-- > 0;)
+			TRY(stack_tree_descend(&intake->page->tree,
+					       intake->places.items[site->first + level], node));
+	}
 	return NULL;
 }
 
@@ -210,18 +226,40 @@ static struct pdata_error *add_row(struct intake *intake, const struct profile_r
 	struct page_row row = {.event = intake->events.items[from->event],
 			       .slice = from->slice,
 			       .side = page->side};
-	TRY(enter_thread(page, from->thread, &row));
-	TRY(add_stack(intake, from, &row.node));
+	uint32_t root;
+	TRY(find_thread(intake, from->thread, &row.thread, &root));
+	struct entered_stack *entered = &intake->stacks.items[from->stack];
+	if (!entered->node || entered->root != root) {
+		entered->node = entered->root = root;
+		TRY(enter_stack(intake, &intake->profile->stacks.items[from->stack],
+				&entered->node));
+	}
+	entered->samples += from->samples;
+	row.node = entered->node;
 
-	uint32_t index;
-	TRY(interner_add(&page->row_keys, span_of(&row, offsetof(struct page_row, tally)), &index));
-	if (index == page->rows.count)
-		TRY(vector_append(&page->rows, row));
+	// Only the rows of several recordings are often alike, and those have no slices.
+	uint32_t index = page->rows.count;
+	TRY(page->slices ? vector_append(&page->rows, row)
+			 : item_index_add(&page->row_index, &page->rows, row,
+					  offsetof(struct page_row, tally), &index));
 	tally_add(&page->rows.items[index].tally, (struct tally){from->samples, from->period});
 	struct named_event *event = &page->events.items[row.event];
 	event->samples = add_saturating(event->samples, from->samples);
 	event->period = add_saturating(event->period, from->period);
 	return NULL;
+}
+
+static void weigh_bodies(struct intake *intake)
+{
+	for (size_t index = 0; index < intake->stacks.count; index++) {
+		const struct stack *stack = &intake->profile->stacks.items[index];
+		for (uint32_t i = 0; i < stack->depth; i++) {
+			int32_t seen = intake->sites.items[stack->locations[i]].seen;
+			if (seen >= 0)
+				intake->seen.items[seen].samples +=
+					intake->stacks.items[index].samples;
+		}
+	}
 }
 
 // BPF code comes first, since it is small and exists nowhere else.
@@ -241,6 +279,7 @@ static struct pdata_error *add_listings(struct intake *intake)
 	bool is_last = page->recordings + 1 == page->recordings_due;
 	size_t limit = page->listings.size + (is_last ? room : room / 2);
 
+	weigh_bodies(intake);
 	vector_sort(&intake->seen, compare_seen);
 	vector_for_each(seen, &intake->seen) {
 		enum page_listed *listed = &page->listed.items[seen->body];
@@ -268,6 +307,7 @@ static struct pdata_error *add_profile(struct page *page, const struct profile *
 		TRY(add_event(&intake, *event));
 	vector_for_each(location, &profile->locations)
 		TRY(add_site(&intake, location));
+	TRY(vector_resize(&intake.stacks, profile->stacks.count));
 	vector_for_each(row, &profile->rows)
 		TRY(add_row(&intake, row));
 	TRY(add_listings(&intake));

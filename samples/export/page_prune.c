@@ -68,12 +68,12 @@ struct pdata_error *page_prune(struct page *page)
 	vector_for_each(row, &page->rows) {
 		const struct stack_node *end = &old.nodes.items[row->node];
 		bool is_kept = nodes[row->node].is_kept;
-		row->node = nodes[row->node].kept;
-		if (is_kept)
-			continue;
-		if (!nodes[end->parent].is_kept)
-			TRY(stack_tree_descend(&page->tree, rare, &row->node));
-		TRY(stack_tree_descend(&page->tree, end->item, &row->node));
+		uint32_t node = nodes[row->node].kept;
+		if (!is_kept && !nodes[end->parent].is_kept)
+			TRY(stack_tree_descend(&page->tree, rare, &node));
+		if (!is_kept)
+			TRY(stack_tree_descend(&page->tree, end->item, &node));
+		row->node = node;
 	}
 	page->is_pruned = true;
 	return NULL;

@@ -1,5 +1,6 @@
 // Packs the page's data and puts it into the built-in HTML.
 
+#include "readers/symbols/sort.h"
 #include "samples/diff/comparison.h"
 #include "samples/export/names.h"
 #include "samples/export/page.h"
@@ -166,17 +167,8 @@ static struct pdata_error *put_nodes(struct json *json, struct page *page)
 	return NULL;
 }
 
-static int compare_rows(const void *left, const void *right)
+static void put_rows(struct json *json, const struct page *page)
 {
-	const struct page_row *a = left, *b = right;
-	if (a->node != b->node)
-		return COMPARE(a->node, b->node);
-	return COMPARE(a->event, b->event) ?: COMPARE(a->thread, b->thread) ?: COMPARE(a->slice, b->slice);
-}
-
-static void put_rows(struct json *json, struct page *page)
-{
-	vector_sort(&page->rows, compare_rows);
 	const struct page_row *rows = page->rows.items;
 	size_t count = page->rows.count;
 	json_open_object(json, "rows");
@@ -202,6 +194,7 @@ static struct pdata_error *pack_profile(struct page *page, const struct export_s
 	TRY(put_functions(&json, page));
 	put_places(&json, page);
 	TRY(put_nodes(&json, page));
+	TRY(vector_sort_by_address(&page->rows));
 	put_rows(&json, page);
 	if (page->comparison)
 		page_put_comparison(&json, page);

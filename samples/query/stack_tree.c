@@ -3,23 +3,26 @@
 void stack_tree_deinit(struct stack_tree *tree)
 {
 	vector_deinit(&tree->nodes);
-	table_deinit(&tree->children);
+	table_deinit(&tree->later_children);
 }
 
 struct pdata_error *stack_tree_descend(struct stack_tree *tree, uint32_t item, uint32_t *node)
 {
-	struct table_slot *child = table_insert(&tree->children, (uint64_t)*node << 32 | item);
-	if (!child)
-		return error_no_memory();
-	if (!child->value) {
-		if (!tree->nodes.count)
-			TRY(vector_resize(&tree->nodes, 1));
-		uint32_t depth = tree->nodes.items[*node].depth + 1;
-		TRY(vector_append(&tree->nodes, (struct stack_node){*node, item, depth}));
-		child->value = tree->nodes.count - 1;
+	if (unlikely(!tree->nodes.count))
+		TRY(vector_resize(&tree->nodes, 1));
+	struct stack_node *parent = &tree->nodes.items[*node];
+	uint32_t added = tree->nodes.count, child = parent->first_child ?: added;
+	parent->first_child = child;
+	if (child != added && tree->nodes.items[child].item != item) {
+		struct table_slot *slot =
+			table_insert(&tree->later_children, (uint64_t)*node << 32 | item);
+		if (!slot)
+			return error_no_memory();
+		child = slot->value = slot->value ?: added;
 	}
-	*node = child->value;
-	return NULL;
+	struct stack_node new = {*node, item, parent->depth + 1};
+	*node = child;
+	return child == added ? vector_append(&tree->nodes, new) : NULL;
 }
 
 struct sibling {

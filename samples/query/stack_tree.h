@@ -12,12 +12,13 @@ struct stack_node {
 	uint32_t parent; // Always an earlier node.
 	uint32_t item;
 	uint32_t depth;
+	uint32_t first_child; // 0 if it has none.
 };
 
 // Zeroed, it has no nodes; the root comes with the first of the others.
 struct stack_tree {
 	VECTOR(struct stack_node) nodes;
-	struct table children;
+	struct table later_children; // By parent and item. Most nodes have none.
 };
 
 void stack_tree_deinit(struct stack_tree *tree);
