@@ -11,6 +11,7 @@
 enum {
 	BATCH_ROWS = 1 << 17,
 	ROWS_AT_ONCE = 64,
+	READ_AHEAD = KIB(2),
 };
 
 // A row on its way from a worker. The texts of its fleeting cells follow it, each padded to 8
@@ -230,8 +231,12 @@ static struct pdata_error *gather_rows(void *context, struct span bytes)
 	for (size_t at = 0; at < bytes.size;) {
 		const struct row *some[ROWS_AT_ONCE];
 		size_t count = 0;
-		for (; count < ROWS_AT_ONCE && at < bytes.size; at += some[count++]->size)
+		for (; count < ROWS_AT_ONCE && at < bytes.size; at += some[count++]->size) {
 			some[count] = (const struct row *)(bytes.data + at);
+			// Another core wrote them, and each tells where the next one starts.
+			__builtin_prefetch(bytes.data + MIN(at + READ_AHEAD, bytes.size));
+			__builtin_prefetch(bytes.data + MIN(at + READ_AHEAD + 64, bytes.size));
+		}
 		TRY(put_rows(rows, some, count));
 	}
 	return builder->rows < BATCH_ROWS && builder_size(builder) < BATCH_BYTES

@@ -216,7 +216,7 @@ def main() -> None:
     if "browser" in rows:
         time_browser(workloads.chains())
     if "python" in rows:
-        time_tables(workloads.chains(), arguments.alone)
+        time_tables(workloads.chains(), workloads.repeated(10), arguments.alone)
     if "overhead" in rows:
         overhead(workloads)
     if "branches" in rows:
