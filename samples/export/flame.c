@@ -67,41 +67,64 @@ static struct pdata_error *label_all(struct flame *flame, const struct result *n
 	return buffer_check(&labels->scratch);
 }
 
+// A row on its way down the tree.
+struct descent {
+	uint32_t row, node, event_node;
+	uint32_t frames_left;
+};
+
 // `function` is NULL for an event or a thread.
-static struct pdata_error *descend(struct flame *flame, uint32_t label,
-				   const struct named_function *function, uint32_t *node)
+static struct pdata_error *descend(struct flame *flame, unsigned side, uint32_t label,
+				   const struct named_function *function,
+				   const struct named_row *row, uint32_t *node)
 {
 	TRY(stack_tree_descend(&flame->tree, label, node));
-	if (*node < flame->nodes.count)
-		return NULL;
-	TRY(vector_resize(&flame->nodes, *node + 1));
-	if (function)
-		flame->nodes.items[*node] =
-			(struct flame_node){.is_code = true, .kind = function->kind};
+	if (*node >= flame->nodes.count) {
+		TRY(vector_resize(&flame->nodes, *node + 1));
+		flame->nodes.items[*node].is_code = function;
+		flame->nodes.items[*node].kind = function ? function->kind : 0;
+	}
+	tally_add(&flame->nodes.items[*node].total[side], row_tally(row));
 	return NULL;
 }
 
+// All rows go down one level at a time, so that a frame's share is known before its callees are
+// added.
 struct pdata_error *flame_add(struct flame *flame, const struct result *named,
 			      const struct flame_options *options)
 {
 	AUTO(labelling_deinit) struct labelling labels = {0};
+	AUTO(vector_deinit) VECTOR(struct descent) descents = {0};
 	TRY(label_all(flame, named, options, &labels));
-
+	unsigned side = options->side;
 	vector_for_each(row, &named->rows) {
 		if (options->event_names && !options->event_names[row->event])
 			continue;
-		uint32_t node = TREE_ROOT;
-		TRY(descend(flame, labels.events.items[row->event], NULL, &node));
+		struct descent each = {row - named->rows.items, TREE_ROOT,
+				       .frames_left = named->stacks.items[row->stack].depth};
+		TRY(descend(flame, side, labels.events.items[row->event], NULL, row, &each.node));
+		each.event_node = each.node;
 		if (options->threads)
-			TRY(descend(flame, labels.threads.items[row->thread], NULL, &node));
-		struct named_stack stack = named->stacks.items[row->stack];
-		for (uint32_t i = stack.depth; i-- > 0;) {
-			uint32_t function = named->frames.items[stack.frames[i]].function;
-			TRY(descend(flame, labels.functions.items[function],
-				    &named->functions.items[function], &node));
+			TRY(descend(flame, side, labels.threads.items[row->thread], NULL, row,
+				    &each.node));
+		TRY(vector_append(&descents, each));
+	}
+
+	for (size_t kept = 0; descents.count; descents.count = kept, kept = 0) {
+		vector_for_each(each, &descents) {
+			const struct flame_node *nodes = flame->nodes.items;
+			if (!each->frames_left ||
+			    tally_share(nodes[each->node].total[side],
+					nodes[each->event_node].total[side]) < options->least_share)
+				continue;
+			const struct named_row *row = &named->rows.items[each->row];
+			uint32_t frame =
+				named->stacks.items[row->stack].frames[--each->frames_left];
+			uint32_t function = named->frames.items[frame].function;
+			TRY(descend(flame, side, labels.functions.items[function],
+				    &named->functions.items[function], row, &each->node));
+			descents.items[kept++] = *each;
 		}
-		tally_add(&flame->nodes.items[node].self[options->side],
-			  (struct tally){row->samples, row->period});
 	}
 	return NULL;
 }
@@ -117,7 +140,7 @@ static int compare_labels(const void *left, const void *right)
 	return strcmp(a->text, b->text);
 }
 
-static struct pdata_error *set_order(struct flame *flame)
+struct pdata_error *flame_finish(struct flame *flame)
 {
 	AUTO(vector_deinit) VECTOR(struct ranked_label) sorted = {0};
 	AUTO(vector_deinit) VECTOR(uint32_t) ranks = {0};
@@ -129,17 +152,4 @@ static struct pdata_error *set_order(struct flame *flame)
 	for (size_t i = 0; i < sorted.count; i++)
 		ranks.items[sorted.items[i].label] = i;
 	return stack_tree_preorder(&flame->tree, ranks.items, &flame->order);
-}
-
-struct pdata_error *flame_finish(struct flame *flame)
-{
-	for (size_t i = flame->nodes.count; i-- > 1;) {
-		struct flame_node *node = &flame->nodes.items[i];
-		struct flame_node *parent = &flame->nodes.items[flame->tree.nodes.items[i].parent];
-		for (unsigned side = 0; side < FLAME_SIDES; side++) {
-			tally_add(&node->total[side], node->self[side]);
-			tally_add(&parent->total[side], node->total[side]);
-		}
-	}
-	return set_order(flame);
 }

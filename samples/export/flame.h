@@ -10,7 +10,7 @@ enum {
 };
 
 struct flame_node {
-	struct tally self[FLAME_SIDES], total[FLAME_SIDES];
+	struct tally total[FLAME_SIDES];
 	bool is_code; // Otherwise it is an event or a thread.
 	enum code_kind kind;
 };
@@ -29,11 +29,12 @@ struct flame_options {
 	bool threads;			// Put each stack on a frame for its thread's name.
 	const char *const *event_names; // By event, NULL to leave one out. Optional.
 	const char *const *names;	// By function. Optional.
+	double least_share;		// A frame with less of its event gets no callees.
 };
 
 MUST_USE struct pdata_error *flame_add(struct flame *flame, const struct result *named,
 				       const struct flame_options *options);
-// Add up the totals and set the order.
+// Set the order.
 MUST_USE struct pdata_error *flame_finish(struct flame *flame);
 
 // Append a name as a label, which is printable UTF-8 without a semicolon.

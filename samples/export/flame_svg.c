@@ -4,17 +4,14 @@
 
 // In pixels.
 enum {
-	IMAGE_WIDTH = 1200,
 	MARGIN = 10,
-	GRAPH_WIDTH = IMAGE_WIDTH - 2 * MARGIN,
+	IMAGE_WIDTH = GRAPH_WIDTH + 2 * MARGIN,
 	HEADING_HEIGHT = 56,
 	ROW_HEIGHT = 17,
 	GRAPH_GAP = 16,
 	CHARACTER_WIDTH = 7,
 	NARROWEST_LABEL = 24,
 };
-
-#define NARROWEST_FRAME (0.25 / GRAPH_WIDTH)
 
 static const uint8_t script[] = {
 #include "samples/export/page/svg.js.inc"

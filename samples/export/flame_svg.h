@@ -5,6 +5,10 @@
 #include "samples/export/flame.h"
 #include "samples/export/outlet.h"
 
+#define GRAPH_WIDTH 1180 // In pixels.
+// As a part of its graph. A narrower frame is not drawn.
+#define NARROWEST_FRAME (0.25 / GRAPH_WIDTH)
+
 struct flame_swatch {
 	const char *label;
 	uint32_t colour; // 0xRRGGBB

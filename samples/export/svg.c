@@ -38,7 +38,8 @@ static uint32_t paint(const void *context, uint32_t index, uint32_t event, struc
 struct pdata_error *svg_write(const struct export_source *source, struct outlet *outlet)
 {
 	AUTO(flame_deinit) struct flame flame = {0};
-	TRY(flame_add(&flame, source->named, &(struct flame_options){.threads = true}));
+	struct flame_options options = {.threads = true, .least_share = NARROWEST_FRAME};
+	TRY(flame_add(&flame, source->named, &options));
 	TRY(flame_finish(&flame));
 	struct flame_painter painter = {source->title, legend, &flame, width_of, paint};
 	return flame_svg_write(&flame, &painter, outlet);
