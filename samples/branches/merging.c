@@ -1,5 +1,7 @@
 #include "samples/branches/merging.h"
 
+#include <stdatomic.h>
+
 #include "format/base/interner.h"
 #include "format/base/team.h"
 #include "samples/branches/walk.h"
@@ -31,7 +33,11 @@ struct branch_key {
 struct merged_branch {
 	struct branch_key key;
 	uint32_t count;
-	uint64_t time, moment, sequence; // Of the first.
+};
+
+// Kept apart from its branch, so that more of those fit in the cache.
+struct first_sight {
+	uint64_t time, moment, sequence;
 };
 
 struct merger {
@@ -41,12 +47,15 @@ struct merger {
 	uint64_t sequence;
 	struct interner settings;
 	VECTOR(struct merged_branch) branches; // In order of first appearance.
+	VECTOR(struct first_sight) sights;     // One for each of those.
 	VECTOR(uint32_t) slots;		       // Indexes of those, plus 1.
+	struct pdata_error *error;
 };
 
 struct mergers {
 	struct merger *list;
 	unsigned count;
+	atomic_uint claimed; // For give_the_rest().
 };
 
 static void mergers_deinit(struct mergers *mergers)
@@ -54,7 +63,9 @@ static void mergers_deinit(struct mergers *mergers)
 	for (unsigned i = 0; i < mergers->count; i++) {
 		interner_deinit(&mergers->list[i].settings);
 		vector_deinit(&mergers->list[i].branches);
+		vector_deinit(&mergers->list[i].sights);
 		vector_deinit(&mergers->list[i].slots);
+		error_destroy(mergers->list[i].error);
 	}
 	free(mergers->list);
 }
@@ -76,21 +87,23 @@ static struct pdata_error *give_branches(struct merger *merger)
 	vector_for_each(merged, &merger->branches) {
 		const struct setting *setting =
 			interner_key(&merger->settings, merged->key.rest >> FLAG_BITS);
+		const struct first_sight *first =
+			&merger->sights.items[merged - merger->branches.items];
 		fields.pid = setting->pid;
 		fields.tid = setting->tid;
-		fields.time = merged->time;
+		fields.time = first->time;
 		sample.event = setting->event;
 		sample.thread = setting->thread;
 		sample.period = sample.count = merged->count;
-		sample.moment = merged->moment;
-		sample.sequence = merged->sequence;
+		sample.moment = first->moment;
+		sample.sequence = first->sequence;
 		locator_follow(&merger->locator, &sample);
 		locate(&merger->locator, &sample, &merged->key, &branch);
 		sample.leaf = branch.to;
 		TRY(merger->visitor->sample(merger->visitor->context, merger->number, &sample,
 					    &unused));
 	}
-	merger->branches.count = 0;
+	merger->branches.count = merger->sights.count = 0;
 	interner_deinit(&merger->settings);
 	merger->settings = (struct interner){0};
 	return NULL;
@@ -148,15 +161,23 @@ __attribute__((noinline)) static struct pdata_error *
 add_branch(struct merger *merger, const struct replayed_sample *sample,
 	   const struct branch_key *key, uint32_t *slot)
 {
-	TRY(vector_append(&merger->branches,
-			  (struct merged_branch){*key, sample->count ?: 1, sample->fields->time,
-						 sample->moment, merger->sequence++}));
+	TRY(vector_append(&merger->branches, (struct merged_branch){*key, sample->count ?: 1}));
+	TRY(vector_append(
+		&merger->sights,
+		(struct first_sight){sample->fields->time, sample->moment, merger->sequence++}));
 	struct taken_branch branch;
 	locate(&merger->locator, sample, key, &branch);
 	if (slot && stays_in_place(&branch.from) && stays_in_place(&branch.to) &&
 	    stays_in_place(&branch.range_start))
 		*slot = merger->branches.count;
 	return NULL;
+}
+
+// It may lie across two cache lines.
+static inline void prefetch_branch(const struct merged_branch *branch)
+{
+	__builtin_prefetch(&branch->key);
+	__builtin_prefetch(&branch->count);
 }
 
 // Several are taken at a time, so that their cache misses overlap.
@@ -177,7 +198,7 @@ static struct pdata_error *merge_some(struct merger *merger, const struct replay
 	*walk = here;
 	for (size_t i = 0; i < count; i++)
 		if (slots[hashes[i]])
-			__builtin_prefetch(&merger->branches.items[slots[hashes[i]] - 1]);
+			prefetch_branch(&merger->branches.items[slots[hashes[i]] - 1]);
 
 	uint32_t times = sample->count ?: 1;
 	for (size_t i = 0; i < count; i++) {
@@ -214,6 +235,14 @@ static struct pdata_error *merge_sample(void *context, unsigned number,
 	return NULL;
 }
 
+// Fewer threads may run than there are mergers.
+static void give_the_rest(void *context, unsigned worker)
+{
+	struct mergers *mergers = context;
+	for (unsigned index; (index = mergers->claimed++) < mergers->count;)
+		mergers->list[index].error = give_branches(&mergers->list[index]);
+}
+
 static struct pdata_error *run_stage(struct stage *stage, const struct visitor *visitor)
 {
 	if (!visitor->merges_branches)
@@ -232,8 +261,9 @@ static struct pdata_error *run_stage(struct stage *stage, const struct visitor *
 	taking.context = &mergers;
 	taking.sample = merge_sample;
 	TRY(stage_run_source(stage, &taking));
+	team_run(workers, give_the_rest, &mergers);
 	for (unsigned i = 0; i < workers; i++)
-		TRY(give_branches(&mergers.list[i]));
+		TRY(HAND_OVER(mergers.list[i].error));
 	return NULL;
 }
 

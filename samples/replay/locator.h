@@ -22,15 +22,22 @@ static inline void locator_follow(struct locator *locator, const struct replayed
 			  sample->moment);
 }
 
-// As the view sees it.
+// As the view sees it. The frame is built in place, since copying one that was just built stalls.
+static inline void locator_fill(struct locator *locator, uint64_t address, uint64_t time,
+				struct frame *ret)
+{
+	*ret = (struct frame){.ip = address, .mode = MODE_USER};
+	view_locate(&locator->view, ret, time);
+	if (ret->object || address < locator->lowest_kernel_address)
+		return;
+	ret->mode = MODE_KERNEL;
+	view_locate(&locator->view, ret, time);
+}
+
 static inline struct frame locator_find_at(struct locator *locator, uint64_t address, uint64_t time)
 {
-	struct frame frame = {.ip = address, .mode = MODE_USER};
-	view_locate(&locator->view, &frame, time);
-	if (frame.object || address < locator->lowest_kernel_address)
-		return frame;
-	frame.mode = MODE_KERNEL;
-	view_locate(&locator->view, &frame, time);
+	struct frame frame;
+	locator_fill(locator, address, time, &frame);
 	return frame;
 }
 
@@ -38,5 +45,5 @@ static inline struct frame locator_find_at(struct locator *locator, uint64_t add
 static inline void locator_find(struct locator *locator, const struct replayed_sample *sample,
 				uint64_t address, struct frame *ret)
 {
-	*ret = locator_find_at(locator, address, sample->fields->time);
+	locator_fill(locator, address, sample->fields->time, ret);
 }
