@@ -48,7 +48,7 @@ static uint64_t hex_digits_of(uint32_t value)
 	return nibbles + '0' * ones + ((nibbles + 6 * ones) >> 4 & ones) * ('a' - '0' - 10);
 }
 
-// Whole words are written, and then overwritten or left past the end, so that no length is a
+// Whole words are written, and then overwritten or left past the end, so that no digit is a
 // branch.
 void text_hex_padded(struct buffer *out, uint64_t value, unsigned width, char fill)
 {
@@ -65,7 +65,8 @@ void text_hex_padded(struct buffer *out, uint64_t value, unsigned width, char fi
 	value <<= 4 * (DIGITS - length);
 	memset(room, fill, DIGITS);
 	store_u64(room + total - length, hex_digits_of(value >> 32), ORDER_BIG);
-	store_u64(room + total - length + 8, hex_digits_of(value), ORDER_BIG);
+	if (length > 8)
+		store_u64(room + total - length + 8, hex_digits_of(value), ORDER_BIG);
 	out->size += total;
 }
 

@@ -2,7 +2,7 @@
 
 #define BATCH_BYTES KIB(128)
 // Windows grow from the least size until no extent is read more than a few times on average.
-#define LEAST_WINDOW_BYTES KIB(256)
+#define LEAST_WINDOW_BYTES KIB(64)
 #define MOST_WINDOW_BYTES MIB(64)
 #define SMALL_WINDOW_BYTES MIB(2) // Of all the extents that reach into it.
 

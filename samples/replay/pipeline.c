@@ -11,6 +11,7 @@ enum {
 // The output of one batch, on its way to being emitted.
 struct slot {
 	struct buffer out;
+	unsigned writer; // The worker that last filled it.
 	struct pdata_error *error;
 	size_t progress;
 	bool is_done;
@@ -37,6 +38,24 @@ struct worker {
 	struct pdata_error *error; // The leader's.
 };
 
+// Of the free slots' buffers, give the next slot the one that this worker filled last. It is still
+// in that worker's cache.
+static struct slot *claim_slot(struct pipeline *pipeline, unsigned worker)
+{
+	struct slot *slot = &pipeline->slots[pipeline->claimed++ % pipeline->slot_count];
+	for (uint64_t at = pipeline->emitted + pipeline->slot_count; at-- > pipeline->claimed;) {
+		struct slot *other = &pipeline->slots[at % pipeline->slot_count];
+		if (other->writer == worker) {
+			struct slot own = *other;
+			*other = *slot;
+			*slot = own;
+			break;
+		}
+	}
+	slot->writer = worker;
+	return slot;
+}
+
 // These four are called with the lock held, and let go of it for the slow part.
 
 static bool try_batch(struct worker *worker)
@@ -44,7 +63,7 @@ static bool try_batch(struct worker *worker)
 	struct pipeline *pipeline = worker->pipeline;
 	if (pipeline->has_ended || pipeline->claimed - pipeline->emitted == pipeline->slot_count)
 		return false;
-	struct slot *slot = &pipeline->slots[pipeline->claimed++ % pipeline->slot_count];
+	struct slot *slot = claim_slot(pipeline, worker->index);
 	struct pdata_error *error =
 		batcher_claim(pipeline->batcher, &worker->batch, &worker->claim);
 	pipeline->has_ended = error || worker->claim.is_end;

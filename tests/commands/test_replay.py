@@ -244,7 +244,7 @@ def test_equal_chains_name_the_callers_of_their_own_time_and_process(replay, tmp
         (25, 1, "/second", "a"),
         (35, 1, "/second", "b"),
     ]:
-        for ip in KERNEL_TEXT, KERNEL_TEXT + 8:
+        for ip in range(KERNEL_TEXT, KERNEL_TEXT + 4):
             recording.sample(ip, pid, time, chain=[CONTEXT_KERNEL, ip, code + 9])
             recording.sample(0x9000, pid, time, chain=[CONTEXT_USER, 0x9000, 0x1010])
             expected += [(ip, program), (0x9000, path)]
@@ -252,8 +252,13 @@ def test_equal_chains_name_the_callers_of_their_own_time_and_process(replay, tmp
     found = [(int(leaf["ip"], 16), by["symbol"] and by["symbol"][-1]) for leaf, by in stacks]
     found[1::2] = [(int(leaf["ip"], 16), by["path"]) for leaf, by in stacks[1::2]]
     assert found == expected
+    text = pdata("script", "--file-only", "-i", tmp_path / "perf.data", "-F", "ip,sym,dso").stdout
+    callers = [stack.splitlines()[-1] for stack in text.strip().split("\n\n")]
+    assert len(callers) == len(expected)
+    for line, (_, name) in zip(callers, expected):
+        assert f"({name})" in line or f"_{name} " in line
     folded = pdata("export", "--file-only", "--format", "folded", tmp_path / "perf.data").stdout
-    for name, count in ("first", 2), ("other", 2), ("second", 4), ("01_a", 6), ("02_b", 2):
+    for name, count in ("first", 4), ("other", 4), ("second", 8), ("01_a", 12), ("02_b", 4):
         lines = [line for line in folded.splitlines() if name in line]
         assert sum(int(line.split()[-1]) for line in lines) == count
 

@@ -6,6 +6,7 @@
 // Past either, all is dropped and made again as it comes, so that memory stays flat.
 #define MOST_TEXT MIB(16)
 #define MOST_LOCATIONS BIT(19)
+#define LONGEST_CALLER_LINES KIB(16)
 
 void stack_printer_deinit(struct stack_printer *printer)
 {
@@ -15,6 +16,11 @@ void stack_printer_deinit(struct stack_printer *printer)
 	vector_deinit(&printer->indexes);
 	vector_deinit(&printer->last.frames);
 	buffer_deinit(&printer->lines);
+	vector_for_each(callers, &printer->callers) {
+		buffer_deinit(&callers->text);
+		vector_deinit(&callers->unnamed);
+	}
+	vector_deinit(&printer->callers);
 	*printer = (struct stack_printer){0};
 }
 
@@ -72,27 +78,28 @@ static struct pdata_error *prepend_lines(struct buffer *lines, size_t kept, stru
 	return NULL;
 }
 
-struct pdata_error *stack_printer_print(struct stack_printer *printer,
-					const struct replayed_sample *sample, unsigned form,
-					struct unnamed_counts *unnamed, struct buffer *out)
+// Give the first frames their functions' indexes.
+static struct pdata_error *find_functions(struct stack_printer *printer, const struct frame *frames,
+					  size_t count)
 {
-	if (form != printer->form || printer->function_texts.size > MOST_TEXT ||
-	    printer->locations.by_word.count + printer->locations.wide.count > MOST_LOCATIONS) {
-		stack_printer_deinit(printer);
-		*printer = (struct stack_printer){form, .locations.merge_functions = true};
-	}
-	size_t shared, start = out->size;
-	TRY(last_stack_replace(&printer->last, sample->frames, sample->depth, &shared));
-	size_t fresh = sample->depth - shared;
-	if (!fresh)
-		return NULL;
-	TRY(vector_reserve(&printer->indexes, fresh));
-	TRY(locations_add_frames(&printer->locations, sample->frames, fresh,
-				 printer->indexes.items));
+	TRY(vector_reserve(&printer->indexes, count));
+	TRY(count == 1 ? locations_add_frame(&printer->locations, frames, printer->indexes.items)
+		       : locations_add_frames(&printer->locations, frames, count,
+					      printer->indexes.items));
 	while (printer->functions.count < printer->locations.list.count)
 		TRY(add_function(printer,
 				 &printer->locations.list.items[printer->functions.count]));
+	return NULL;
+}
 
+static struct pdata_error *put_after_last(struct stack_printer *printer,
+					  const struct replayed_sample *sample,
+					  struct unnamed_counts *unnamed, struct buffer *out)
+{
+	size_t shared, start = out->size;
+	TRY(last_stack_replace(&printer->last, sample->frames, sample->depth, &shared));
+	size_t fresh = sample->depth - shared;
+	TRY(find_functions(printer, sample->frames, fresh));
 	for (size_t i = 0; i < fresh; i++)
 		__builtin_prefetch(printer->function_texts.data +
 				   printer->functions.items[printer->indexes.items[i]].start);
@@ -116,4 +123,57 @@ struct pdata_error *stack_printer_print(struct stack_printer *printer,
 					   sample->frames[i].mode, !i, !!i);
 	}
 	return NULL;
+}
+
+// Of the last stack.
+static struct pdata_error *keep_callers(const struct stack_printer *printer, size_t depth,
+					struct caller_lines *ret)
+{
+	size_t size = *last_stack_value(&printer->last, 1) / 2;
+	if (size > LONGEST_CALLER_LINES)
+		return NULL;
+	buffer_put(&ret->text, printer->lines.data + printer->lines.size - size, size);
+	for (size_t i = 1; i < depth; i++)
+		if (*last_stack_value(&printer->last, i) % 2)
+			TRY(vector_append(&ret->unnamed, i));
+	return buffer_check(&ret->text);
+}
+
+static struct pdata_error *put_with_callers(struct stack_printer *printer,
+					    const struct frame *frames,
+					    const struct caller_lines *callers,
+					    struct unnamed_counts *unnamed, struct buffer *out)
+{
+	TRY(find_functions(printer, frames, 1));
+	const struct function_text *function = &printer->functions.items[*printer->indexes.items];
+	put_line(printer, frames, function, out);
+	buffer_put_span(out, buffer_span(&callers->text));
+	if (!function->has_name)
+		unnamed_counts_add(unnamed, frames->object, frames->mode, 1, 0);
+	vector_for_each(index, &callers->unnamed)
+		unnamed_counts_add(unnamed, frames[*index].object, frames[*index].mode, 0, 1);
+	return buffer_check(out);
+}
+
+struct pdata_error *stack_printer_print(struct stack_printer *printer,
+					const struct replayed_sample *sample, unsigned form,
+					struct unnamed_counts *unnamed, struct buffer *out)
+{
+	if (form != printer->form || printer->function_texts.size > MOST_TEXT ||
+	    printer->locations.by_word.count + printer->locations.wide.count > MOST_LOCATIONS) {
+		stack_printer_deinit(printer);
+		*printer = (struct stack_printer){form, .locations.merge_functions = true};
+	}
+	if (!sample->callers_id || sample->depth < 2)
+		return sample->depth ? put_after_last(printer, sample, unnamed, out) : NULL;
+	if (!printer->callers.count)
+		TRY(vector_resize(&printer->callers, KNOWN_STACKS));
+	struct caller_lines *callers = &printer->callers.items[sample->callers_id % KNOWN_STACKS];
+	bool came_before = callers->id == sample->callers_id;
+	if (came_before && callers->text.size)
+		return put_with_callers(printer, sample->frames, callers, unnamed, out);
+	TRY(put_after_last(printer, sample, unnamed, out));
+	callers->id = sample->callers_id;
+	callers->text.size = callers->unnamed.count = 0;
+	return came_before ? keep_callers(printer, sample->depth, callers) : NULL;
 }

@@ -1,5 +1,6 @@
 // The lines of a stack as text, where each frame is one line. This is most of what `script` prints,
-// so a function's text is made once, and the lines that a stack shares with the last are copied.
+// so a function's text is made once, and the lines that a stack shares with a recent one are
+// copied.
 #pragma once
 
 #include "samples/query/caveats.h"
@@ -13,6 +14,13 @@ struct function_text {
 	uint64_t first_offset;
 };
 
+// The lines of the callers that have one id. They are kept from the second time that those come.
+struct caller_lines {
+	uint64_t id;
+	struct buffer text;
+	index_vector unnamed; // Frames.
+};
+
 // Zeroed, it is empty.
 struct stack_printer {
 	unsigned form;
@@ -24,7 +32,8 @@ struct stack_printer {
 	// A frame's value is how far from the end of `lines` its line starts, times 2, plus 1 if it
 	// has no name.
 	struct last_stack last;
-	struct buffer lines; // The last stack's end where this does.
+	struct buffer lines;		     // The last stack's end where this does.
+	VECTOR(struct caller_lines) callers; // By id, modulo KNOWN_STACKS.
 };
 
 void stack_printer_deinit(struct stack_printer *printer);
