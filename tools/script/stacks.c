@@ -155,6 +155,19 @@ static struct pdata_error *put_with_callers(struct stack_printer *printer,
 	return buffer_check(out);
 }
 
+// The text is many times larger than the cache, and a store that misses holds up all that follow.
+static void prefetch_room(const struct buffer *out, size_t lines)
+{
+	enum {
+		AHEAD = KIB(1),
+		LINE_SIZE = 64, // A frame's text is about as long as a cache line.
+	};
+	size_t end = MIN(out->size + AHEAD + lines * LINE_SIZE, out->capacity);
+	for (size_t at = out->size + AHEAD; at < end; at += LINE_SIZE)
+		__builtin_prefetch(out->data + at, 1);
+	__asm__ volatile(""); // Or gcc drops the call, as one that has no effect.
+}
+
 struct pdata_error *stack_printer_print(struct stack_printer *printer,
 					const struct replayed_sample *sample, unsigned form,
 					struct unnamed_counts *unnamed, struct buffer *out)
@@ -164,6 +177,7 @@ struct pdata_error *stack_printer_print(struct stack_printer *printer,
 		stack_printer_deinit(printer);
 		*printer = (struct stack_printer){form, .locations.merge_functions = true};
 	}
+	prefetch_room(out, sample->depth);
 	if (!sample->callers_id || sample->depth < 2)
 		return sample->depth ? put_after_last(printer, sample, unnamed, out) : NULL;
 	if (!printer->callers.count)
