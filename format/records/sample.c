@@ -120,6 +120,8 @@ void sample_plan_init(struct sample_plan *plan, const struct attr *attr)
 		} else if (field->sample_type == SAMPLE_CALLCHAIN && !plan->step_count) {
 			plan->callchain_next = true;
 		} else {
+			plan->branch_steps += field->sample_type == SAMPLE_BRANCH_STACK &&
+					      plan->branch_steps == plan->step_count;
 			plan->steps[plan->step_count++] = field;
 		}
 	}
@@ -165,8 +167,20 @@ run_plan(const struct event *event, struct span bytes, enum byte_order order, st
 			return false;
 		ret->callchain = (struct list){span_of(words, depth * 8), depth, order};
 	}
-	for (unsigned i = 0; i < plan->step_count; i++)
-		if (!field_decode(plan->steps[i], &event->scope, &c, ret))
+	unsigned step = 0;
+	if (plan->branch_steps && !event->scope.branch_counters) {
+		ret->branch_nr = cursor_u64(&c);
+		ret->branch_hw_index =
+			has_hw_index(&event->scope, ret) ? (int64_t)cursor_u64(&c) : 0;
+		const uint8_t *entries = cursor_take(&c, ret->branch_nr, BRANCH_SIZE);
+		if (!entries)
+			return false;
+		ret->branches = (struct list){span_of(entries, ret->branch_nr * BRANCH_SIZE),
+					      ret->branch_nr, order};
+		step = plan->branch_steps;
+	}
+	for (; step < plan->step_count; step++)
+		if (!field_decode(plan->steps[step], &event->scope, &c, ret))
 			return false;
 	return true;
 }

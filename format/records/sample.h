@@ -28,6 +28,10 @@ DECLARE_LAYOUT(read_values, READ_VALUES_FIELDS);
 DECLARE_LAYOUT(branch, BRANCH_FIELDS);
 
 enum {
+	BRANCH_SIZE = 3 * sizeof(uint64_t),
+};
+
+enum {
 	REGISTERS_32 = 1 << 0,
 	REGISTERS_64 = 1 << 1,
 	REGISTERS_SIMD = 1 << 2,
@@ -118,6 +122,7 @@ struct sample_plan {
 	// holds the real thread, period, call chain and cgroup.
 	bool is_off_cpu;
 	uint8_t step_count;
+	uint8_t branch_steps; // How many of the first steps are those of a branch stack.
 	const struct field *steps[24];
 
 	uint8_t trailer_size;

@@ -27,10 +27,6 @@ static inline struct branch_flags branch_flags_decode(uint64_t word)
 // As perf has it, such as "IND_CALL"; "" if the type is not told.
 const char *branch_type_name(uint8_t type);
 
-enum {
-	BRANCH_SIZE = 3 * sizeof(uint64_t),
-};
-
 struct branch branch_decode(const struct list *branches, size_t index);
 
 // The entry at an index below the list's count. The newest comes first. Big-endian machines lay out

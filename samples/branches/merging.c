@@ -46,6 +46,7 @@ struct merger {
 	struct locator locator;
 	uint64_t sequence;
 	struct interner settings;
+	uint32_t last_setting;
 	VECTOR(struct merged_branch) branches; // In order of first appearance.
 	VECTOR(struct first_sight) sights;     // One for each of those.
 	VECTOR(uint32_t) slots;		       // Indexes of those, plus 1.
@@ -123,27 +124,33 @@ static bool stays_in_place(const struct frame *frame)
 
 static inline size_t hash_of(const struct branch_key *key)
 {
-	uint64_t sum = key->from * UINT64_C(0x9e3779b97f4a7c15) +
-		       key->to * UINT64_C(0x2545f4914f6cdd1d) +
-		       key->start * UINT64_C(0xd6e8feb86659fd93) +
-		       key->rest * UINT64_C(0xa0761d6478bd642f);
-	return sum >> 40;
+	return ((key->from + (key->start << 24)) * UINT64_C(0x9e3779b97f4a7c15) +
+		(key->to + (key->rest << 24)) * UINT64_C(0x2545f4914f6cdd1d)) >>
+	       40;
+}
+
+static inline bool is_same_key(const struct branch_key *a, const struct branch_key *b)
+{
+	return a->from == b->from && a->to == b->to && a->start == b->start && a->rest == b->rest;
 }
 
 // The slot that holds a branch with this key, or else a free one, or else NULL.
-static inline uint32_t *find_slot(const struct merger *merger, const struct branch_key *key,
-				  size_t hash)
+static uint32_t *find_slot(const struct merger *merger, const struct branch_key *key)
 {
+	size_t hash = hash_of(key);
 	for (size_t probe = 0; probe < MOST_PROBES; probe++) {
 		uint32_t *slot = &merger->slots.items[(hash + probe) & (merger->slots.count - 1)];
-		if (!*slot)
-			return slot;
-		const struct branch_key *known = &merger->branches.items[*slot - 1].key;
-		if (!((known->from ^ key->from) | (known->to ^ key->to) |
-		      (known->start ^ key->start) | (known->rest ^ key->rest)))
+		if (!*slot || is_same_key(&merger->branches.items[*slot - 1].key, key))
 			return slot;
 	}
 	return NULL;
+}
+
+static inline bool add_times(struct merged_branch *merged, uint32_t times)
+{
+	bool fits = merged->count <= UINT32_MAX - times;
+	merged->count += fits ? times : 0;
+	return fits;
 }
 
 static struct pdata_error *make_room(struct merger *merger)
@@ -156,11 +163,13 @@ static struct pdata_error *make_room(struct merger *merger)
 	return vector_resize(&merger->slots, slots ? MOST_SLOTS : FIRST_SLOTS);
 }
 
-// `slot` may be NULL.
 __attribute__((noinline)) static struct pdata_error *
-add_branch(struct merger *merger, const struct replayed_sample *sample,
-	   const struct branch_key *key, uint32_t *slot)
+merge_slowly(struct merger *merger, const struct replayed_sample *sample,
+	     const struct branch_key *key)
 {
+	uint32_t *slot = find_slot(merger, key);
+	if (slot && *slot && add_times(&merger->branches.items[*slot - 1], sample->count ?: 1))
+		return NULL;
 	TRY(vector_append(&merger->branches, (struct merged_branch){*key, sample->count ?: 1}));
 	TRY(vector_append(
 		&merger->sights,
@@ -173,42 +182,41 @@ add_branch(struct merger *merger, const struct replayed_sample *sample,
 	return NULL;
 }
 
-// It may lie across two cache lines.
-static inline void prefetch_branch(const struct merged_branch *branch)
-{
-	__builtin_prefetch(&branch->key);
-	__builtin_prefetch(&branch->count);
-}
-
-// Several are taken at a time, so that their cache misses overlap.
+// Several are taken at a time, so that their cache misses overlap. Most are in the first slot that
+// they could be in.
 static struct pdata_error *merge_some(struct merger *merger, const struct replayed_sample *sample,
 				      struct branch_walk *walk, uint64_t setting)
 {
-	struct branch_key keys[AT_A_TIME];
-	size_t hashes[AT_A_TIME], count = 0, mask = merger->slots.count - 1;
+	struct candidate {
+		struct branch_key key;
+		const uint32_t *slot;
+		struct merged_branch *merged;
+	} candidates[AT_A_TIME], *end = candidates + MIN(walk->left, AT_A_TIME);
+	TRY(vector_reserve(&merger->branches, merger->branches.count + AT_A_TIME));
 	const uint32_t *slots = merger->slots.items;
+	size_t mask = merger->slots.count - 1;
 	struct branch_walk here = *walk; // The compiler can keep a copy in registers.
-	for (; count < AT_A_TIME && branch_walk_next(&here); count++) {
-		keys[count] = (struct branch_key){
-			here.entry.from, here.entry.to, here.range_start,
-			setting << FLAG_BITS | (here.entry.flags & (BIT(FLAG_BITS) - 1))};
-		hashes[count] = hash_of(&keys[count]) & mask;
-		__builtin_prefetch(&slots[hashes[count]]);
+	for (struct candidate *each = candidates; each < end && branch_walk_next(&here); each++) {
+		each->key = (struct branch_key){here.entry.from, here.entry.to, here.range_start,
+						setting << FLAG_BITS |
+							(here.entry.flags & (BIT(FLAG_BITS) - 1))};
+		each->slot = &slots[hash_of(&each->key) & mask];
+		__builtin_prefetch(each->slot);
 	}
 	*walk = here;
-	for (size_t i = 0; i < count; i++)
-		if (slots[hashes[i]])
-			prefetch_branch(&merger->branches.items[slots[hashes[i]] - 1]);
-
-	uint32_t times = sample->count ?: 1;
-	for (size_t i = 0; i < count; i++) {
-		uint32_t *slot = find_slot(merger, &keys[i], hashes[i]);
-		uint32_t *sum = slot && *slot ? &merger->branches.items[*slot - 1].count : NULL;
-		if (likely(sum && *sum <= UINT32_MAX - times))
-			*sum += times;
-		else
-			TRY(add_branch(merger, sample, &keys[i], slot));
+	struct merged_branch *branches = merger->branches.items;
+	for (struct candidate *each = candidates; each < end; each++) {
+		each->merged = *each->slot ? &branches[*each->slot - 1] : NULL;
+		if (likely(each->merged)) { // It may lie across two cache lines.
+			__builtin_prefetch(&each->merged->key);
+			__builtin_prefetch(&each->merged->count);
+		}
 	}
+	uint32_t times = sample->count ?: 1;
+	for (const struct candidate *each = candidates; each < end; each++)
+		if (unlikely(!each->merged || !is_same_key(&each->merged->key, &each->key) ||
+			     !add_times(each->merged, times)))
+			TRY(merge_slowly(merger, sample, &each->key));
 	return NULL;
 }
 
@@ -225,13 +233,15 @@ static struct pdata_error *merge_sample(void *context, unsigned number,
 	locator_follow(&merger->locator, sample);
 	struct setting setting = {sample->event, sample->thread, fields->pid, fields->tid,
 				  merger->locator.view.lasts.from};
-	uint32_t id;
-	TRY(interner_add(&merger->settings, span_of(&setting, sizeof(setting)), &id));
+	struct span key = span_of(&setting, sizeof(setting));
+	if (merger->last_setting >= merger->settings.keys.count ||
+	    !span_equal(merger->settings.keys.items[merger->last_setting], key))
+		TRY(interner_add(&merger->settings, key, &merger->last_setting));
 
 	merger->sequence = MAX(merger->sequence, sample->sequence);
 	struct branch_walk walk = branch_walk_start(sample);
 	while (walk.left)
-		TRY(merge_some(merger, sample, &walk, id));
+		TRY(merge_some(merger, sample, &walk, merger->last_setting));
 	return NULL;
 }
 
