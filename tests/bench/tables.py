@@ -58,7 +58,8 @@ def read(path: str, streams_only: bool) -> dict[str, float]:
     if streams_only:
         return result
     turns = [(seconds_of(lambda: pyarrow.table(samples())), seconds_of(report)) for _ in range(9)]
-    table, flat = map(statistics.median, zip(*turns))
+    table = statistics.median(table for table, _ in turns)
+    flat = statistics.median(flat for _, flat in turns)
     return {**result, "seconds": table, "flat_seconds": flat, "mib": peak_mib()}
 
 
