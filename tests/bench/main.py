@@ -106,7 +106,7 @@ def race(name: str, workloads: Workloads, perfs: list[str]) -> None:
 def race_start(workloads: Workloads) -> None:
     out = workloads.folder / "true.data"
     ours = measure(f"{PDATA} capture {workloads.event} -o {out} -- true")
-    theirs = measure(f"{workloads.perf_record} -o {out} -- true")
+    theirs = measure(f"{workloads.perf_record} -N -o {out} -- true")
     print_race("`capture -- true`", ours, theirs, "5")
 
 
@@ -162,7 +162,10 @@ def overhead(workloads: Workloads) -> None:
     print_heading("Sampling at 25 kHz with call chains", *titles)
     out, times = workloads.folder / "overhead.data", workloads.folder / "overhead.time"
     work = f"/usr/bin/time -o {times} -f '%U %S' {workloads.hot} 2000000"
-    recorders = {"perf": workloads.perf_record, "pdata": f"{PDATA} capture {workloads.event}"}
+    recorders = {
+        "perf": f"{workloads.perf_record} -N",
+        "pdata": f"{PDATA} capture {workloads.event}",
+    }
     for name, recorder in recorders.items():
         cost = measure(f"{recorder} -F 25000 -g -o {out} -- {work}", budget=0)
         own = cost.cpu_seconds - sum(map(float, times.read_text().split()))

@@ -24,7 +24,7 @@ class Workloads:
     def __init__(self, folder: Path):
         self.folder = folder
         self.event = "-e cpu-clock" if may_sample_kernel() else "-e cpu-clock:u"
-        self.perf_record = f"perf record -q -N --no-bpf-event {self.event}"
+        self.perf_record = f"perf record -q --no-bpf-event {self.event}"
         folder.mkdir(parents=True, exist_ok=True)
         for name in "mix.sh", "unit.cc":
             shutil.copy(SOURCES / name, folder)
@@ -41,6 +41,7 @@ class Workloads:
         return path
 
     def record(self, name: str, arguments: str) -> Path:
+        """perf leaves the kernel's symbols in ~/.debug, where pdata finds them."""
         # With random addresses, perf often unwinds by the maps from before an exec.
         command = f"cd {self.folder} && setarch -R {self.perf_record}"
         return self.keep(name, lambda to: output(f"{command} -o {to} {arguments}"))
