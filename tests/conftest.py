@@ -1,10 +1,12 @@
 import os
 
 import pytest
+from host import spare_the_kernel
 
 pytest.register_assert_rewrite("support")
 # These need another Python. commands/test_python.py runs them.
 collect_ignore = ["python"]
+spare_the_kernel()
 
 
 @pytest.fixture(scope="session", autouse=True)

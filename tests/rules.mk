@@ -58,7 +58,7 @@ C_FILES = $(call files,\( -name '*.[ch]' -o -name '*.cc' \))
 TIDY_FILES ?= $(filter-out %.bpf.c,$(filter %.c,$(C_FILES)))
 PYTHON_FILES = $(call files,-name '*.py')
 SHELL_FILES = $(shell grep -rlE '^.!/bin/(ba)?sh' .ci tools tests --exclude='*.py' -I)
-TYPED_FILES = $(wildcard tests/bench/*.py) tests/guest/guest.py tests/guest/debian.py
+TYPED_FILES = $(wildcard tests/bench/*.py) tests/host.py tests/guest/guest.py tests/guest/debian.py
 
 lint: lint-format lint-scripts lint-layers lint-page lint-python tidy
 

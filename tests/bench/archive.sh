@@ -31,6 +31,9 @@ done
 echo "| $(wc -c <perf.data) bytes | Bytes | Elapsed | User time |"
 echo '|---|---:|---:|---:|'
 measure 'zstd -3 and perf archive' pack_with_perf
+# As root, pdata would read this machine's kernel for its code; see tests/host.py.
+limited=()
+[ "$EUID" != 0 ] || limited=(setpriv '--bounding-set=-sys_rawio,-sys_admin,-bpf')
 for options in '' --unwind --redact --merge --max-size=1M; do
-	measure "pdata archive $options" "$pdata" archive ${options:+"$options"} -o out.data
+	measure "pdata archive $options" "${limited[@]}" "$pdata" archive ${options:+"$options"} -o out.data
 done

@@ -13,6 +13,7 @@ from tests.bench.browsing import time_browser
 from tests.bench.measure import PATIENCE, PDATA, Cost, measure, output
 from tests.bench.tables import time_tables
 from tests.bench.workloads import Workloads, build_jitdump, jit_map
+from tests.host import spare_the_kernel
 
 FLAT = "report --no-children -g none"
 
@@ -189,6 +190,7 @@ def parse_arguments() -> argparse.Namespace:
 
 def main() -> None:
     arguments = parse_arguments()
+    spare_the_kernel()
     rows = set(arguments.rows or ROWS)
     workloads = Workloads(arguments.folder.resolve())
     perfs = [] if arguments.alone else ["perf", *arguments.perf]
