@@ -49,7 +49,7 @@ enum truncation {
 };
 
 enum {
-	KNOWN_STACKS = 1 << 11,
+	KNOWN_STACKS = 1 << 9,
 };
 
 struct replayed_sample {

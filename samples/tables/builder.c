@@ -12,6 +12,7 @@ static void column_deinit(struct column_builder *column)
 	buffer_deinit(&column->values);
 	buffer_deinit(&column->items);
 	buffer_deinit(&column->validity);
+	vector_deinit(&column->dictionary);
 	interner_deinit(&column->names);
 	table_deinit(&column->by_pointer);
 	buffer_deinit(&column->mended);
@@ -37,7 +38,7 @@ static void column_init(struct column_builder *column, enum arrow_type type)
 		put_offset(&column->values, 0);
 }
 
-static void put_utf8(struct buffer *out, struct span text)
+void put_utf8(struct buffer *out, struct span text)
 {
 	while (text.size) {
 		size_t length = 0;
@@ -106,6 +107,14 @@ void column_mark_null(struct column_builder *column, size_t row)
 	column->null_count++;
 }
 
+int32_t column_add_name(struct column_builder *column, struct span text)
+{
+	AUTO(error_guard) struct pdata_error *error = vector_append(&column->dictionary, text);
+	column->failed |= error != NULL;
+	column->name_bytes += text.size;
+	return error ? -1 : (int32_t)column->dictionary.count - 1;
+}
+
 int32_t column_name_index(struct column_builder *column, struct span text)
 {
 	uint32_t index = 0;
@@ -117,8 +126,11 @@ int32_t column_name_index(struct column_builder *column, struct span text)
 	struct pdata_error *error = interner_add(
 		&column->names, text.size ? buffer_span(&column->mended) : text, &index);
 	column->failed |= error || column->mended.failed;
-	column->name_bytes += column->mended.size;
-	return error ? -1 : (int32_t)index;
+	if (column->failed)
+		return -1;
+	return index < column->dictionary.count
+		       ? (int32_t)index
+		       : column_add_name(column, column->names.keys.items[index]);
 }
 
 static int32_t index_of_cell(struct column_builder *column, struct cell cell)
@@ -218,14 +230,15 @@ static struct pdata_error *take_buffer(struct buffer *to, struct buffer *from)
 }
 
 // It is never empty, since some consumers look up the index that a null has.
-static struct pdata_error *add_dictionary(struct arrow_array *names, const struct interner *texts)
+static struct pdata_error *add_dictionary(struct arrow_array *names, const struct span *texts,
+					  size_t count)
 {
 	struct arrow_array *dictionary;
-	TRY(arrow_array_create(ARROW_TEXT, MAX(texts->keys.count, 1), names, &dictionary));
+	TRY(arrow_array_create(ARROW_TEXT, MAX(count, 1), names, &dictionary));
 	put_offset(&dictionary->values, 0);
 	for (size_t i = 0; i < dictionary->length; i++) {
-		if (i < texts->keys.count)
-			buffer_put_span(&dictionary->bytes, texts->keys.items[i]);
+		if (i < count)
+			buffer_put_span(&dictionary->bytes, texts[i]);
 		put_offset(&dictionary->values, dictionary->bytes.size);
 	}
 	return buffer_check(&dictionary->values) ?: buffer_check(&dictionary->bytes);
@@ -247,8 +260,9 @@ static struct pdata_error *finish_column(struct column_builder *column, struct a
 				       &array));
 		TRY(take_buffer(&array->values, &column->items));
 	}
-	return array->type == ARROW_NAME ? add_dictionary(array, &column->names)
-					 : take_buffer(&array->bytes, &column->items);
+	return array->type == ARROW_NAME
+		       ? add_dictionary(array, column->dictionary.items, column->dictionary.count)
+		       : take_buffer(&array->bytes, &column->items);
 }
 
 // A batch is much like the one before. Growing it would copy it, and small pages are slow to

@@ -19,8 +19,9 @@ struct column_builder {
 	struct buffer validity; // It ends at the last null.
 	size_t null_count;
 
-	struct interner names;
+	VECTOR(struct span) dictionary;
 	size_t name_bytes;
+	struct interner names;	 // The dictionary again, for column_name_index().
 	struct table by_pointer; // For the texts that are not fleeting: their sizes and indexes.
 	int32_t last_name;	 // Of the last fleeting one, plus 1.
 	struct buffer mended;
@@ -59,9 +60,14 @@ void column_put_cells(struct column_builder *column, size_t row, const struct ce
 		      size_t count);
 void builder_put_row(struct builder *builder, const struct cell *cells);
 
-// The index of a text in the column's dictionary. Bytes that are no UTF-8 become U+FFFD, as in
-// JSON.
+// Append a text as a table has it. Bytes that are no UTF-8 become U+FFFD, as in JSON.
+void put_utf8(struct buffer *out, struct span text);
+
+// The index of any text in the column's dictionary.
 int32_t column_name_index(struct column_builder *column, struct span text);
+// In place of that, for a caller that gives each text once in a batch, and as UTF-8. It must stay
+// as it is until the batch is finished.
+int32_t column_add_name(struct column_builder *column, struct span text);
 
 // In place of column_put(): room for the indexes of some names, or NULL. Any can then be made null.
 static inline int32_t *column_add_names(struct column_builder *column, size_t count)

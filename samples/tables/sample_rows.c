@@ -23,6 +23,7 @@ struct row {
 
 enum origin {
 	FROM_FIELD,
+	FROM_THREAD,
 	FROM_STACK,
 	FROM_COUNT, // How many samples it stands for.
 	FROM_PAYLOAD,
@@ -125,6 +126,7 @@ static struct pdata_error *bind_column(struct sample_rows *rows, struct span wor
 			: field_set_add(rows->fields, word, &column->field));
 	const struct bound_field *bound = field_set_get(rows->fields, column->field);
 	*type = arrow_type_of(bound->type, bound->field);
+	column->origin = bound->field->of_thread ? FROM_THREAD : FROM_FIELD;
 	// These are what is asked for most, and a stack's way of naming is the faster.
 	return is_symbol(bound->field) ? add_frames(rows, bound->field, true, column) : NULL;
 }
@@ -146,6 +148,13 @@ static struct pdata_error *add_column(struct sample_rows *rows, struct span word
 	return builder_add_column(&rows->inquiry->builder, name, type);
 }
 
+// A recording's threads last as long as its replay, so their names need not be copied.
+static inline struct cell lasting(struct cell cell)
+{
+	cell.marks &= ~CELL_FLEETING;
+	return cell;
+}
+
 static inline struct pdata_error *read_column(const struct sample_rows *rows,
 					      const struct column *column, unsigned index,
 					      const struct replayed_sample *sample,
@@ -153,6 +162,8 @@ static inline struct pdata_error *read_column(const struct sample_rows *rows,
 {
 	if (column->origin == FROM_FIELD)
 		*ret = field_set_read(rows->fields, index, column->field, sample);
+	else if (column->origin == FROM_THREAD)
+		*ret = lasting(field_set_read(rows->fields, index, column->field, sample));
 	else if (column->origin == FROM_STACK)
 		return stack_column_read(column->stack, index, sample,
 					 &rows->workers.items[index].unnamed, ret);

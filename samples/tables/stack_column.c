@@ -31,7 +31,7 @@ struct worker {
 	uint32_t last_leaf_location;  // Plus 1.
 	struct last_stack last_stack; // Its values are locations.
 	struct known_callers callers[KNOWN_STACKS + 1]; // The last is for those without an id.
-	struct buffer scratch;
+	struct buffer scratch, utf8;
 	uint8_t padding[CACHE_LINES];
 };
 
@@ -44,7 +44,9 @@ struct stack_column {
 	pthread_mutex_t lock;
 	struct interner texts; // By number.
 
-	VECTOR(int32_t) indexes; // In the batch's dictionary, or -1; by number.
+	// By number, for the thread that builds batches:
+	VECTOR(struct span) settled_texts; // What `texts` has, to be read without the lock.
+	VECTOR(int32_t) indexes;	   // In the batch's dictionary, or -1.
 };
 
 static void forget_places(struct worker *worker, unsigned detail)
@@ -67,8 +69,7 @@ struct pdata_error *stack_column_create(const struct stack_column_options *optio
 	TRY(vector_resize(&column->workers, workers));
 	vector_for_each(worker, &column->workers)
 		forget_places(worker, detail);
-	// No name has a NUL, so this keeps UNKNOWN_TEXT from all others.
-	TRY(interner_add(&column->texts, span_of("", 1), &(uint32_t){0}));
+	TRY(interner_add(&column->texts, span_of_string(UNKNOWN_FRAME), &(uint32_t){0}));
 	*ret = HAND_OVER(column);
 	return NULL;
 }
@@ -91,9 +92,11 @@ void stack_column_destroy(struct stack_column *column)
 			vector_deinit(&worker->callers[i].unknown);
 		}
 		buffer_deinit(&worker->scratch);
+		buffer_deinit(&worker->utf8);
 	}
 	vector_deinit(&column->workers);
 	interner_deinit(&column->texts);
+	vector_deinit(&column->settled_texts);
 	vector_deinit(&column->indexes);
 	free(column);
 }
@@ -107,8 +110,12 @@ static struct pdata_error *number_frame(struct stack_column *column, struct work
 	*ret = UNKNOWN_TEXT;
 	if (cell.type != CELL_TEXT)
 		return NULL;
+	worker->utf8.size = 0;
+	put_utf8(&worker->utf8, cell_span(cell));
+	TRY(buffer_check(&worker->utf8));
 	LOCK(&column->lock);
-	return interner_add(&column->texts, cell_span(cell), ret);
+	return interner_add(&column->texts,
+			    cell.size ? buffer_span(&worker->utf8) : cell_span(cell), ret);
 }
 
 static struct pdata_error *add_place(struct stack_column *column, struct worker *worker,
@@ -220,6 +227,8 @@ struct pdata_error *stack_column_read(struct stack_column *column, unsigned inde
 	struct worker *worker = &column->namer->workers.items[index];
 	if (unlikely(worker->locations.by_word.count + worker->locations.wide.count > MOST_PLACES))
 		forget_places(worker, column->detail);
+	// The leaf's look-up and that of its callers can then wait for memory side by side.
+	__builtin_prefetch(&worker->callers[sample->callers_id % KNOWN_STACKS]);
 	uint32_t leaf;
 	TRY(locate_leaf(column->namer, worker, &sample->leaf, &leaf));
 	uint32_t number = worker->places.items[leaf].number;
@@ -236,13 +245,10 @@ struct pdata_error *stack_column_read(struct stack_column *column, unsigned inde
 static struct pdata_error *translate_slowly(struct stack_column *column, struct column_builder *to,
 					    const uint32_t *numbers, size_t count, int32_t *ret)
 {
-	LOCK(&column->namer->lock);
-	const struct span *texts = column->namer->texts.keys.items;
 	for (size_t i = 0; i < count; i++) {
 		int32_t *index = &column->indexes.items[numbers[i]];
 		if (*index < 0)
-			*index = column_name_index(to, numbers[i] ? texts[numbers[i]]
-								  : span_of_string(UNKNOWN_FRAME));
+			*index = column_add_name(to, column->settled_texts.items[numbers[i]]);
 		ret[i] = *index;
 	}
 	return to->failed ? error_no_memory() : NULL;
@@ -265,7 +271,12 @@ static inline struct pdata_error *translate(struct stack_column *column, struct 
 static struct pdata_error *cover_numbers(struct stack_column *column)
 {
 	LOCK(&column->namer->lock);
-	while (column->indexes.count < column->namer->texts.keys.count)
+	const struct interner *texts = &column->namer->texts;
+	while (column->settled_texts.count < texts->keys.count) {
+		struct span text = texts->keys.items[column->settled_texts.count];
+		TRY(vector_append(&column->settled_texts, text));
+	}
+	while (column->indexes.count < texts->keys.count)
 		TRY(vector_append(&column->indexes, -1));
 	return NULL;
 }

@@ -209,6 +209,20 @@ def test_any_bytes_in_names_and_paths(tmp_path):
     assert "/gone/\\x1b[2J" in samples.caveats[0]
 
 
+def test_functions_whose_names_become_alike_share_a_category(tmp_path):
+    (tmp_path / "tmp").mkdir()
+    (tmp_path / "tmp/perf-1.map").write_bytes(b"1000 100 f\xff\n1100 100 f\xfe\n")
+    made = Recording(sample_type=CALLCHAIN)
+    made.mmap(1, 0x1000, 0x1000, "//anon")
+    for ip in 0x1010, 0x1110:
+        made.sample(ip, 1, chain=[CONTEXT_USER, ip, 0x1120, 0x1F00])
+    samples = quietly(made.write(tmp_path / "jit.data"), symfs=tmp_path).samples("symbol,stack")
+    table = pyarrow.table(samples)
+    assert table["symbol"].chunk(0).dictionary.to_pylist() == ["f\ufffd"]
+    assert table["stack"].to_pylist() == [["f\ufffd", "f\ufffd", "[unknown]"]] * 2
+    assert table["stack"].chunk(0).values.dictionary.to_pylist() == ["f\ufffd", "[unknown]"]
+
+
 def test_errors_name_the_file_and_the_cause(tmp_path):
     with pytest.raises(pdata.FileError, match="cannot open .*absent: No such file"):
         pdata.open(tmp_path / "absent")
