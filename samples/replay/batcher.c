@@ -3,6 +3,7 @@
 #define BATCH_BYTES KIB(128)
 // Windows grow from the least size until no extent is read more than a few times on average.
 #define LEAST_WINDOW_BYTES KIB(64)
+#define LEAST_WIDE_WINDOW_BYTES KIB(512)
 #define MOST_WINDOW_BYTES MIB(64)
 #define SMALL_WINDOW_BYTES MIB(2) // Of all the extents that reach into it.
 
@@ -76,7 +77,8 @@ static struct pdata_error *plan_windows(struct batcher *batcher)
 							extent->size}));
 	}
 	vector_sort(&marks, compare_marks);
-	for (size_t size = LEAST_WINDOW_BYTES; size <= MOST_WINDOW_BYTES; size *= 2) {
+	size_t least = batcher->options.wide_windows ? LEAST_WIDE_WINDOW_BYTES : LEAST_WINDOW_BYTES;
+	for (size_t size = least; size <= MOST_WINDOW_BYTES; size *= 2) {
 		uint64_t reads;
 		TRY(cut_windows(batcher, &marks, size, &reads));
 		if (reads <= TOLERABLE_READS * (uint64_t)marks.count)

@@ -12,6 +12,7 @@ struct batcher_options {
 	bool in_order;
 	uint64_t types;		   // A bit for each type that is wanted.
 	const range_vector *times; // Lets extents that lie outside be left out; may be NULL.
+	bool wide_windows;	   // Fewer extents then reach into two, and are read twice.
 };
 
 // An extent and the windows that it reaches into.

@@ -204,6 +204,7 @@ static struct pdata_error *start_batcher(const struct replay *replay, const stru
 		.in_order = visitor->in_order && (replay->shared.is_timed || !visitor->side_types),
 		.types = BIT(RECORD_SAMPLE) | visitor->side_types,
 		.times = &replay->shared.selector.times,
+		.wide_windows = visitor->writes_little,
 	};
 	return batcher_init(batcher, &replay->first_pass.extents, &options);
 }

@@ -170,6 +170,7 @@ struct visitor {
 	// Branches that are alike may come as one sample with a `count`, late, and with no other
 	// `fields` than the thread and the first one's time. Not with `record` or `emit`.
 	bool merges_branches;
+	bool writes_little;  // Larger batches then leave its output in the processor's cache too.
 	uint64_t side_types; // A bit for each type of kernel record that `record` is to get.
 	void *context;
 

@@ -264,6 +264,7 @@ struct pdata_error *sample_rows_create(struct inquiry *inquiry, struct sample_ro
 	rows->inquiry = inquiry;
 	rows->visitor = (struct visitor){.in_order = true,
 					 .heads_only = true,
+					 .writes_little = true,
 					 .context = rows,
 					 .sample = write_row,
 					 .emit = gather_rows};
