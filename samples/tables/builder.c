@@ -38,7 +38,7 @@ static void column_init(struct column_builder *column, enum arrow_type type)
 		put_offset(&column->values, 0);
 }
 
-void put_utf8(struct buffer *out, struct span text)
+static void put_utf8(struct buffer *out, struct span text)
 {
 	while (text.size) {
 		size_t length = 0;
@@ -51,6 +51,13 @@ void put_utf8(struct buffer *out, struct span text)
 			buffer_put_string(out, REPLACEMENT_CHARACTER);
 		text = span_slice(text, length ?: 1, text.size);
 	}
+}
+
+struct span mended_text(struct buffer *scratch, struct span text)
+{
+	scratch->size = 0;
+	put_utf8(scratch, text);
+	return text.size ? buffer_span(scratch) : text;
 }
 
 struct pdata_error *builder_add_column(struct builder *builder, struct span name,
@@ -120,11 +127,9 @@ int32_t column_name_index(struct column_builder *column, struct span text)
 	uint32_t index = 0;
 	if (interner_find(&column->names, text, &index))
 		return (int32_t)index;
-	column->mended.size = 0;
-	put_utf8(&column->mended, text);
 	AUTO(error_guard)
-	struct pdata_error *error = interner_add(
-		&column->names, text.size ? buffer_span(&column->mended) : text, &index);
+	struct pdata_error *error =
+		interner_add(&column->names, mended_text(&column->mended, text), &index);
 	column->failed |= error || column->mended.failed;
 	if (column->failed)
 		return -1;

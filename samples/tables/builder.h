@@ -60,8 +60,8 @@ void column_put_cells(struct column_builder *column, size_t row, const struct ce
 		      size_t count);
 void builder_put_row(struct builder *builder, const struct cell *cells);
 
-// Append a text as a table has it. Bytes that are no UTF-8 become U+FFFD, as in JSON.
-void put_utf8(struct buffer *out, struct span text);
+// A text as a table has it, made in `scratch`. Bytes that are no UTF-8 become U+FFFD, as in JSON.
+struct span mended_text(struct buffer *scratch, struct span text);
 
 // The index of any text in the column's dictionary.
 int32_t column_name_index(struct column_builder *column, struct span text);

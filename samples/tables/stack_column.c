@@ -110,12 +110,10 @@ static struct pdata_error *number_frame(struct stack_column *column, struct work
 	*ret = UNKNOWN_TEXT;
 	if (cell.type != CELL_TEXT)
 		return NULL;
-	worker->utf8.size = 0;
-	put_utf8(&worker->utf8, cell_span(cell));
+	struct span text = mended_text(&worker->utf8, cell_span(cell));
 	TRY(buffer_check(&worker->utf8));
 	LOCK(&column->lock);
-	return interner_add(&column->texts,
-			    cell.size ? buffer_span(&worker->utf8) : cell_span(cell), ret);
+	return interner_add(&column->texts, text, ret);
 }
 
 static struct pdata_error *add_place(struct stack_column *column, struct worker *worker,
