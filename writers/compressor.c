@@ -1,6 +1,5 @@
 #include "writers/compressor.h"
 
-#include <stdatomic.h>
 #include <zstd.h>
 #include <zstd_errors.h>
 
@@ -35,7 +34,6 @@ struct compressor {
 	int level;
 	struct lane lanes[MOST_LANES];
 	unsigned lane_count, filling;
-	atomic_uint claimed;
 	enum byte_order order;
 	uint64_t plain_total, packed_total;
 };
@@ -130,19 +128,16 @@ static struct pdata_error *compress_lane(const struct compressor *compressor, st
 	return NULL;
 }
 
-static void compress_lanes(void *context, unsigned worker)
+static void run_lane(void *context, unsigned worker, size_t index)
 {
 	struct compressor *compressor = context;
-	for (unsigned index; (index = compressor->claimed++) <= compressor->filling;)
-		compressor->lanes[index].error =
-			compress_lane(compressor, &compressor->lanes[index]);
+	compressor->lanes[index].error = compress_lane(compressor, &compressor->lanes[index]);
 }
 
 // Compress all whole batches. The lane that was being filled then becomes the first.
 static struct pdata_error *run_lanes(struct compressor *compressor, struct buffer *out)
 {
-	compressor->claimed = 0;
-	team_run(compressor->filling + 1, compress_lanes, compressor);
+	team_run_jobs(compressor->lane_count, compressor->filling + 1, run_lane, compressor);
 	struct lane *first = compressor->lanes, *last = first + compressor->filling;
 	for (struct lane *lane = first; lane <= last; lane++) {
 		TRY(HAND_OVER(lane->error));

@@ -2,6 +2,7 @@
 
 #include <pthread.h>
 #include <sched.h>
+#include <stdatomic.h>
 
 #include "format/base/macros.h"
 
@@ -42,4 +43,23 @@ void team_run(unsigned workers, void (*work)(void *context, unsigned worker), vo
 	work(context, 0);
 	for (unsigned i = 1; i < started; i++)
 		pthread_join(members[i].thread, NULL);
+}
+
+struct pile {
+	team_job_fn *job;
+	void *context;
+	size_t count;
+	atomic_size_t claimed;
+};
+
+static void take_jobs(void *context, unsigned worker)
+{
+	struct pile *pile = context;
+	for (size_t index; (index = pile->claimed++) < pile->count;)
+		pile->job(pile->context, worker, index);
+}
+
+void team_run_jobs(unsigned workers, size_t count, team_job_fn *job, void *context)
+{
+	team_run(MIN(workers, count), take_jobs, &(struct pile){job, context, count});
 }

@@ -1,7 +1,5 @@
 #include "samples/branches/merging.h"
 
-#include <stdatomic.h>
-
 #include "format/base/interner.h"
 #include "format/base/team.h"
 #include "samples/branches/walk.h"
@@ -56,7 +54,6 @@ struct merger {
 struct mergers {
 	struct merger *list;
 	unsigned count;
-	atomic_uint claimed; // For give_the_rest().
 };
 
 static void mergers_deinit(struct mergers *mergers)
@@ -245,12 +242,10 @@ static struct pdata_error *merge_sample(void *context, unsigned number,
 	return NULL;
 }
 
-// Fewer threads may run than there are mergers.
-static void give_the_rest(void *context, unsigned worker)
+static void give_the_rest(void *context, unsigned worker, size_t index)
 {
-	struct mergers *mergers = context;
-	for (unsigned index; (index = mergers->claimed++) < mergers->count;)
-		mergers->list[index].error = give_branches(&mergers->list[index]);
+	struct merger *merger = &((struct mergers *)context)->list[index];
+	merger->error = give_branches(merger);
 }
 
 static struct pdata_error *run_stage(struct stage *stage, const struct visitor *visitor)
@@ -271,7 +266,7 @@ static struct pdata_error *run_stage(struct stage *stage, const struct visitor *
 	taking.context = &mergers;
 	taking.sample = merge_sample;
 	TRY(stage_run_source(stage, &taking));
-	team_run(workers, give_the_rest, &mergers);
+	team_run_jobs(workers, workers, give_the_rest, &mergers);
 	for (unsigned i = 0; i < workers; i++)
 		TRY(HAND_OVER(mergers.list[i].error));
 	return NULL;

@@ -14,7 +14,6 @@ struct preload {
 	struct pdata_error *(*load)(const void *context, const struct replayed_sample *sample);
 	const void *context;
 
-	atomic_uint claimed; // Probes.
 	struct object *_Atomic taken[PROBES];
 	struct pdata_error *errors[PROBES];
 };
@@ -64,13 +63,12 @@ static struct pdata_error *probe(struct preload *preload, struct resolver *resol
 	return preload->load(preload->context, sample);
 }
 
-static void work(void *context, unsigned worker)
+static void work(void *context, unsigned worker, size_t number)
 {
 	struct preload *preload = context;
 	AUTO(batch_deinit) struct batch batch = {0};
-	for (size_t number; (number = preload->claimed++) < PROBES;)
-		preload->errors[number] =
-			probe(preload, preload->replay->resolvers.items[worker], &batch, number);
+	preload->errors[number] =
+		probe(preload, preload->replay->resolvers.items[worker], &batch, number);
 }
 
 struct pdata_error *replay_preload(
@@ -83,7 +81,7 @@ struct pdata_error *replay_preload(
 	    recording_reads_counters(replay_recording(replay)))
 		return NULL;
 	struct preload preload = {replay, load, context};
-	team_run(MIN(replay_workers(replay), PROBES), work, &preload);
+	team_run_jobs(replay_workers(replay), PROBES, work, &preload);
 	struct pdata_error *first = NULL;
 	for (size_t i = 0; i < PROBES; i++) {
 		if (first)

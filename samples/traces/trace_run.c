@@ -2,8 +2,6 @@
 // has enough or a lane runs dry. Then all workers fill those orders and decode the next legs.
 #include "samples/traces/trace_run.h"
 
-#include <stdatomic.h>
-
 #include "format/base/team.h"
 #include "samples/replay/record_queue.h"
 #include "samples/traces/lanes.h"
@@ -36,7 +34,6 @@ struct trace_run {
 
 	VECTOR(struct batch_result) results;
 	size_t batch_count;
-	atomic_size_t next_job;
 	bool has_ended;
 };
 
@@ -107,23 +104,20 @@ static struct pdata_error *fill_batch(struct trace_run *run, size_t batch,
 	return buffer_check(out);
 }
 
-static void work(void *context, unsigned number)
+static void work(void *context, unsigned number, size_t job)
 {
 	struct trace_run *run = context;
 	struct trace_worker *worker = &run->workers.items[number];
 	size_t legs = run->lanes.fresh.count;
-	for (size_t job; (job = run->next_job++) < legs + run->batch_count;) {
-		if (job < legs) {
-			leg_decode(run->lanes.fresh.items[job], run->plan->decoder,
-				   &worker->walker);
-			continue;
-		}
-		// A copy, since results share cache lines.
-		struct batch_result result = {run->results.items[job - legs].out};
-		result.out.size = 0;
-		result.error = fill_batch(run, job - legs, &worker->filler, &result.out);
-		run->results.items[job - legs] = result;
+	if (job < legs) {
+		leg_decode(run->lanes.fresh.items[job], run->plan->decoder, &worker->walker);
+		return;
 	}
+	// A copy, since results share cache lines.
+	struct batch_result result = {run->results.items[job - legs].out};
+	result.out.size = 0;
+	result.error = fill_batch(run, job - legs, &worker->filler, &result.out);
+	run->results.items[job - legs] = result;
 }
 
 static struct pdata_error *run_round(struct trace_run *run)
@@ -133,8 +127,7 @@ static struct pdata_error *run_round(struct trace_run *run)
 	run->batch_count = ALIGN_UP(run->planner.orders.all.count, BATCH_ORDERS) / BATCH_ORDERS;
 	if (run->batch_count > run->results.count)
 		TRY(vector_resize(&run->results, run->batch_count));
-	run->next_job = 0;
-	team_run(MIN(run->workers.count, run->lanes.fresh.count + run->batch_count), work, run);
+	team_run_jobs(run->workers.count, run->lanes.fresh.count + run->batch_count, work, run);
 
 	for (size_t i = 0; i < run->batch_count; i++) {
 		struct batch_result *result = &run->results.items[i];

@@ -1,7 +1,5 @@
 #include "samples/traces/traced_code.h"
 
-#include <stdatomic.h>
-
 #include "format/base/team.h"
 #include "samples/replay/record_queue.h"
 #include "samples/traces/lanes.h"
@@ -11,7 +9,6 @@ struct search {
 	struct decoder *decoder;
 	struct lanes lanes;
 	VECTOR(struct walker) walkers;
-	atomic_size_t next_leg;
 };
 
 static void search_deinit(struct search *search)
@@ -25,12 +22,10 @@ static void search_deinit(struct search *search)
 	traces_deinit(&search->traces);
 }
 
-static void decode_legs(void *context, unsigned worker)
+static void decode_leg(void *context, unsigned worker, size_t at)
 {
 	struct search *search = context;
-	for (size_t at; (at = search->next_leg++) < search->lanes.fresh.count;)
-		leg_decode(search->lanes.fresh.items[at], search->decoder,
-			   &search->walkers.items[worker]);
+	leg_decode(search->lanes.fresh.items[at], search->decoder, &search->walkers.items[worker]);
 }
 
 static int compare_code(const void *first, const void *second)
@@ -65,8 +60,7 @@ static struct pdata_error *decode_all(struct search *search, traced_code_vector 
 			continue;
 		}
 		TRY(lanes_cut(&search->lanes, search->walkers.count * LEGS_PER_WORKER));
-		search->next_leg = 0;
-		team_run(search->walkers.count, decode_legs, search);
+		team_run_jobs(search->walkers.count, search->lanes.fresh.count, decode_leg, search);
 		TRY(lanes_tidy(&search->lanes));
 		vector_for_each(walker, &search->walkers) {
 			vector_for_each(item, &walker->code.noted)
