@@ -7,16 +7,19 @@ from waiter import folded, time_under, waiter_times
 
 pytestmark = pytest.mark.guest
 
-JOB = """
+# A busy host can stall the guest for tens of milliseconds, so the waits that are timed are long.
+STRETCH = 5
+JOB = f"""
 until [ -b /dev/nvme0n1 ]; do sleep 0.1; done
 work='waiter /dev/nvme0n1'
+export STRETCH={STRETCH}
 pdata capture --off-cpu -F 500 -o fp.data -- $work >fp.txt
 pdata capture --off-cpu -F 100 --call-graph dwarf,2048 -o dwarf.data -- $work >dwarf.txt
 pdata capture --off-cpu -F 500 -a -o all.data -- $work >all.txt
 pdata archive --redact -i all.data -o redacted.data
 pdata export --format folded --off-cpu -i all.data -o all.folded
-pdata sched record -o sched.data -- waiter
-pdata trace record -o trace.data -- waiter >trace.txt
+STRETCH=1 pdata sched record -o sched.data -- waiter
+STRETCH=1 pdata trace record -o trace.data -- waiter >trace.txt
 pdata lock record -a -o lock.data -- sh -c 'cat /dev/urandom | head -c 3000000 | wc -c'
 for level in 1 2; do
     echo $level >/proc/sys/kernel/perf_event_paranoid
@@ -49,7 +52,7 @@ def test_states_and_wakers(out):
     stacks = folded("--wakers", "--file-only", out / "all.data")
     assert time_under(stacks, "save", "[blocked: uninterruptible]")
     assert not time_under(stacks, "save", "[blocked: sleeping]")
-    assert time_under(stacks, "nap", "[woken by an interrupt]") > 10 * 25e6
+    assert time_under(stacks, "nap", "[woken by an interrupt]") > STRETCH * 10 * 25e6
     asleep = time_under(stacks, "take_request", "[blocked: sleeping]")
     assert time_under(stacks, "take_request", "futex_wake", "[woken by worker]") > 0.9 * asleep
 

@@ -1,6 +1,6 @@
 // Threads that wait in known ways: one sleeps, two contend for a mutex, and with `waiter FILE` one
 // writes to the middle of that file. Prints the nanoseconds that each function took, on the wall
-// and off the CPU, by the program's own clocks.
+// and off the CPU, by the program's own clocks. $STRETCH, up to 30, multiplies its pauses.
 #include <fcntl.h>
 #include <pthread.h>
 #include <stdio.h>
@@ -18,7 +18,7 @@ enum {
 
 static pthread_mutex_t queue_lock = PTHREAD_MUTEX_INITIALIZER;
 static _Alignas(4096) char block[BLOCK_SIZE];
-static int disk = -1;
+static int disk = -1, stretch = 1;
 static _Atomic int rounds;
 
 struct way {
@@ -30,7 +30,7 @@ struct way {
 // Code that has no frame pointer hides its caller from a call chain, so each way has one to spare.
 WAY pause_for(long milliseconds)
 {
-	nanosleep(&(struct timespec){0, milliseconds * 1000000}, NULL);
+	nanosleep(&(struct timespec){0, milliseconds * stretch * 1000000}, NULL);
 	rounds++;
 }
 
@@ -108,6 +108,9 @@ int main(int argc, char **argv)
 {
 	if (argc > 1 && (disk = open(argv[1], O_WRONLY | O_DIRECT | O_SYNC)) < 0)
 		return 1;
+	const char *wanted = getenv("STRETCH");
+	if (wanted)
+		stretch = (int)strtol(wanted, NULL, 10);
 	struct way *jobs[] = {&ways[0], &ways[1], &ways[1], &ways[3]};
 	pthread_t threads[4];
 	int count = disk < 0 ? 3 : 4;
